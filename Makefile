@@ -1,0 +1,117 @@
+# make            build build/lathe and build/liblathe.a
+# make run        install what is missing, build, open the workbench (ARGS='run dp.train' for more)
+# make test       install what is missing, build, run the tests (ONLY=word picks some by name)
+# make test-all   the same, with every task in the sweep over registered tasks
+# make lint       formatters, linters, type checks and the layering rules
+# make bench      Lathe beside its peers (BENCH=name for one row)
+# make crosscheck Lathe's numbers against independent Python packages
+# SANITIZE=address,undefined or SANITIZE=thread builds into a folder of its own.
+
+comma := ,
+BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))
+
+LUA_PACKAGE := $(firstword $(foreach name,lua5.4 lua-5.4 lua,\
+    $(shell pkg-config --exists $(name) 2>/dev/null && echo $(name))) lua5.4)
+PACKAGES := openblas ncursesw $(LUA_PACKAGE) stb zlib libsodium libutf8proc
+PACKAGE_FLAGS := $(filter -I%,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wformat-security $(if $(WERROR),-Werror)
+# Contraction stays off, so that the compiler's choice of FMA never changes a result's bits.
+LANGUAGE := -std=c11 -D_GNU_SOURCE -ffp-contract=off -fno-math-errno -Isrc -Iinclude -Itests \
+    $(patsubst -I%,-isystem %,$(PACKAGE_FLAGS))
+SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) $(SANITIZER) -pthread -MMD -MP
+LINK = $(CC) $(CFLAGS) $(SANITIZER) $(LDFLAGS) -pthread
+LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lm
+
+SOURCES := $(sort $(shell find src -name '*.c'))
+FRONT_SOURCES := $(filter src/cli/% src/tui/%,$(SOURCES))
+ASSETS := $(sort $(shell find assets lua -type f ! -name '.*' 2>/dev/null))
+object = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+LIBRARY_OBJECTS := $(call object,$(filter-out $(FRONT_SOURCES),$(SOURCES))) $(BUILD)/obj/assets.o
+FRONT_OBJECTS := $(call object,$(filter-out src/cli/main.c,$(FRONT_SOURCES)))
+SUPPORT_OBJECTS := $(call object,$(wildcard tests/support/*.c))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
+PROGRAM := $(if $(wildcard src/cli/main.c),$(BUILD)/lathe)
+
+.PHONY: all programs test-programs bench-programs run test test-all lint format bench crosscheck clean FORCE
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all:
+	@tools/setup.sh --check
+	@$(SUBMAKE) programs
+
+programs: $(BUILD)/liblathe.a $(PROGRAM)
+	@:
+test-programs: programs $(UNIT_TESTS)
+	@:
+bench-programs: programs $(BENCH_PROGRAMS)
+	@:
+
+run:
+	@tools/setup.sh run >&2
+	@$(SUBMAKE) programs >&2
+	@$(BUILD)/lathe $(ARGS)
+
+test test-all:
+	@tools/setup.sh run test
+	@$(SUBMAKE) test-programs
+	@LATHE_TEST_ALL=$(if $(filter test-all,$@),1) tests/run.sh $(BUILD) $(ONLY)
+
+lint:
+	@tools/setup.sh run test lint
+	@$(SUBMAKE) BUILD=build/lint WERROR=1 test-programs bench-programs
+	@LANGUAGE_FLAGS='$(LANGUAGE)' tools/lint.sh $(ONLY)
+
+format:
+	@git ls-files -co --exclude-standard '*.c' '*.h' | xargs clang-format -i
+
+bench crosscheck:
+	@tools/setup.sh run test bench
+	@$(SUBMAKE) bench-programs
+	@tools/python.sh tests/$@/requirements.txt tests/$@/main.py $(BUILD) $(BENCH) $(ONLY)
+
+clean:
+	rm -rf build
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "  cc $<"
+	@$(COMPILE) -c $< -o $@
+
+# The lists are rewritten only when they change, so that a removed file leaves the binary too.
+$(BUILD)/assets.c: FORCE
+	@mkdir -p $(@D)
+	@tools/embed.sh $(ASSETS) >$@.new; cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+$(BUILD)/sources.txt: FORCE
+	@mkdir -p $(@D)
+	@echo $(SOURCES) | cmp -s - $@ || echo $(SOURCES) >$@
+
+$(BUILD)/obj/assets.o: $(BUILD)/assets.c $(ASSETS)
+	@mkdir -p $(@D)
+	@$(COMPILE) -c $< -o $@
+
+$(BUILD)/liblathe.a: $(LIBRARY_OBJECTS) $(BUILD)/sources.txt
+	@rm -f $@ && $(AR) qcs $@ $(LIBRARY_OBJECTS)
+
+$(BUILD)/libfront.a: $(FRONT_OBJECTS) $(BUILD)/sources.txt
+	@rm -f $@ && $(AR) qcs $@ $(FRONT_OBJECTS)
+
+$(BUILD)/lathe: $(BUILD)/obj/src/cli/main.o $(BUILD)/libfront.a $(BUILD)/liblathe.a
+	@echo "  ld $@"
+	@$(LINK) $^ $(LIBS) -o $@
+
+$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(SUPPORT_OBJECTS) $(BUILD)/libfront.a $(BUILD)/liblathe.a
+	@mkdir -p $(@D)
+	@$(LINK) $^ $(LIBS) -lcmocka -o $@
+
+$(BUILD)/tests/bench/%: $(BUILD)/obj/tests/bench/%.o $(BUILD)/liblathe.a
+	@mkdir -p $(@D)
+	@$(LINK) $^ $(LIBS) -o $@
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,46 @@
+"""What every benchmark shares: the shape of a row, and ways to time things."""
+
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass
+class Row:
+    """Lathe's time beside a peer's for the same work, or beside a budget where no peer exists."""
+
+    name: str
+    threads: int
+    lathe_seconds: float
+    peer: str
+    peer_seconds: float
+    goal: float = 1.0  # the least ratio of peer_seconds to lathe_seconds that is wanted
+    note: str = ""
+
+
+def median_seconds(work: Callable[[], object], repeats: int = 5) -> float:
+    """Time `work` after one warm-up call."""
+    work()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def run_json(command: list[str | Path], threads: int) -> Any:
+    """Run one of Lathe's programs on a scratch runs folder, and parse what it prints."""
+    with tempfile.TemporaryDirectory() as runs:
+        environment = {**os.environ, "LATHE_THREADS": str(threads), "LATHE_RUNS": runs}
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{command} failed: {done.stderr}")
+    return json.loads(done.stdout)

@@ -1,0 +1,44 @@
+"""Usage: main.py BUILD [NAME...]
+
+Each bench_*.py beside this file has BENCHMARKS, which maps a name to a function from the build
+folder to a list of rows. This runs them in turn, prints a table and writes BUILD/bench.json.
+"""
+
+import importlib
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+from harness import Row
+
+
+def show(row: Row) -> None:
+    ratio = row.peer_seconds / row.lathe_seconds
+    verdict = "meets" if ratio >= row.goal else "MISSES"
+    print(
+        f"{row.name:<16}{row.threads:>4}{row.lathe_seconds * 1e3:>11.4g}"
+        f"{row.peer_seconds * 1e3:>11.5g}{ratio:>9.3g}x  {verdict} {row.goal:g}x of {row.peer}"
+        + (f"; {row.note}" if row.note else ""),
+        flush=True,
+    )
+
+
+def main() -> None:
+    build, wanted = Path(sys.argv[1]).resolve(), sys.argv[2:]
+    benchmarks = {}
+    for path in sorted(Path(__file__).parent.glob("bench_*.py")):
+        benchmarks.update(importlib.import_module(path.stem).BENCHMARKS)
+    if unknown := [name for name in wanted if name not in benchmarks]:
+        sys.exit(f"no benchmark named {unknown[0]}; choose from {', '.join(benchmarks)}")
+    print(f"{'name':<13}{'threads':>7}{'Lathe ms':>11}{'peer ms':>11}{'ratio':>10}")
+    rows = []
+    for name in wanted or benchmarks:
+        for row in benchmarks[name](build):
+            show(row)
+            rows.append(asdict(row))
+    (build / "bench.json").write_text(json.dumps(rows, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()
