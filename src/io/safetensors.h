@@ -1,0 +1,24 @@
+/* The safetensors format: named arrays, and a map of text beside them. */
+#ifndef LATHE_IO_SAFETENSORS_H
+#define LATHE_IO_SAFETENSORS_H
+
+#include "io/json.h"
+#include "tensor/state.h"
+
+/* The arrays point into a read-only mapping that lasts until close. A file from elsewhere may
+ * leave them unaligned, so copy with memcpy. */
+typedef struct {
+    lathe_state state;
+    lathe_json *metadata; /* an object of strings, perhaps empty */
+    void *mapping;
+    size_t size;
+} lathe_safetensors;
+
+bool lathe_safetensors_open(lathe_safetensors *file, const char *path, lathe_error *error);
+void lathe_safetensors_close(lathe_safetensors *file);
+
+/* `metadata` is an object of strings, or NULL. The file is replaced whole, durably. */
+bool lathe_safetensors_save(const char *path, const lathe_state *state, const lathe_json *metadata,
+                            lathe_error *error);
+
+#endif
