@@ -1,0 +1,15 @@
+#include "methods/registry.h"
+
+#include "run/task.h"
+
+/* One line a method, in the order of the home screen. Its folder defines `lathe_method_NAME`. */
+#define METHODS(X)
+
+#define DECLARE(name) extern const lathe_method lathe_method_##name;
+#define ADD(name) lathe_method_add(&lathe_method_##name);
+
+METHODS(DECLARE)
+
+void lathe_add_builtin_methods(void) {
+    METHODS(ADD)
+}

@@ -1,0 +1,46 @@
+/* A task's settings: what the user gave, checked and completed from the parameter table. */
+#ifndef LATHE_RUN_CONFIG_H
+#define LATHE_RUN_CONFIG_H
+
+#include "run/param.h"
+
+typedef struct lathe_task lathe_task;
+
+typedef struct {
+    const lathe_task *task;
+    lathe_json *given;  /* the keys that the user set, in stored form */
+    lathe_json *values; /* every key that is set, in the table's order */
+} lathe_config;
+
+/* Adds "key=value" to an object of settings as text. */
+bool lathe_settings_add(lathe_json *settings, const char *pair, lathe_error *error);
+
+/* `settings` is an object, or NULL. Checks that inputs exist, so it may touch the disk. */
+lathe_config *lathe_config_make(const lathe_task *task, const lathe_json *settings,
+                                lathe_error *error);
+/* What each key would be if `settings` were accepted, passing over values that are not valid and
+ * never touching the disk: for a form's placeholders. */
+lathe_json *lathe_config_preview(const lathe_task *task, const lathe_json *settings);
+/* From a run's stored values, as they are. `given` may be NULL. */
+lathe_config *lathe_config_restore(const lathe_task *task, const lathe_json *values,
+                                   const lathe_json *given);
+lathe_config *lathe_config_copy(const lathe_config *config);
+void lathe_config_free(lathe_config *config);
+
+/* The stored form of a value for a live key, or NULL with the reason why this run refuses it. */
+lathe_json *lathe_config_check_edit(const lathe_config *config, const char *key,
+                                    const lathe_json *value, lathe_error *error);
+/* "lathe run TASK key=value ...", quoted for a shell. The caller frees it. */
+char *lathe_command_line(const lathe_task *task, const lathe_json *settings);
+
+/* An unset key reads as NaN, 0, false, NULL or an empty list. Text lasts until the key is edited.
+ */
+bool lathe_config_has(const lathe_config *config, const char *key);
+double lathe_config_number(const lathe_config *config, const char *key);
+int64_t lathe_config_int(const lathe_config *config, const char *key);
+bool lathe_config_bool(const lathe_config *config, const char *key);
+const char *lathe_config_text(const lathe_config *config, const char *key);
+bool lathe_config_is(const lathe_config *config, const char *key, const char *choice);
+const lathe_json *lathe_config_list(const lathe_config *config, const char *key);
+
+#endif

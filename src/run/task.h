@@ -1,0 +1,119 @@
+/* How a method describes itself. Front ends know nothing else of it. All of it is static data,
+ * and lists end with a row of {0} or NULL. */
+#ifndef LATHE_RUN_TASK_H
+#define LATHE_RUN_TASK_H
+
+#include "run/config.h"
+#include "run/view.h"
+
+#include <stdatomic.h>
+
+typedef struct lathe_run lathe_run;
+
+/* A request for a view that is computed when someone looks. It may come on any thread. */
+typedef struct {
+    const char *view;
+    const lathe_config *config; /* the present values, view-only keys included */
+    const lathe_json *results;  /* so far */
+    const char *dir;            /* the run's folder; NULL in a calculator */
+    const lathe_json *cursor;   /* what is selected in the view; may be NULL */
+    const atomic_bool *cancel;  /* raised once nobody wants the answer; may be NULL */
+} lathe_inspection;
+
+/* A view that a task offers. With `series` it is a chart of logged values, with `compute` it is
+ * made on request, and with neither the task emits it through lathe_show. */
+typedef struct {
+    const char *name, *title;
+    const char *series; /* "accuracy,accuracy_nonprivate" */
+    const char *y_label, *caption;
+    bool log_y;
+    bool overview; /* one of the few that share a run's first tab */
+    lathe_view *(*compute)(const lathe_inspection *request, lathe_error *error);
+} lathe_view_spec;
+
+/* Free with lathe_answer_free. */
+typedef struct {
+    lathe_json *results; /* flat, as a run's */
+    lathe_strings warnings;
+    char *headline;      /* "SIGMA 1.216" */
+    lathe_strings notes; /* lines under the headline: the accountant, the assumptions */
+    lathe_json *hints;   /* key: a remark beside that field, such as "2000 steps" */
+} lathe_answer;
+
+/* A pure function from a config to an answer, and the screen around it. The screen shows the
+ * task's computed views. */
+typedef struct {
+    /* `answer` arrives with empty objects. Runs on any thread; `cancel` may be NULL. */
+    bool (*solve)(const lathe_config *config, const atomic_bool *cancel, lathe_answer *answer,
+                  lathe_error *error);
+    const char *opening; /* settings that the screen opens with: "solve=sigma epsilon=2" */
+    const char *fields;  /* the keys on top, in order; the rest are folded */
+    const char *focus;
+    const char *unknown; /* a choice key that names the field solved for; may be NULL */
+    const char *report;  /* a text view that exports as Markdown; may be NULL */
+} lathe_calculator;
+
+/* "Take this further": settings for another task, from this one's config and results. */
+typedef struct {
+    const char *task, *label; /* "dp.train", "train with these" */
+    /* `artifacts` maps names to paths, and is NULL in a calculator. Returns a new object. */
+    lathe_json *(*settings)(const lathe_config *config, const lathe_json *results,
+                            const lathe_json *artifacts);
+} lathe_handoff;
+
+struct lathe_task {
+    const char *name;                 /* "dp.train" */
+    const char *summary;              /* one line */
+    const lathe_param *const *params; /* tables; preset, seed and pace come without asking */
+    const lathe_view_spec *views;
+    const char *headline;  /* the result, and series if there is one, that a list of runs shows */
+    bool higher_is_better; /* of the headline */
+    const char *timings;   /* results that differ between equal runs: "seconds,ms_per_step" */
+    const char *round_up;  /* results and series never to be shown below their value */
+
+    /* Optional. Checks keys against each other, and settles "auto" choices in config->values.
+     * It reads no file. A run whose `secure` ends up true is a secure run. */
+    bool (*prepare)(lathe_config *config, lathe_error *error);
+    /* Optional. Refuses an edit that is valid for its key but not for this run. */
+    bool (*allow_edit)(const lathe_config *config, const char *key, const lathe_json *value,
+                       lathe_error *error);
+    /* The task itself; see run/run.h. A calculator's starts with lathe_run_calculator. */
+    void (*run)(lathe_run *run);
+    const lathe_calculator *calculator;
+    const lathe_handoff *handoffs;
+    const char *source; /* the Lua file that defines it; NULL for a built-in task */
+};
+
+typedef struct {
+    const char *name, *summary; /* "dp", "plan a privacy budget" */
+    const char *paper;          /* "Proactive DP, ICML 2024" */
+    const char *bring, *get;    /* a sentence each, for the home screen */
+    const char *demo;           /* the task that `r` runs */
+    const lathe_task *const *tasks;
+} lathe_method;
+
+/* The registry; any thread may use it. A method must outlive the process's runs. Adding one under
+ * a name that is taken replaces it for later look-ups. */
+void lathe_method_add(const lathe_method *method);
+size_t lathe_method_count(void);
+const lathe_method *lathe_method_at(size_t index);
+const lathe_method *lathe_method_of(const lathe_task *task);
+/* A bare method means its first task. The error suggests a near name. */
+const lathe_task *lathe_task_find(const char *name, lathe_error *error);
+
+/* All of a task's keys, its own first; NULL past the last. */
+const lathe_param *lathe_task_param_at(const lathe_task *task, size_t index);
+const lathe_param *lathe_task_param(const lathe_task *task, const char *key, lathe_error *error);
+const lathe_view_spec *lathe_task_view(const lathe_task *task, const char *name); /* or NULL */
+/* The object that `lathe describe --json` prints. */
+lathe_json *lathe_task_describe(const lathe_task *task);
+/* A result or series value for showing, rounded up if the task asks so. `task` may be NULL. */
+char *lathe_task_format(const lathe_task *task, const char *name, const lathe_json *value,
+                        int digits);
+
+/* Asks a task's calculator, with no run. Free the answer whatever the outcome. */
+bool lathe_calculate(const lathe_config *config, const atomic_bool *cancel, lathe_answer *answer,
+                     lathe_error *error);
+void lathe_answer_free(lathe_answer *answer);
+
+#endif

@@ -1,0 +1,96 @@
+/* A view is data that says what to show; plot/ decides how, in cells and in pixels.
+ * It owns everything that it points at. Set its texts with lathe_replace. */
+#ifndef LATHE_RUN_VIEW_H
+#define LATHE_RUN_VIEW_H
+
+#include "io/json.h"
+
+typedef enum {
+    LATHE_VIEW_LINES,   /* series */
+    LATHE_VIEW_SCATTER, /* series */
+    LATHE_VIEW_BARS,    /* series of y, one bar each for every name in `rows` */
+    LATHE_VIEW_HEATMAP, /* values */
+    LATHE_VIEW_TABLE,   /* cells */
+    LATHE_VIEW_TEXT,    /* text */
+} lathe_view_kind;
+
+typedef enum {
+    LATHE_STYLE_USUAL, /* the kind's own: a line, points or bars */
+    LATHE_STYLE_LINE,
+    LATHE_STYLE_DASHED, /* an estimate or a reference; hollow as a bar */
+    LATHE_STYLE_POINTS,
+} lathe_style;
+
+typedef struct {
+    char *name;
+    lathe_style style;
+    double *x, *y;      /* y may be NaN or infinite: a marked gap */
+    double *low, *high; /* a band or error bars around y; NULL for none */
+    size_t count;
+} lathe_series;
+
+typedef enum {
+    LATHE_MARK_POINT,      /* "you are here" at (x, y); on a heatmap, column x and row y */
+    LATHE_MARK_X_RULE,     /* a labelled vertical line */
+    LATHE_MARK_Y_RULE,     /* a labelled level; on bars, a line across them */
+    LATHE_MARK_EDIT,       /* E on the x axis */
+    LATHE_MARK_CHECKPOINT, /* C on the x axis */
+} lathe_mark_kind;
+
+typedef struct {
+    lathe_mark_kind kind;
+    double x, y;
+    char *label; /* may be NULL */
+} lathe_mark;
+
+typedef struct {
+    char *label;
+    bool log;
+    double min, max; /* NaN: from the data */
+} lathe_axis;
+
+typedef struct {
+    lathe_view_kind kind;
+    char *title;
+    char *caption;          /* a sentence under it: what to read from it, or what not to */
+    lathe_axis x, y, value; /* `value` is a heatmap's colour scale */
+    lathe_series **series;
+    size_t series_count;
+    lathe_mark *marks;
+    size_t mark_count;
+    lathe_strings rows, columns; /* names; a table has columns only */
+    lathe_strings notes;         /* for bars: a remark beside each row, or none */
+    double *values;              /* rows.count x columns.count, row by row; NaN is empty */
+    lathe_json *cells;           /* an array of rows, each an array of numbers, text or null */
+    char *text;
+} lathe_view;
+
+lathe_view *lathe_view_new(lathe_view_kind kind, const char *title);
+lathe_view *lathe_view_copy(const lathe_view *view);
+void lathe_view_free(lathe_view *view);
+void lathe_view_label(lathe_view *view, const char *x_label, const char *y_label);
+
+/* The series stays where it is for the life of the view. Grow it only with the two below. */
+lathe_series *lathe_view_add_series(lathe_view *view, const char *name, lathe_style style);
+void lathe_series_add(lathe_series *series, double x, double y);
+void lathe_series_add_band(lathe_series *series, double x, double y, double low, double high);
+/* Adds many points at once. */
+void lathe_series_extend(lathe_series *series, const double *x, const double *y, size_t count);
+void lathe_view_mark(lathe_view *view, lathe_mark_kind kind, double x, double y, const char *label);
+/* Adds a row of bars with its value in the first series, which it makes if need be. `note` may be
+ * NULL. For grouped bars, add to the other series with x as the row's index. */
+void lathe_view_add_bar(lathe_view *view, const char *name, double value, const char *note);
+/* Sizes `values` for the rows and columns named so far, all NaN, and returns it. */
+double *lathe_view_grid(lathe_view *view);
+/* Adds a row to a table, and returns the array to push its cells onto. */
+lathe_json *lathe_view_add_row(lathe_view *view);
+
+lathe_json *lathe_view_to_json(const lathe_view *view);
+/* Checks everything, so that what it returns is safe to draw even from a damaged file. */
+lathe_view *lathe_view_from_json(const lathe_json *json, lathe_error *error);
+
+/* Any view's numbers as a table view, and as CSV in which no text becomes a formula. */
+lathe_view *lathe_view_as_table(const lathe_view *view);
+bool lathe_view_save_csv(const lathe_view *view, const char *path, lathe_error *error);
+
+#endif

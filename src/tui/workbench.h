@@ -1,0 +1,21 @@
+/* The terminal workbench. */
+#ifndef LATHE_TUI_WORKBENCH_H
+#define LATHE_TUI_WORKBENCH_H
+
+#include "run/task.h"
+
+/* Starts as {0}. */
+typedef struct {
+    const char *runs;           /* the folder of runs, absolute */
+    const lathe_task *task;     /* open on its calculator or its form; NULL: home */
+    const lathe_json *settings; /* for that task, as typed; may be NULL */
+    const char *name;           /* for the first run that it starts; may be NULL */
+    const char *run_dir;        /* open on this run; may be NULL */
+    const char *glyphs;         /* "braille", "block" or "ascii"; NULL: by the locale */
+    const char *program;        /* this binary's path, for `lathe resume` in a detached process */
+} lathe_workbench_options;
+
+/* Takes over the terminal and its signals until the user quits. Returns the exit status. */
+int lathe_workbench(const lathe_workbench_options *options);
+
+#endif
