@@ -1,0 +1,25 @@
+/* Lua as the command line sees it: scripts, settings files and files that define tasks. Only a
+ * path that the user names is ever executed; nothing here looks for Lua in a run folder. */
+#ifndef LATHE_SCRIPT_SCRIPT_H
+#define LATHE_SCRIPT_SCRIPT_H
+
+#include "run/task.h"
+
+/* `lathe script FILE args`, where `argv` holds only the script's own arguments. Returns the exit
+ * status, and fills `error` if there is something to say. Once `interrupt` is raised the script is
+ * broken, its runs are checkpointed, and the status is 130. */
+int lathe_script_run(const char *path, int argc, char **argv, const char *runs,
+                     const atomic_bool *interrupt, lathe_error *error);
+
+/* `--config FILE.lua`: the table that the file returns, as settings. The caller frees them. */
+lathe_json *lathe_script_config(const char *path, lathe_error *error);
+
+/* Runs a file that defines tasks, registers them, and returns the one called `name`, or the first
+ * if that is NULL. Any thread may call it. */
+const lathe_task *lathe_script_load_task(const char *path, const char *name, lathe_error *error);
+
+/* Registers the tasks that $XDG_CONFIG_HOME/lathe/init.lua defines, if there is such a file. Its
+ * calls that concern the workbench do nothing. */
+bool lathe_script_load_init(lathe_error *error);
+
+#endif
