@@ -85,6 +85,13 @@ double *lathe_view_grid(lathe_view *view);
 /* Adds a row to a table, and returns the array to push its cells onto. */
 lathe_json *lathe_view_add_row(lathe_view *view);
 
+/* The index of a series' bar in a row, or its count if it has none there. */
+size_t lathe_series_find_row(const lathe_series *series, size_t row);
+/* What bars measure: y's label, though they lie across the page, or else x's. Never NULL. */
+const char *lathe_bars_label(const lathe_view *view);
+/* A table's columns, counting the unnamed ones of its longest row. */
+size_t lathe_view_table_width(const lathe_view *table);
+
 lathe_json *lathe_view_to_json(const lathe_view *view);
 /* Checks everything, so that what it returns is safe to draw even from a damaged file. */
 lathe_view *lathe_view_from_json(const lathe_json *json, lathe_error *error);
