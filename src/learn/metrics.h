@@ -1,0 +1,16 @@
+/* Scores of a classifier. Labels are class numbers from 0; a row whose true label is negative
+ * (unknown) does not count. With no rows to count, a score is NaN. */
+#ifndef LATHE_LEARN_METRICS_H
+#define LATHE_LEARN_METRICS_H
+
+#include <stdint.h>
+
+double lathe_accuracy(const int64_t *truth, const int64_t *predicted, int64_t count);
+/* The mean recall of the classes that occur in `truth`. */
+double lathe_balanced_accuracy(const int64_t *truth, const int64_t *predicted, int64_t count,
+                               int64_t classes);
+/* Fills `matrix` [classes, classes]: a row for each true class, a column for each predicted one. */
+void lathe_confusion_matrix(const int64_t *truth, const int64_t *predicted, int64_t count,
+                            int64_t classes, double *matrix);
+
+#endif
