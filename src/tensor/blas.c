@@ -1,0 +1,122 @@
+#include "tensor/blas.h"
+
+#include "base/pool.h"
+
+#include <cblas.h>
+#include <pthread.h>
+#include <stdio.h>
+
+/* In multiply-adds. Below the first, waking a worker costs more than it saves. Every tile packs
+ * its operands afresh, so after one cut, tiles are cut again only above the second. */
+static const double WORTH_SHARING = 0x1p22, TILE_WORK = 0x1p25;
+/* Tile edges are multiples of the first. Past the first cut they stay above the second, and large
+ * products keep longer edges while that still makes many tiles. */
+enum { EDGE_MULTIPLE = 16, SHORTEST_EDGE = 128, LONG_EDGE = 512, MANY_TILES = 16 };
+
+static char version[48];
+
+static void set_up(void) {
+    openblas_set_num_threads(1);
+    char name[16] = "", number[24] = "";
+    sscanf(openblas_get_config(), "%15s %23s", name, number);
+    snprintf(version, sizeof version, "%s %s", name, number);
+}
+
+static void start(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_up);
+}
+
+const char *lathe_blas_kernel(void) {
+    return openblas_get_corename();
+}
+
+const char *lathe_blas_version(void) {
+    start();
+    return version;
+}
+
+/* BLAS refuses a stride of 0, which an operand without columns has. */
+static int stride(int64_t given) {
+    return given > 0 ? (int)given : 1;
+}
+
+static void multiply(const lathe_product *p) {
+    enum CBLAS_TRANSPOSE a = p->transpose_a ? CblasTrans : CblasNoTrans;
+    enum CBLAS_TRANSPOSE b = p->transpose_b ? CblasTrans : CblasNoTrans;
+    if (p->dtype == LATHE_F32)
+        cblas_sgemm(CblasRowMajor, a, b, p->m, p->n, p->k, p->alpha, p->a, stride(p->a_stride),
+                    p->b, stride(p->b_stride), p->beta, p->c, stride(p->c_stride));
+    else
+        cblas_dgemm(CblasRowMajor, a, b, p->m, p->n, p->k, p->alpha, p->a, stride(p->a_stride),
+                    p->b, stride(p->b_stride), p->beta, p->c, stride(p->c_stride));
+}
+
+typedef struct {
+    const lathe_product *whole;
+    int64_t height, width;
+} tiling;
+
+static int64_t pieces(int64_t length, int64_t piece) {
+    return (length + piece - 1) / piece;
+}
+
+static int64_t tile_count(const tiling *tiles) {
+    return pieces(tiles->whole->m, tiles->height) * pieces(tiles->whole->n, tiles->width);
+}
+
+static tiling choose_tiles(const lathe_product *p) {
+    tiling tiles = {p, p->m, p->n};
+    while (true) {
+        int64_t *edge = tiles.height >= tiles.width ? &tiles.height : &tiles.width;
+        int64_t count = tile_count(&tiles);
+        int64_t shortest = count == 1           ? EDGE_MULTIPLE
+                           : count < MANY_TILES ? SHORTEST_EDGE
+                                                : LONG_EDGE;
+        double work = (double)tiles.height * (double)tiles.width * (double)p->k;
+        if (work < (count == 1 ? WORTH_SHARING : TILE_WORK) || *edge < 2 * shortest)
+            return tiles;
+        *edge = pieces(pieces(*edge, 2), EDGE_MULTIPLE) * EDGE_MULTIPLE;
+    }
+}
+
+static void multiply_tile(void *context, int64_t index) {
+    const tiling *tiles = context;
+    lathe_product p = *tiles->whole;
+    if (p.cancel && atomic_load_explicit(p.cancel, memory_order_relaxed))
+        return;
+    int64_t across = pieces(p.n, tiles->width), size = (int64_t)lathe_dtype_size(p.dtype);
+    int64_t row = index / across * tiles->height, column = index % across * tiles->width;
+    p.m = p.m - row < tiles->height ? p.m - row : tiles->height;
+    p.n = p.n - column < tiles->width ? p.n - column : tiles->width;
+    p.a = (const char *)p.a + size * row * (p.transpose_a ? 1 : p.a_stride);
+    p.b = (const char *)p.b + size * column * (p.transpose_b ? p.b_stride : 1);
+    p.c = (char *)p.c + size * (row * p.c_stride + column);
+    multiply(&p);
+}
+
+void lathe_gemm(const lathe_product *product) {
+    if (product->m < 1 || product->n < 1)
+        return;
+    start();
+    if ((double)product->m * (double)product->n * (double)product->k < WORTH_SHARING) {
+        multiply(product);
+        return;
+    }
+    tiling tiles = choose_tiles(product);
+    lathe_parallel(tile_count(&tiles), multiply_tile, &tiles);
+}
+
+void lathe_sgemm(bool transpose_a, bool transpose_b, int64_t m, int64_t n, int64_t k, float alpha,
+                 const float *a, int64_t a_stride, const float *b, int64_t b_stride, float beta,
+                 float *c, int64_t c_stride) {
+    lathe_gemm(&(lathe_product){LATHE_F32, transpose_a, transpose_b, m, n, k, alpha, beta, a, b, c,
+                                a_stride, b_stride, c_stride, NULL});
+}
+
+void lathe_dgemm(bool transpose_a, bool transpose_b, int64_t m, int64_t n, int64_t k, double alpha,
+                 const double *a, int64_t a_stride, const double *b, int64_t b_stride, double beta,
+                 double *c, int64_t c_stride) {
+    lathe_gemm(&(lathe_product){LATHE_F64, transpose_a, transpose_b, m, n, k, alpha, beta, a, b, c,
+                                a_stride, b_stride, c_stride, NULL});
+}
