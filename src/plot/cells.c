@@ -11,18 +11,19 @@ static const lathe_cell blank = {' ', LATHE_INK_PLAIN, 0};
 
 int lathe_ink_colour(int ink, int colours) {
     /* Mid-tones, so that each stands out from both white and black. The series follow the hues of
-     * Okabe and Ito, and the ramp runs from violet through teal to gold, lighter at each step. */
+     * Okabe and Ito, and the ramp runs from indigo through teal to gold, lighter at each step. */
+    // clang-format off
     static const short rich[LATHE_INK_COUNT] = {
-        -1, 244, 32,  35,  172, 160,               /* roles */
-        32, 166, 36,  169, 136, 98,  74,  102,     /* series */
-        55, 56,  61,  25,  26,  31,  30,  36,  35, /* ramp */
-        71, 70,  106, 142, 178, 214, 220,
+        -1, 244, 32, 35, 172, 160,
+        32, 166, 36, 169, 136, 98, 74, 102,
+        61, 62, 63, 32, 33, 69, 36, 37, 72, 73, 107, 142, 143, 178, 179, 214,
     };
     static const short basic[LATHE_INK_COUNT] = {
-        -1, -1, 6, 2, 3, 1,        /* roles */
-        6,  3,  5, 2, 4, 1, -1, 6, /* series */
-        5,  5,  5, 4, 4, 4, 6,  6, 6, 6, 2, 2, 2, 3, 3, 3,
+        -1, -1, 6, 2, 3, 1,
+        6, 3, 5, 2, 4, 1, -1, 6,
+        5, 5, 5, 4, 4, 4, 6, 6, 6, 6, 2, 2, 2, 3, 3, 3,
     };
+    // clang-format on
     if (ink < 0 || ink >= LATHE_INK_COUNT || colours < 8)
         return -1;
     if (colours >= 256)

@@ -1,0 +1,85 @@
+/* Tables and text in cells. */
+#include "plot/kinds.h"
+#include "plot/pane.h"
+#include "plot/sheet.h"
+
+enum {
+    GAP = 2,
+    PAGE = 256, /* rows that are measured together, so that columns hold still while scrolling */
+};
+
+static double text_cells(const void *pane, const char *text) {
+    return lathe_cells_measure(pane, text);
+}
+
+static void draw_column(lathe_cells *pane, const lathe_sheet_column *column, lathe_box box,
+                        size_t skipped) {
+    for (int y = 0; y < box.y + box.height; y++) {
+        bool name = y < box.y;
+        const char *text = column->texts.items[name ? 0 : 1 + skipped + (size_t)(y - box.y)];
+        int spare = column->numeric ? box.width - lathe_cells_measure(pane, text) : 0;
+        lathe_cells_text(pane, box.x + (spare > 0 ? spare : 0), y, box.width, text, LATHE_INK_PLAIN,
+                         name ? LATHE_BOLD | LATHE_UNDERLINE : 0);
+    }
+}
+
+/* How many columns from `first` on have room; one at least. */
+static int columns_with_room(const lathe_sheet *sheet, int first, int width) {
+    int count = 0;
+    for (; first + count < (int)sheet->count; count++) {
+        width -= (int)sheet->columns[first + count].width + (count ? GAP : 0);
+        if (width < 0)
+            break;
+    }
+    return count ? count : 1;
+}
+
+lathe_plot_layout lathe_table_cells(lathe_cells *pane, const lathe_view *view,
+                                    const lathe_plot_options *options) {
+    int rows = (int)lathe_json_count(view->cells), columns = (int)lathe_view_table_width(view);
+    if (!rows || !columns)
+        return lathe_pane_message(pane, "no rows yet");
+    int top = view->columns.count && pane->height > 1, room = pane->height - top;
+    int page = lathe_clamp(options->row, 0, rows - room) / PAGE * PAGE;
+    lathe_sheet sheet =
+        lathe_sheet_new(view, (size_t)page, (size_t)lathe_clamp(rows - page, 0, PAGE + room + 1),
+                        (const char *const[]){" ", " "});
+    double width = lathe_sheet_measure(&sheet, text_cells, pane) + GAP * (columns - 1);
+    lathe_sheet_narrow(&sheet, width - pane->width, lathe_clamp(pane->width / 4, 10, 24));
+    int left = 0;
+    while (left < options->column && left + columns_with_room(&sheet, left, pane->width) < columns)
+        left++;
+    int across = columns_with_room(&sheet, left, pane->width);
+    bool footer = (rows > room || across < columns) && room > 2;
+    int shown = lathe_clamp(rows, 1, room - footer);
+    int first = lathe_clamp(options->row, 0, rows - shown);
+    for (int c = left, x = 0; c < left + across; c++) {
+        int cells = lathe_clamp((int)sheet.columns[c].width, 0, pane->width - x);
+        draw_column(pane, &sheet.columns[c], (lathe_box){x, top, cells, shown},
+                    (size_t)(first - page));
+        x += cells + GAP;
+    }
+    if (footer && shown < rows)
+        lathe_pane_position(pane, "rows", first, shown, rows);
+    if (footer && across < columns)
+        lathe_pane_position(pane, "columns", left, across, columns);
+    lathe_sheet_free(&sheet);
+    return (lathe_plot_layout){
+        {0, top, pane->width, shown}, 0, 1, false, rows, shown, columns, across};
+}
+
+lathe_plot_layout lathe_text_cells(lathe_cells *pane, const lathe_view *view,
+                                   const lathe_plot_options *options) {
+    lathe_strings lines = lathe_cells_wrap(pane, view->text, pane->width);
+    int count = (int)lines.count;
+    bool footer = count > pane->height && pane->height > 2;
+    int shown = lathe_clamp(count, 0, pane->height - footer);
+    int first = lathe_clamp(options->row, 0, count - shown);
+    for (int y = 0; y < shown; y++)
+        lathe_cells_text(pane, 0, y, pane->width, lines.items[first + y], LATHE_INK_PLAIN, 0);
+    if (footer)
+        lathe_pane_position(pane, "lines", first, shown, count);
+    lathe_strings_free(&lines);
+    return (lathe_plot_layout){
+        {0, 0, pane->width, shown}, 0, 1, .rows = count, .rows_shown = shown};
+}
