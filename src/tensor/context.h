@@ -11,6 +11,7 @@ typedef struct {
     lathe_error error;         /* the first failure; later ops do nothing */
     lathe_arena arena;         /* temporaries; its limit is the memory limit */
     const atomic_bool *cancel; /* another thread sets it to end the work; may be NULL */
+    bool no_grad;              /* while set, ops record nothing for lathe_grad */
 } lathe_context;
 
 /* False after a failure. A raised cancel flag becomes one here, so long loops poll this. */
