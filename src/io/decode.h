@@ -32,6 +32,9 @@ bool lathe_read_bytes(lathe_contents *contents, const char *path, const lathe_re
                       lathe_error *error);
 bool lathe_read_text(lathe_contents *contents, const char *path, const lathe_read_options *options,
                      lathe_error *error);
+/* Unpacks a gzip stream, or with `raw` the bare deflate stream of a zip member. */
+bool lathe_inflate(lathe_contents *contents, const char *bytes, size_t size, bool raw,
+                   const lathe_read_options *options, lathe_error *error);
 /* Turns what lathe_read_bytes gave into text; `name` is for messages. */
 bool lathe_decode_text(lathe_contents *contents, const char *name, lathe_error *error);
 /* Lets the system take back the memory of a stretch of a large file. It stays readable. */

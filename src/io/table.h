@@ -19,6 +19,7 @@ typedef enum {
 
 typedef struct {
     char *name; /* trimmed, never empty, and unique in its table */
+    char *key;  /* lathe_name_key of the name */
     char *unit; /* from a row of units under the header, or NULL */
     lathe_column_kind kind;
     bool is_index; /* the row names that R and pandas write: never a feature */
@@ -51,6 +52,7 @@ typedef struct {
 /* NULL stands for {0}. */
 typedef struct {
     bool keep_text;            /* keep `cells` for number columns too */
+    bool keep_blank_rows;      /* read a row of bare delimiters as gaps instead of skipping it */
     const char *missing;       /* more spellings of missing, comma-separated: "-999,absent" */
     int64_t preview_rows;      /* above 0: at most so many rows, with text, from the file's start */
     const atomic_bool *cancel; /* may be NULL */
@@ -67,8 +69,10 @@ void lathe_table_free(lathe_table *table);
 /* A table made in memory: `width` number columns of zeros, named column1, column2, ... */
 lathe_table *lathe_table_new(const char *path, int64_t rows, int64_t width, lathe_error *error);
 
+void lathe_column_rename(lathe_column *column, const char *name);
+
 /* The column of that exact name, else the only one that differs from it just in letter case,
- * spaces, `_`, `-` or Unicode form. NULL if there is none; the error, which may be NULL, then
+ * spaces, `_`, `-`, `.` or Unicode form. NULL if there is none; the error, which may be NULL, then
  * suggests the near match. */
 const lathe_column *lathe_table_column(const lathe_table *table, const char *name,
                                        lathe_error *error);
@@ -78,6 +82,8 @@ const double *lathe_table_numbers(const lathe_table *table, const lathe_column *
                                   lathe_error *error);
 /* A cell's text if it was kept, else its number written into `scratch` ("" for a gap). */
 const char *lathe_column_text(const lathe_column *column, int64_t row, lathe_label *scratch);
+/* A cell as a class, a category or a group: like its text, but 1.0 and 1 are both "1". */
+const char *lathe_column_label(const lathe_column *column, int64_t row, lathe_label *scratch);
 /* Refuses with "FILE, line N, column 'NAME': " and the message. Returns false. */
 bool lathe_table_refuse(const lathe_table *table, const lathe_column *column, int64_t row,
                         lathe_error *error, const char *format, ...) LATHE_PRINTF(5, 6);

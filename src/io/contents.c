@@ -1,0 +1,172 @@
+/* The bytes of a file, a pipe or a built-in asset, gunzipped. */
+#include "io/decode.h"
+
+#include "base/assets.h"
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+enum { PIECE = 1 << 20, MAP_FROM = 16 << 20 };
+
+bool lathe_still_wanted(const atomic_bool *cancel, lathe_error *error) {
+    return !cancel || !atomic_load_explicit(cancel, memory_order_relaxed) ||
+           lathe_fail(error, LATHE_CANCELLED, "cancelled");
+}
+
+void lathe_contents_free(lathe_contents *contents) {
+    if (contents->mapped)
+        munmap(contents->block, contents->mapped);
+    else
+        free(contents->block);
+    *contents = (lathe_contents){0};
+}
+
+void lathe_contents_evict(const lathe_contents *contents, const char *from, const char *to) {
+    if (!contents->mapped)
+        return;
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t first = (size_t)(from - (char *)contents->block) / page * page;
+    size_t last = (size_t)(to - (char *)contents->block) / page * page;
+    madvise((char *)contents->block + first, last - first, MADV_DONTNEED);
+}
+
+/* Makes room for one more piece and a NUL, and gives its address. */
+static char *next_piece(lathe_contents *contents, size_t *capacity, lathe_error *error) {
+    size_t needed = contents->size + PIECE + 1;
+    if (needed > *capacity) {
+        if (!lathe_memory_fits((double)contents->size, lathe_memory_limit(), error))
+            return NULL;
+        char *grown = realloc(contents->block, needed + needed / 2);
+        if (!grown) {
+            lathe_fail(error, LATHE_FAILED, "out of memory");
+            return NULL;
+        }
+        *capacity = needed + needed / 2;
+        contents->bytes = contents->block = grown;
+    }
+    return (char *)contents->block + contents->size;
+}
+
+static void add_piece(lathe_contents *contents, size_t size) {
+    contents->size += size;
+    ((char *)contents->block)[contents->size] = '\0';
+}
+
+static bool is_gzip(const char *bytes, size_t size) {
+    return size >= 2 && memcmp(bytes, "\x1f\x8b", 2) == 0;
+}
+
+bool lathe_inflate(lathe_contents *contents, const char *bytes, size_t size, bool raw,
+                   const lathe_read_options *options, lathe_error *error) {
+    *contents = (lathe_contents){.compressed = true};
+    z_stream stream = {.next_in = (const Bytef *)bytes};
+    if (inflateInit2(&stream, raw ? -MAX_WBITS : MAX_WBITS + 16) != Z_OK)
+        return lathe_fail(error, LATHE_FAILED, "out of memory");
+    size_t capacity = 0, left = size;
+    int status = Z_OK;
+    char *piece = NULL;
+    while (status == Z_OK && !contents->partial) {
+        piece = lathe_still_wanted(options->cancel, error) ? next_piece(contents, &capacity, error)
+                                                           : NULL;
+        if (!piece)
+            break;
+        stream.avail_in = left < PIECE ? (uInt)left : PIECE;
+        stream.next_out = (Bytef *)piece;
+        stream.avail_out = PIECE;
+        status = inflate(&stream, Z_NO_FLUSH);
+        add_piece(contents, PIECE - stream.avail_out);
+        left = size - (size_t)((const char *)stream.next_in - bytes);
+        if (status == Z_STREAM_END && !raw && is_gzip((const char *)stream.next_in, left))
+            status = inflateReset(&stream); /* as bgzip and `cat a.gz b.gz` leave them */
+        contents->partial = options->limit && status == Z_OK && contents->size >= options->limit;
+    }
+    inflateEnd(&stream);
+    if (!piece)
+        return false;
+    return status == Z_STREAM_END || contents->partial ||
+           lathe_refuse(error, "the compressed data is %s; copy or download the file again",
+                        status == Z_BUF_ERROR ? "cut short" : "damaged");
+}
+
+/* A large file is mapped over a page more of zeros, which supply the closing NUL. */
+static bool map_file(lathe_contents *contents, int descriptor, size_t size) {
+    size_t length = size + (size_t)sysconf(_SC_PAGESIZE);
+    void *block = mmap(NULL, length, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block == MAP_FAILED)
+        return false;
+    if (mmap(block, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, descriptor, 0) == MAP_FAILED) {
+        munmap(block, length);
+        return false;
+    }
+    *contents = (lathe_contents){.bytes = block, .size = size, .block = block, .mapped = length};
+    return true;
+}
+
+/* Polls, so that a pipe whose writer is slow or absent can still be cancelled. */
+static bool read_stream(lathe_contents *contents, int descriptor, const lathe_read_options *options,
+                        lathe_error *error) {
+    size_t capacity = 0;
+    while (lathe_still_wanted(options->cancel, error)) {
+        if (poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, 50) <= 0)
+            continue;
+        char *piece = next_piece(contents, &capacity, error);
+        if (!piece)
+            return false;
+        ssize_t got = read(descriptor, piece, PIECE);
+        if (got < 0 && errno != EINTR && errno != EAGAIN)
+            return lathe_fail_errno(error, LATHE_BAD_INPUT, "cannot be read");
+        add_piece(contents, got > 0 ? (size_t)got : 0);
+        /* Going past the limit leaves enough of a gzip stream to unpack that much. */
+        contents->partial = options->limit && contents->size > options->limit;
+        if (got == 0 || contents->partial)
+            return true;
+    }
+    return false;
+}
+
+static bool read_file(lathe_contents *contents, const char *path, const lathe_read_options *options,
+                      lathe_error *error) {
+    struct stat info;
+    if (stat(path, &info) != 0)
+        return lathe_fail_errno(error, LATHE_BAD_INPUT, "cannot be read");
+    if (S_ISDIR(info.st_mode))
+        return lathe_refuse(error, "this is a folder; name a file in it");
+    if (options->limit && !S_ISREG(info.st_mode))
+        return lathe_refuse(error, "a pipe can be read only once, so it has no preview");
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return lathe_fail_errno(error, LATHE_BAD_INPUT, "cannot be read");
+    bool large = !options->limit && S_ISREG(info.st_mode) && info.st_size >= MAP_FROM;
+    bool ok = (large && map_file(contents, descriptor, (size_t)info.st_size)) ||
+              read_stream(contents, descriptor, options, error);
+    close(descriptor);
+    return ok;
+}
+
+bool lathe_read_bytes(lathe_contents *contents, const char *path, const lathe_read_options *options,
+                      lathe_error *error) {
+    static const char builtin[] = "builtin:";
+    static const lathe_read_options defaults;
+    options = options ? options : &defaults;
+    *contents = (lathe_contents){0};
+    const lathe_asset *asset =
+        lathe_starts_with(path, builtin) ? lathe_asset_find(path + strlen(builtin)) : NULL;
+    if (asset)
+        *contents = (lathe_contents){.bytes = asset->bytes, .size = asset->size};
+    lathe_error cause = {0};
+    bool ok = asset || read_file(contents, path, options, &cause);
+    if (ok && is_gzip(contents->bytes, contents->size)) {
+        lathe_contents packed = *contents;
+        ok = lathe_inflate(contents, packed.bytes, packed.size, false, options, &cause);
+        lathe_contents_free(&packed);
+    }
+    return ok || lathe_fail(error, cause.code, "%s: %s", path, cause.message);
+}

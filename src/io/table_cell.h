@@ -1,0 +1,35 @@
+/* Inside the table reader: what one cell means. */
+#ifndef LATHE_IO_TABLE_CELL_H
+#define LATHE_IO_TABLE_CELL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Reads a number such as -12.5e3 with `decimal` as its mark (0 admits only whole numbers),
+ * correctly rounded, and returns where it ends. NULL for anything else, and for what a double
+ * would not give back as written: 007, or a whole number of over 15 digits. */
+const char *lathe_plain_number(const char *at, char decimal, double *value);
+
+/* Whether `length` bytes spell a gap in any column: nothing, NA, ?, #DIV/0! and their like. */
+bool lathe_spells_gap(const char *text, size_t length);
+
+typedef enum {
+    LATHE_CELL_GAP,
+    LATHE_CELL_FILLER, /* "-" or "none": a gap among numbers, but a word among words */
+    LATHE_CELL_WORD,
+    LATHE_CELL_NUMBER,    /* the same whatever the decimal mark: 12 */
+    LATHE_CELL_POINT,     /* only with a decimal point: 1.5, or 1,234,567 */
+    LATHE_CELL_COMMA,     /* only with a decimal comma: 1,5 */
+    LATHE_CELL_AMBIGUOUS, /* one number with each: 1,234 */
+    LATHE_CELL_KINDS,
+} lathe_cell_kind;
+
+typedef struct {
+    lathe_cell_kind kind;
+    double with_point, with_comma; /* equal unless AMBIGUOUS; NaN unless a number */
+    bool percent;
+} lathe_cell;
+
+lathe_cell lathe_cell_read(const char *text);
+
+#endif

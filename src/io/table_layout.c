@@ -1,0 +1,411 @@
+/* The delimiter is the one that splits the most records alike. The columns that hold numbers in
+ * the later records then tell the head of the file (titles, header, units) from its data. */
+#include "io/table_layout.h"
+
+#include "io/dictionary.h"
+#include "io/table_cell.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <strings.h>
+
+enum { SAMPLE_RECORDS = 200, SAMPLE_BYTES = 1 << 17, FEWEST_RECORDS = 12 };
+
+typedef struct {
+    lathe_scanner start;
+    lathe_scanner comment; /* the comment right above it; `at` is NULL if there is none */
+    int64_t count;         /* fields */
+    int block;             /* blank lines above it */
+    lathe_strings cells;
+} record;
+
+typedef struct {
+    record records[SAMPLE_RECORDS];
+    int count, matches;
+    int64_t width; /* the commonest number of fields above one, which `matches` records have */
+    bool *numeric; /* [width] */
+} sample;
+
+static void take_sample(sample *s, lathe_scanner scanner) {
+    *s = (sample){.width = 1};
+    const char *first = scanner.at;
+    record next = {0};
+    while (*scanner.at && s->count < SAMPLE_RECORDS &&
+           (s->count < FEWEST_RECORDS || scanner.at - first < SAMPLE_BYTES)) {
+        lathe_line_kind kind = lathe_scan_peek(&scanner, scanner.delimiter ? 2 : 1);
+        if (kind == LATHE_LINE_RECORD) {
+            next.start = scanner;
+            next.count = lathe_scan_count(&scanner);
+            s->records[s->count++] = next;
+            next.comment.at = NULL;
+            continue;
+        }
+        if (kind == LATHE_LINE_COMMENT)
+            next.comment = scanner;
+        else
+            next.block++;
+        lathe_scan_line(&scanner);
+    }
+    for (int i = 0; i < s->count; i++) {
+        int matches = 0;
+        for (int j = 0; j < s->count; j++)
+            matches += s->records[j].count == s->records[i].count;
+        if (s->records[i].count > 1 && matches >= s->matches) {
+            s->matches = matches;
+            s->width = s->records[i].count;
+        }
+    }
+}
+
+static bool is_number(const char *text) {
+    return lathe_cell_read(text).kind >= LATHE_CELL_NUMBER;
+}
+
+/* Aligned columns are believed only with numbers among them: "New York" is one cell. */
+static bool splits_well(const sample *s, char delimiter) {
+    if (!s->matches)
+        return false;
+    const record *last = &s->records[s->count - 1];
+    if (delimiter != ' ')
+        return 2 * s->matches >= s->count || s->records[0].count > 1 ||
+               (s->matches > 1 && last->count == s->width);
+    lathe_scanner scanner = last->start;
+    lathe_strings cells = lathe_scan_cells(&scanner);
+    size_t numbers = 0;
+    for (size_t i = 0; i < cells.count; i++)
+        numbers += is_number(cells.items[i]);
+    lathe_strings_free(&cells);
+    return 2 * s->matches >= s->count && numbers > (s->records[0].count == 1);
+}
+
+/* One name over lines such as 1,5 is one column with decimal commas. */
+static bool is_one_comma_column(const sample *s) {
+    bool numbers = s->count > 1 && s->records[0].count == 1 && s->width == 2;
+    for (int i = 1; numbers && i < s->count; i++) {
+        const char *at = s->records[i].start.at;
+        char *line = lathe_copy_bytes(at, strcspn(at, "\r\n"));
+        numbers = lathe_cell_read(lathe_trim(line)).kind != LATHE_CELL_WORD;
+        free(line);
+    }
+    return numbers;
+}
+
+static char choose_delimiter(sample *s, lathe_scanner scanner) {
+    char chosen = 0;
+    double best = 0;
+    /* Ties go to the earlier one, because commas are also common inside cells. */
+    for (const char *candidate = "\t;|, "; *candidate; candidate++) {
+        scanner.delimiter = *candidate;
+        if (*candidate == ' ' && best > 0.5)
+            break;
+        take_sample(s, scanner);
+        if (!splits_well(s, *candidate) || (*candidate == ',' && is_one_comma_column(s)))
+            continue;
+        double share = (double)s->matches / s->count;
+        if (share > best) {
+            best = share;
+            chosen = *candidate;
+        }
+    }
+    return chosen;
+}
+
+static const char *cell_at(const record *r, int64_t column) {
+    return column < (int64_t)r->cells.count ? r->cells.items[column] : "";
+}
+
+/* Fields up to the last that is not empty. */
+static int64_t used_cells(const lathe_strings *cells) {
+    size_t used = cells->count;
+    while (used && !*cells->items[used - 1])
+        used--;
+    return (int64_t)used;
+}
+
+static int64_t distinct_cells(const record *r) {
+    lathe_dictionary seen = lathe_dictionary_of(&r->cells);
+    int64_t count = (int64_t)seen.words.count - (lathe_dictionary_find(&seen, "") >= 0);
+    lathe_dictionary_free(&seen);
+    return count;
+}
+
+/* Marks the columns of numbers, and returns the decimal mark that their cells prove, if one. */
+static char find_numbers(sample *s) {
+    s->numeric = lathe_alloc((size_t)s->width, sizeof(bool));
+    int64_t points = 0, commas = 0;
+    for (int64_t column = 0; column < s->width; column++) {
+        int kinds[LATHE_CELL_KINDS] = {0}, numbers = 0, words = 0;
+        for (int i = 0; i < s->count; i++) {
+            if (s->records[i].count < s->width)
+                continue;
+            lathe_cell_kind kind = lathe_cell_read(cell_at(&s->records[i], column)).kind;
+            kinds[kind]++;
+            numbers += i >= s->count / 2 && kind >= LATHE_CELL_NUMBER;
+            words += i >= s->count / 2 && kind == LATHE_CELL_WORD;
+        }
+        s->numeric[column] = numbers > 0 && numbers >= words;
+        points += s->numeric[column] ? kinds[LATHE_CELL_POINT] : 0;
+        commas += s->numeric[column] ? kinds[LATHE_CELL_COMMA] : 0;
+    }
+    return commas > 10 * points ? ',' : points ? '.' : '\0';
+}
+
+typedef struct {
+    int64_t columns, numbers, words;
+} tally;
+
+/* What a record has in the columns of numbers. */
+static tally tally_record(const sample *s, const record *r) {
+    tally found = {0};
+    for (int64_t column = 0; column < s->width; column++) {
+        if (!s->numeric[column])
+            continue;
+        lathe_cell_kind kind = lathe_cell_read(cell_at(r, column)).kind;
+        found.columns++;
+        found.numbers += kind >= LATHE_CELL_NUMBER;
+        found.words += kind == LATHE_CELL_WORD;
+    }
+    return found;
+}
+
+static bool is_title(const sample *s, const record *r) {
+    int64_t filled = 0;
+    for (int64_t column = 0; column < r->count; column++)
+        filled += *cell_at(r, column) != '\0';
+    return (filled == 1 && r->count < s->width) || (filled == 1 && s->width > 2) ||
+           (filled == 2 && lathe_ends_with(cell_at(r, 0), ":"));
+}
+
+/* The first record that is surely data. Among words alone, that is the one after the header. */
+static int find_data(const sample *s) {
+    for (int i = 0; i < s->count; i++) {
+        const record *r = &s->records[i];
+        tally found = tally_record(s, r);
+        bool short_and_above =
+            2 * used_cells(&r->cells) <= s->width && i + 1 < s->count && s->width > 3;
+        if (!found.columns && r->count >= s->width && !is_title(s, r))
+            return i + 1;
+        if (found.numbers && found.numbers >= found.words && r->count >= s->width &&
+            !short_and_above && !lathe_ends_with(cell_at(r, 0), ":"))
+            return i;
+    }
+    return 1;
+}
+
+/* The record of the head with the most different names; of equals, the first after a blank line. */
+static int choose_header(const sample *s, int data) {
+    int chosen = -1;
+    int64_t best = 0;
+    for (int i = 0; i < data; i++) {
+        const record *r = &s->records[i];
+        if (is_title(s, r))
+            continue;
+        bool fits = r->count >= s->width && used_cells(&r->cells) <= s->width;
+        int64_t score = distinct_cells(r) + (fits ? s->width : 0);
+        if (score > best || (score == best && chosen >= 0 && r->block > s->records[chosen].block &&
+                             tally_record(s, r).words)) {
+            best = score;
+            chosen = i;
+        }
+    }
+    return chosen;
+}
+
+/* Whether the numbers count up evenly, as names do: pandas' 0,1,2, years or wavelengths. */
+static bool counts_up(const sample *s, const record *r) {
+    double first = 0, step = 0;
+    int64_t count = 0;
+    for (int64_t column = 0; column < s->width; column++) {
+        if (!s->numeric[column] || (column == 0 && !*cell_at(r, 0)))
+            continue;
+        double value = lathe_cell_read(cell_at(r, column)).with_point;
+        first = count == 0 ? value : first;
+        step = count == 1 ? value - first : step;
+        if (value != first + step * (double)count++)
+            return false;
+    }
+    bool unnamed_first = !*cell_at(r, 0), years = first >= 1800 && first <= 2200;
+    return (step > 0 && count > 4 && first != 1) || (step == 1 && years) ||
+           (first == 0 && (unnamed_first ? step <= 1 : step == 1 && count > 2));
+}
+
+/* A first record that passed for data, yet names columns. */
+static bool has_numbers_for_names(const sample *s, int index) {
+    const record *r = &s->records[index];
+    return tally_record(s, r).words > 0 ||
+           (counts_up(s, r) && index + 1 < s->count && !counts_up(s, r + 1));
+}
+
+/* Names do not come back as values, and categories do. */
+static bool repeats_below(const sample *s, int index) {
+    const record *r = &s->records[index];
+    int64_t repeated = 0;
+    for (int64_t column = 0; column < s->width; column++) {
+        int times = 0;
+        for (int i = index + 1; i < s->count; i++)
+            times += *cell_at(r, column) &&
+                     lathe_same(cell_at(r, column), cell_at(&s->records[i], column));
+        repeated += times > 1;
+    }
+    return 2 * repeated > s->width && s->width > 2;
+}
+
+/* Words over every number, or over the only one if they are bracketed or stand alone. */
+static bool holds_units(const sample *s, const record *r) {
+    tally found = tally_record(s, r);
+    if (found.numbers || !found.words)
+        return false;
+    bool bracketed = false, beside_text = false;
+    for (int64_t column = 0; column < s->width; column++) {
+        const char *cell = cell_at(r, column);
+        bracketed |= *cell == '(' || *cell == '[';
+        beside_text |= !s->numeric[column] && lathe_cell_read(cell).kind == LATHE_CELL_WORD;
+    }
+    return bracketed || found.words > 1 || (!beside_text && s->width > 1);
+}
+
+/* R's write.table has no name over its row names, which it quotes, or else counts from 1. */
+static bool lacks_index_name(const sample *s, const lathe_layout *layout, int data) {
+    if (data >= s->count || (int64_t)layout->names.count != s->width - 1)
+        return false;
+    bool counted = s->count - data > 2, named = !s->numeric[0], quoted = true, filled = false;
+    lathe_dictionary seen = {0};
+    for (int i = data; i < s->count; i++) {
+        const record *r = &s->records[i];
+        counted &= lathe_cell_read(cell_at(r, 0)).with_point == i - data + 1;
+        named &= lathe_dictionary_add(&seen, cell_at(r, 0)) == i - data;
+        quoted &= *r->start.at == '"' && r->start.at[strcspn(r->start.at, "\r\n") - 1] != '"';
+        filled |= *cell_at(r, s->width - 1) != '\0';
+        if (r->count != s->width)
+            counted = named = quoted = false;
+    }
+    lathe_dictionary_free(&seen);
+    return filled && (counted || quoted || (named && s->count - data > 2));
+}
+
+/* NumPy's savetxt writes the header as a comment. */
+static void take_commented_header(lathe_layout *layout, const sample *s, const record *first) {
+    lathe_scanner scanner = first->comment;
+    if (!scanner.at)
+        return;
+    scanner.at += strspn(scanner.at, "# \t");
+    lathe_strings names = lathe_scan_cells(&scanner);
+    if ((int64_t)names.count == s->width && s->width > 1 && !is_number(names.items[0])) {
+        layout->names = names;
+        layout->header = first->comment;
+    } else {
+        lathe_strings_free(&names);
+    }
+}
+
+/* Fills in the header and the units, and returns the first record of data. */
+static int read_head(lathe_layout *layout, sample *s, lathe_strings *notes) {
+    int data = find_data(s), header = choose_header(s, data);
+    if (header >= 0 && !tally_record(s, &s->records[header]).columns && repeats_below(s, header)) {
+        data = header;
+        header = -1;
+    } else if (data < s->count && has_numbers_for_names(s, data) &&
+               (header < 0 || s->records[header].count < s->width - 1)) {
+        header = data;
+    }
+    if (header < 0) { /* a first row of gaps is data, and no title */
+        while (data > 0 && s->records[data - 1].count == s->width &&
+               is_number(cell_at(&s->records[data - 1], 0)))
+            data--;
+    }
+    int skipped = header < 0 ? data : header;
+    if (skipped)
+        lathe_strings_take(notes,
+                           lathe_format("skipped %d line%s above the table, from '%.40s'", skipped,
+                                        skipped == 1 ? "" : "s", cell_at(&s->records[0], 0)));
+    if (header < 0) {
+        if (data < s->count)
+            take_commented_header(layout, s, &s->records[data]);
+        return data;
+    }
+    lathe_scanner scanner = layout->header = s->records[header].start;
+    layout->names = lathe_scan_cells(&scanner);
+    layout->body = scanner;
+    if (header + 2 < s->count && holds_units(s, &s->records[header + 1])) {
+        layout->body = s->records[++header].start;
+        lathe_strings_take(notes, lathe_format("line %" PRId64 " was read as units, not as data",
+                                               layout->body.line));
+        layout->units = lathe_scan_cells(&layout->body);
+    }
+    return header + 1;
+}
+
+static void prepend_empty(lathe_strings *list) {
+    lathe_strings_add(list, "");
+    char *empty = list->items[list->count - 1];
+    memmove(list->items + 1, list->items, (list->count - 1) * sizeof(char *));
+    list->items[0] = empty;
+}
+
+static void measure(lathe_layout *layout, const sample *s, int data) {
+    if (layout->header.line) {
+        if (lacks_index_name(s, layout, data))
+            prepend_empty(&layout->names);
+        layout->width = (int64_t)layout->names.count;
+        layout->needed = used_cells(&layout->names);
+        return;
+    }
+    layout->width = s->width;
+    for (int i = data; i < s->count; i++) {
+        int64_t used = used_cells(&s->records[i].cells);
+        if (used > layout->needed && used <= s->width)
+            layout->needed = used;
+    }
+}
+
+static bool is_markup(const char *text, const char **kind) {
+    text += strspn(text, " \t\r\n");
+    const char *inside = text + strspn(text, "[{ \t\r\n");
+    *kind = strncasecmp(text, "<!doctype", 9) == 0 || strncasecmp(text, "<html", 5) == 0
+                ? "a web page"
+            : lathe_starts_with(text, "<?xml")                                   ? "XML"
+            : inside > text && (*inside == '"' || lathe_starts_with(text, "[[")) ? "JSON"
+                                                                                 : NULL;
+    return *kind;
+}
+
+bool lathe_layout_find(lathe_layout *layout, const char *text, const char *path,
+                       lathe_strings *notes, lathe_error *error) {
+    *layout = (lathe_layout){0};
+    const char *kind;
+    if (is_markup(text, &kind))
+        return lathe_refuse(error, "%s: this is %s, not a table; save the table as CSV", path,
+                            kind);
+    sample *s = LATHE_NEW(sample);
+    lathe_scanner scanner = {.at = text, .line = 1};
+    const char *hint = text + (*text == '"');
+    if (strncasecmp(hint, "sep=", 4) == 0 && hint[4] && strchr(",;|\t :^~", hint[4])) {
+        scanner.delimiter = hint[4];
+        lathe_scan_line(&scanner);
+    } else {
+        scanner.delimiter = choose_delimiter(s, scanner);
+    }
+    take_sample(s, scanner);
+    if (!s->count) {
+        free(s);
+        return lathe_refuse(error, "%s: the file is empty", path);
+    }
+    for (int i = 0; i < s->count; i++) {
+        lathe_scanner start = s->records[i].start;
+        s->records[i].cells = lathe_scan_cells(&start);
+    }
+    layout->decimal = find_numbers(s);
+    int data = read_head(layout, s, notes);
+    if (!layout->body.at)
+        layout->body = s->records[data < s->count ? data : 0].start;
+    layout->body.unclosed = layout->body.unclosed == layout->header.line ? layout->header.line : 0;
+    measure(layout, s, data);
+    if (!layout->header.line)
+        lathe_strings_add(notes, "no header was found, so the columns are named column1, "
+                                 "column2 and so on");
+    for (int i = 0; i < s->count; i++)
+        lathe_strings_free(&s->records[i].cells);
+    free(s->numeric);
+    free(s);
+    return true;
+}

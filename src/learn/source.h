@@ -1,0 +1,24 @@
+/* Inside learn/: where a data set's raw values come from. A source fills `table`, `files` and, for
+ * arrays, `array`, `range` and `image_shape`; one with a test set of its own also fills `split`. */
+#ifndef LATHE_LEARN_SOURCE_H
+#define LATHE_LEARN_SOURCE_H
+
+#include "io/arrays.h"
+#include "learn/dataset.h"
+
+bool lathe_load_builtin(lathe_dataset *data, const lathe_dataset_options *options,
+                        lathe_error *error);
+/* NULL, with no error, for fashion-mnist. */
+lathe_table *lathe_builtin_table(const char *name, const lathe_table_options *options,
+                                 lathe_error *error);
+
+bool lathe_load_array_folder(lathe_dataset *data, const char *folder,
+                             const lathe_dataset_options *options, lathe_error *error);
+bool lathe_load_array_file(lathe_dataset *data, const lathe_contents *contents,
+                           const lathe_dataset_options *options, lathe_error *error);
+
+static inline bool lathe_key_given(const char *value) {
+    return value && *value;
+}
+
+#endif
