@@ -4,7 +4,7 @@
 #define LATHE_TENSOR_LOOP_H
 
 #include "base/random.h"
-#include "tensor/array.h"
+#include "tensor/state.h"
 
 typedef struct {
     void *owner;
@@ -15,5 +15,15 @@ typedef struct {
     double (*number)(void *owner, const char *key, double fallback);
     lathe_rng (*random_at)(void *owner, const char *stream, int64_t step);
 } lathe_loop;
+
+void lathe_loop_keep_state(const lathe_loop *loop, const lathe_state *state);
+
+/* A loop that nobody steers, for maths that runs without a run. Start it as {.key = ...}. */
+typedef struct {
+    lathe_key key;
+    int64_t next_step;
+} lathe_plain_loop;
+
+lathe_loop lathe_loop_plain(lathe_plain_loop *plain); /* `plain` must outlive it */
 
 #endif
