@@ -85,6 +85,18 @@ bool lathe_json_save(const lathe_json *value, const char *path, lathe_write_mode
     return ok;
 }
 
+/* Text that holds a comma goes in double quotes, as in CSV. */
+static char *plain_item(const lathe_json *item, int digits) {
+    if (item->kind != LATHE_JSON_STRING || (!strchr(item->text, ',') && item->text[0] != '"'))
+        return lathe_json_plain(item, digits);
+    lathe_buffer quoted = {0};
+    lathe_buffer_char(&quoted, '"');
+    for (const char *at = item->text; *at; at++)
+        lathe_buffer_bytes(&quoted, (char[]){*at, *at}, *at == '"' ? 2 : 1);
+    lathe_buffer_char(&quoted, '"');
+    return lathe_buffer_take(&quoted);
+}
+
 char *lathe_json_plain(const lathe_json *value, int digits) {
     if (!value || value->kind == LATHE_JSON_NULL)
         return lathe_copy("");
@@ -97,7 +109,7 @@ char *lathe_json_plain(const lathe_json *value, int digits) {
         return lathe_json_text(value, false);
     lathe_strings items = {0};
     LATHE_JSON_EACH (item, value)
-        lathe_strings_take(&items, lathe_json_plain(item, digits));
+        lathe_strings_take(&items, plain_item(item, digits));
     char *joined = lathe_strings_join(&items, ",");
     lathe_strings_free(&items);
     return joined;

@@ -30,6 +30,9 @@ void lathe_config_free(lathe_config *config);
 /* The stored form of a value for a live key, or NULL with the reason why this run refuses it. */
 lathe_json *lathe_config_check_edit(const lathe_config *config, const char *key,
                                     const lathe_json *value, lathe_error *error);
+/* The same for any key, as a fork may change it. */
+lathe_json *lathe_config_read_change(const lathe_config *config, const lathe_param *param,
+                                     const lathe_json *value, lathe_error *error);
 /* "lathe run TASK key=value ...", quoted for a shell. The caller frees it. */
 char *lathe_command_line(const lathe_task *task, const lathe_json *settings);
 

@@ -15,6 +15,8 @@ typedef struct {
     bool watched;         /* a person is there: a loss that is not finite pauses, not fails */
     double least_seconds; /* pace a run that would be over sooner to last about this long */
     bool held;            /* wait at the first boundary, as after lathe_run_hold_at(run, 0) */
+    const lathe_json
+        *moved; /* key: the new path of an input that moved; it must be the same file */
 } lathe_launch;
 
 /* Each starts a thread, and returns a handle to release. Releasing does not end the run. */

@@ -1,0 +1,6 @@
+#ifndef LATHE_BASE_VERSION_H
+#define LATHE_BASE_VERSION_H
+
+#define LATHE_VERSION "0.1.0"
+
+#endif

@@ -1,0 +1,76 @@
+#include "io/json_lines.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+void lathe_lines_visit(const char *path, int64_t *offset,
+                       void (*visit)(void *context, const char *line, size_t length),
+                       void *context) {
+    FILE *file = lathe_file_size(path) > *offset ? fopen(path, "rbe") : NULL;
+    if (!file)
+        return;
+    char *line = NULL;
+    size_t capacity = 0;
+    bool placed = fseeko(file, *offset, SEEK_SET) == 0;
+    for (ssize_t length; placed && (length = getline(&line, &capacity, file)) > 0;) {
+        if (line[length - 1] != '\n')
+            break;
+        if (visit)
+            visit(context, line, (size_t)length - 1);
+        *offset += length;
+    }
+    free(line);
+    fclose(file);
+}
+
+static void push_line(void *array, const char *line, size_t length) {
+    lathe_json *value = lathe_json_parse(line, length, NULL);
+    if (value)
+        lathe_json_push(array, value);
+}
+
+void lathe_lines_read(const char *path, int64_t *offset, lathe_json *array) {
+    lathe_lines_visit(path, offset, push_line, array);
+}
+
+static bool cannot_write(const char *path, lathe_error *error) {
+    return lathe_fail_errno(error, LATHE_FAILED, "cannot write %s", path);
+}
+
+bool lathe_lines_open(lathe_lines *lines, const char *path, int64_t size, lathe_error *error) {
+    int64_t present = lathe_file_size(path);
+    if (size < 0 || size > present) {
+        size = 0;
+        lathe_lines_visit(path, &size, NULL, NULL);
+    }
+    int descriptor = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+    if (descriptor < 0)
+        return cannot_write(path, error);
+    *lines = (lathe_lines){lathe_copy(path), descriptor};
+    return size >= present || ftruncate(descriptor, size) == 0 || cannot_write(path, error);
+}
+
+bool lathe_lines_write(lathe_lines *lines, const lathe_buffer *text, lathe_error *error) {
+    return lathe_write_all(lines->descriptor, text->data, text->length) ||
+           cannot_write(lines->path, error);
+}
+
+bool lathe_lines_append(lathe_lines *lines, const lathe_json *value, lathe_error *error) {
+    lathe_buffer text = {0};
+    lathe_json_write(&text, value, false);
+    lathe_buffer_char(&text, '\n');
+    bool ok = lathe_lines_write(lines, &text, error);
+    lathe_buffer_free(&text);
+    return ok;
+}
+
+bool lathe_lines_sync(lathe_lines *lines, lathe_error *error) {
+    return fsync(lines->descriptor) == 0 || cannot_write(lines->path, error);
+}
+
+void lathe_lines_close(lathe_lines *lines) {
+    if (lines->path)
+        close(lines->descriptor);
+    free(lines->path);
+    *lines = (lathe_lines){0};
+}

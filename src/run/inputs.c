@@ -1,0 +1,172 @@
+/* The files that a run depends on: recording their hashes, and checking them before it goes on. */
+#include "run/engine.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+static const char SOURCE_KEY[] = "task.lua";
+
+/* A folder may hold gigabytes, so it is known by its files' names and sizes. */
+static void list_folder(lathe_buffer *listing, const char *path, int depth) {
+    lathe_strings names = lathe_folder_list(path, false);
+    for (size_t i = 0; i < names.count; i++) {
+        char *inner = lathe_path_join(path, names.items[i]);
+        bool is_folder = lathe_is_folder(inner);
+        lathe_buffer_format(listing, "%d %s %" PRId64 "\n", depth, names.items[i],
+                            is_folder ? -1 : lathe_file_size(inner));
+        if (is_folder && depth < 3)
+            list_folder(listing, inner, depth + 1);
+        free(inner);
+    }
+    lathe_strings_free(&names);
+}
+
+/* A pipe can be read only once, so its digest stays empty. */
+static bool digest_of(const char *path, lathe_digest *digest, lathe_error *error) {
+    *digest = (lathe_digest){0};
+    struct stat info;
+    if (stat(path, &info) != 0)
+        return lathe_fail_errno(error, LATHE_BAD_INPUT, "cannot read %s", path);
+    if (!S_ISDIR(info.st_mode))
+        return !S_ISREG(info.st_mode) || lathe_hash_file(path, digest, error);
+    lathe_buffer listing = {0};
+    list_folder(&listing, path, 0);
+    *digest = lathe_hash(listing.data, listing.length);
+    lathe_buffer_free(&listing);
+    return true;
+}
+
+static bool describe(lathe_json *inputs, const char *key, const char *path, lathe_error *error) {
+    lathe_digest digest;
+    if (!digest_of(path, &digest, error))
+        return lathe_error_at(error, "%s", key);
+    lathe_json *input = lathe_json_set(inputs, key, lathe_json_object());
+    lathe_json_set_text(input, "path", path);
+    lathe_json_set_text(input, "sha256", digest.hex);
+    return true;
+}
+
+bool lathe_inputs_add_source(lathe_json *document, const lathe_task *task, lathe_error *error) {
+    return !task->source || describe(lathe_json_set(document, "inputs", lathe_json_object()),
+                                     SOURCE_KEY, task->source, error);
+}
+
+lathe_json *lathe_inputs_describe(const lathe_config *config, const lathe_json *known,
+                                  lathe_error *error) {
+    lathe_json *inputs = lathe_json_object();
+    lathe_json_merge(inputs, known);
+    LATHE_JSON_EACH (value, config->values) {
+        const lathe_param *param = lathe_task_param(config->task, value->key, NULL);
+        if (param && param->type == LATHE_INPUT && value->text &&
+            !lathe_listed(param->choices, value->text) && !lathe_json_get(inputs, value->key))
+            describe(inputs, value->key, value->text, error);
+    }
+    return inputs;
+}
+
+static bool is_lua(const lathe_json *input) {
+    return lathe_same(input->key, SOURCE_KEY) ||
+           lathe_ends_with(lathe_json_get_text(input, "path", ""), ".lua");
+}
+
+/* The input that --lua stands for: the Lua file of the same name, else the only one. */
+static const lathe_json *named_lua(const lathe_json *inputs, const char *path) {
+    const lathe_json *only = NULL;
+    size_t count = 0;
+    LATHE_JSON_EACH (input, path ? inputs : NULL) {
+        if (!is_lua(input))
+            continue;
+        if (lathe_same(lathe_path_name(lathe_json_get_text(input, "path", "")),
+                       lathe_path_name(path)))
+            return input;
+        only = count++ ? NULL : input;
+    }
+    return only;
+}
+
+/* Whether the file lies in a run's folder, where a stranger's run could have brought it along. */
+static bool lies_in_a_run(const char *path) {
+    char *folder = realpath(path, NULL);
+    bool inside = false;
+    for (char *slash; folder && !inside && (slash = strrchr(folder, '/')) && slash != folder;) {
+        *slash = '\0';
+        inside = lathe_path_exists(lathe_in(folder, "run.json").text) &&
+                 (lathe_path_exists(lathe_in(folder, "journal.jsonl").text) ||
+                  lathe_path_exists(lathe_in(folder, "lock").text));
+    }
+    free(folder);
+    return inside;
+}
+
+static void move_input(lathe_json *document, lathe_json *input, const char *path) {
+    char *absolute = lathe_path_absolute(path);
+    lathe_json_set_text(input, "path", absolute);
+    static const char *const configs[] = {"start", "given"};
+    for (size_t i = 0; i < LATHE_COUNT(configs); i++) {
+        lathe_json *config = lathe_json_get(document, configs[i]);
+        if (lathe_json_get(config, input->key))
+            lathe_json_set_text(config, input->key, absolute);
+    }
+    free(absolute);
+}
+
+static bool check_input(lathe_json *input, bool vouched, lathe_json *changed, lathe_error *error) {
+    const char *path = lathe_json_get_text(input, "path", ""), *key = input->key;
+    const char *remedy = "name the file to use with --lua FILE";
+    if (is_lua(input) && !vouched && (path[0] != '/' || lies_in_a_run(path)))
+        return lathe_refuse(
+            error, "%s lies in a run's folder, and Lua found there is never run; %s", path, remedy);
+    lathe_digest digest;
+    if (!digest_of(path, &digest, error)) {
+        if (is_lua(input))
+            return lathe_error_at(error, "the run's Lua file is missing (%s)", remedy);
+        return lathe_error_at(error, "%s (if it moved, give %s=PATH)", key, key);
+    }
+    const char *recorded = lathe_json_get_text(input, "sha256", "");
+    if (lathe_same(digest.hex, recorded) && (*recorded || !is_lua(input)))
+        return true;
+    if (is_lua(input) && !vouched)
+        return lathe_refuse(error, "%s has changed since the run; %s", path, remedy);
+    if (!is_lua(input) && !changed)
+        return lathe_refuse(
+            error,
+            "%s: %s is not the file that the run began with; put that back, or start a fresh run",
+            key, path);
+    if (changed) {
+        char *text = lathe_format("%s: %s has changed", key, path);
+        lathe_json_push(changed, lathe_json_string(text));
+        free(text);
+    }
+    lathe_json_set_text(input, "sha256", digest.hex);
+    return true;
+}
+
+const lathe_task *lathe_inputs_check(lathe_json *document, const lathe_launch *launch,
+                                     lathe_json *changed, lathe_error *error) {
+    const lathe_json *inputs = lathe_json_get(document, "inputs"),
+                     *vouched = named_lua(inputs, launch->lua);
+    if (launch->lua && !vouched) {
+        lathe_refuse(error, "--lua: the run uses no Lua file that %s could stand for", launch->lua);
+        return NULL;
+    }
+    LATHE_JSON_EACH (moved, launch->moved)
+        if (!lathe_json_get(inputs, moved->key)) {
+            lathe_refuse(error,
+                         "%s: is not an input file of this run; fork the run to change a setting",
+                         moved->key);
+            return NULL;
+        }
+    LATHE_JSON_EACH (input, inputs) {
+        const char *path =
+            input == vouched ? launch->lua : lathe_json_get_text(launch->moved, input->key, NULL);
+        if (path)
+            move_input(document, input, path);
+        if (!check_input(input, input == vouched, changed, error))
+            return NULL;
+    }
+    const char *name = lathe_json_get_text(document, "task", "");
+    const char *source = lathe_json_get_text(lathe_json_get(inputs, SOURCE_KEY), "path", NULL);
+    if (source && lathe_engine_services.load_task)
+        return lathe_engine_services.load_task(source, name, error);
+    return lathe_task_find(name, error);
+}
