@@ -131,8 +131,10 @@ static bool check_step(lathe_context *context, const lathe_optimizer *optimizer,
 
 bool lathe_optimizer_step(lathe_context *context, lathe_optimizer *optimizer,
                           lathe_tensor *const *gradients) {
-    if (!optimizer || !check_step(context, optimizer, gradients))
+    if (!optimizer)
         return lathe_refuse(&context->error, "the optimizer is missing");
+    if (!check_step(context, optimizer, gradients))
+        return false;
     double scale = clipping(optimizer, gradients);
     lathe_adam_update update = adam_update(&optimizer->settings, scale, ++optimizer->steps);
     for (size_t i = 0; i < optimizer->parameters->count; i++) {

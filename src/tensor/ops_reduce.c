@@ -65,8 +65,9 @@ static void sum_backward(lathe_context *context, const lathe_backward *at) {
 static lathe_tensor *sum_along(lathe_context *context, lathe_tensor *x, int axis) {
     static const lathe_op op = {.name = "sum", .backward = sum_backward};
     reduce_job job = new_job(context, x, axis, x->dtype);
-    lathe_in_ranges(context, job.around.outer, job.around.length * job.around.inner, sum_range,
-                    &job);
+    if (job.y->count)
+        lathe_in_ranges(context, job.around.outer, job.around.length * job.around.inner, sum_range,
+                        &job);
     return lathe_record_op(context, &op, job.y, 1, &x, NULL, 0);
 }
 
@@ -185,7 +186,8 @@ static softmax_job softmax_of_rows(lathe_context *context, lathe_tensor *x, bool
     softmax_job job = {.x = x, .rows = around.outer, .columns = around.length};
     job.log_sums = with_log_sums ? lathe_scratch(context, job.rows, sizeof *job.log_sums) : NULL;
     job.softmax = lathe_tensor_empty(context, x->dtype, x->rank, x->shape);
-    lathe_in_ranges(context, job.rows, 2 * job.columns, softmax_range, &job);
+    if (x->count || with_log_sums)
+        lathe_in_ranges(context, job.rows, 2 * job.columns, softmax_range, &job);
     return job;
 }
 

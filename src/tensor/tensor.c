@@ -72,6 +72,13 @@ lathe_tensor *lathe_tensor_view(lathe_context *context, lathe_array array) {
     if (!array.data && x->count)
         return lathe_misuse(context, "view", "%s has no memory", lathe_tensor_describe(x).text);
     x->data = array.data ? array.data : lathe_poison()->data;
+    size_t size = lathe_dtype_size(x->dtype);
+    if (((uintptr_t)x->data & (size - 1)) == 0)
+        return x;
+    void *aligned = lathe_scratch(context, x->count, size);
+    if (!aligned)
+        return lathe_poison();
+    x->data = memcpy(aligned, x->data, x->count * size);
     return x;
 }
 

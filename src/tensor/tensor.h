@@ -54,7 +54,8 @@ lathe_tensor *lathe_tensor_scalar(lathe_context *context, lathe_dtype dtype, dou
 /* Copies and converts as many values as the shape holds. */
 lathe_tensor *lathe_tensor_from(lathe_context *context, lathe_dtype dtype, int rank,
                                 const int64_t *shape, const double *values);
-/* Shares the array's memory, which must outlive it. */
+/* Shares the array's memory, which must outlive it. Misaligned memory, as in some files, is copied.
+ */
 lathe_tensor *lathe_tensor_view(lathe_context *context, lathe_array array);
 lathe_tensor *lathe_tensor_range(lathe_context *context, lathe_dtype dtype,
                                  int64_t count); /* 0, 1, ... */
