@@ -27,7 +27,7 @@ typedef struct {
     /* [rows] NaN where a cell is missing. In a text column, 0 where it is not. */
     double *numbers;
     /* [rows] as written, without quotes and outer spaces. Text columns always have them, the others
-     * with `keep_text`; lathe_column_text works either way. */
+     * with `keep_text` or a `problem`; lathe_column_text works either way. */
     const char **cells;
     char *problem; /* why it cannot be used as it is, with file, line, value and fix; or NULL */
     char *note;    /* a warning for whoever uses it, or NULL */

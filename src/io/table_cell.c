@@ -167,6 +167,18 @@ static double read_dressed(const char *at, char decimal) {
     return percent && !shifted ? value / 100 : value;
 }
 
+/* Accounts write -38 as (38) or as 38-. */
+static void move_minus_to_front(char *text) {
+    size_t last = strlen(text) - 1;
+    if (text[0] == '(' && text[last] == ')') {
+        text[last] = '\0';
+        text[0] = '-';
+    } else if (text[last] == '-') {
+        memmove(text + 1, text, last);
+        text[0] = '-';
+    }
+}
+
 lathe_cell lathe_cell_read(const char *text) {
     lathe_cell cell = {LATHE_CELL_GAP, NAN, NAN, false};
     if (lathe_spells_gap(text, strlen(text)))
@@ -175,9 +187,10 @@ lathe_cell lathe_cell_read(const char *text) {
     char ascii[LONGEST + 1] = "";
     for (size_t length = 0; *text; length++) {
         ascii[length] = plain_character(lathe_utf8_next(&text));
-        if (length == LONGEST || !ascii[length] || !strchr("0123456789+-.,$iI", ascii[0]))
+        if (length == LONGEST || !ascii[length] || !strchr("0123456789+-.,($iI", ascii[0]))
             return cell;
     }
+    move_minus_to_front(ascii);
     double point = read_dressed(ascii, '.');
     double comma = strpbrk(ascii, ".,") ? read_dressed(ascii, ',') : point;
     if (isnan(point) && isnan(comma))

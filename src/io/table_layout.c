@@ -172,8 +172,14 @@ static bool is_title(const sample *s, const record *r) {
     int64_t filled = 0;
     for (int64_t column = 0; column < r->count; column++)
         filled += *cell_at(r, column) != '\0';
-    return (filled == 1 && r->count < s->width) || (filled == 1 && s->width > 2) ||
-           (filled == 2 && lathe_ends_with(cell_at(r, 0), ":"));
+    if (filled != 1)
+        return filled == 2 && lathe_ends_with(cell_at(r, 0), ":");
+    if (r->count < s->width || s->width > 2)
+        return true;
+    /* One word over two columns may be their header, unless a better one follows. */
+    const record *next = r + 1 < s->records + s->count ? r + 1 : r;
+    return s->width == 2 && *cell_at(r, 0) && *cell_at(next, 0) && *cell_at(next, 1) &&
+           !tally_record(s, next).numbers;
 }
 
 /* The first record that is surely data. Among words alone, that is the one after the header. */
@@ -250,18 +256,21 @@ static bool repeats_below(const sample *s, int index) {
     return 2 * repeated > s->width && s->width > 2;
 }
 
-/* Words over every number, or over the only one if they are bracketed or stand alone. */
+/* A row without numbers. A single word in it could be a slip in a row of data, so that counts only
+ * if it is bracketed or the row has no other text. */
 static bool holds_units(const sample *s, const record *r) {
     tally found = tally_record(s, r);
-    if (found.numbers || !found.words)
+    if (found.numbers || !found.columns)
         return false;
-    bool bracketed = false, beside_text = false;
+    bool bracketed = false, beside_text = false, dashed = false;
     for (int64_t column = 0; column < s->width; column++) {
         const char *cell = cell_at(r, column);
-        bracketed |= *cell == '(' || *cell == '[';
+        bracketed |= s->numeric[column] && (*cell == '(' || *cell == '[');
+        dashed |= lathe_same(cell, "-");
         beside_text |= !s->numeric[column] && lathe_cell_read(cell).kind == LATHE_CELL_WORD;
     }
-    return bracketed || found.words > 1 || (!beside_text && s->width > 1);
+    return bracketed || found.words > 1 ||
+           ((found.words || dashed) && !beside_text && s->width > 1);
 }
 
 /* R's write.table has no name over its row names, which it quotes, or else counts from 1. */

@@ -310,9 +310,9 @@ static void drop_margins(reader *r) {
             lathe_column_free(column);
             continue;
         }
-        column->is_index = lathe_starts_with(own, "Unnamed: 0") ||
-                           (table->header_line && !kept && table->width > 1 &&
-                            (!*own || lathe_listed("rownames,row.names,...1", own)));
+        column->is_index = lathe_starts_with(own, "Unnamed: 0") || lathe_same(own, "...1") ||
+                           lathe_same(column->key, "rownames") ||
+                           (table->header_line && !kept && table->width > 1 && !*own);
         table->columns[kept++] = *column;
     }
     table->width = kept;

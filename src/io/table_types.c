@@ -73,7 +73,9 @@ static bool holds_codes(const lathe_table *table, const lathe_column *column, co
 /* What follows the number in "39.1 mm"; NULL if the text is not of that form. */
 static const char *unit_of(const char *text) {
     size_t length = strspn(text, "0123456789.,+- ");
-    return text[length] && strcspn(text, "0123456789") < length ? text + length : NULL;
+    const char *unit = text + length, *digit = strpbrk(unit, "0123456789");
+    bool dated = digit && (digit[1] || *unit == '/' || *unit == ':'); /* unlike m2 */
+    return *unit && !dated && strcspn(text, "0123456789") < length ? unit : NULL;
 }
 
 static void check_for_units(const lathe_table *table, lathe_column *column, const census *found) {
