@@ -2,11 +2,13 @@
 
 static void add_row(lathe_bars *bars, const lathe_view *view, size_t row) {
     size_t first = bars->count;
+    /* NaN is no fault where a note says why there is no number, or one series of several has none.
+     */
+    bool explained = view->series_count > 1 || (row < view->notes.count && *view->notes.items[row]);
     for (size_t s = 0; s < view->series_count; s++) {
         const lathe_series *series = view->series[s];
         size_t i = lathe_series_find_row(series, row);
-        /* Among several series, NaN says that this one has no bar here. */
-        if (i == series->count || (view->series_count > 1 && isnan(series->y[i])))
+        if (i == series->count || (explained && isnan(series->y[i])))
             continue;
         *LATHE_PUSH(bars->bars, bars->count) =
             (lathe_bar){.row = row,
@@ -54,8 +56,8 @@ double lathe_bars_share(const lathe_bars *bars, double value) {
     return isnan(share) ? bars->base : fmin(fmax(share, 0), 1);
 }
 
-lathe_label lathe_bar_reading(const lathe_bar *bar) {
-    return bar->series < 0 ? (lathe_label){""} : lathe_format_reading(bar->value, 4);
+lathe_label lathe_bar_reading(const lathe_view *view, const lathe_bar *bar) {
+    return bar->series < 0 ? (lathe_label){""} : lathe_format_reading(&view->y, bar->value, 4);
 }
 
 const char *lathe_bar_note(const lathe_view *view, const lathe_bar *bar) {

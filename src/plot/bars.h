@@ -29,7 +29,7 @@ double lathe_bars_share(const lathe_bars *bars, double value);
 /* A mark's value if it is a rule across the bars, else NaN. */
 double lathe_bars_rule(const lathe_mark *mark);
 /* These are "" where there is none. */
-lathe_label lathe_bar_reading(const lathe_bar *bar);
+lathe_label lathe_bar_reading(const lathe_view *view, const lathe_bar *bar);
 const char *lathe_bar_note(const lathe_view *view, const lathe_bar *bar);
 
 #endif

@@ -90,7 +90,7 @@ static void draw_line(bar_pane *b, const lathe_bar *bar, int y) {
             draw_bar(b, bar, y);
         draw_rules(b, y);
     }
-    lathe_pane_text_before(b->pane, end, y, b->value_width, lathe_bar_reading(bar).text,
+    lathe_pane_text_before(b->pane, end, y, b->value_width, lathe_bar_reading(b->view, bar).text,
                            LATHE_INK_PLAIN);
     lathe_cells_text(b->pane, end + 2, y, b->note_width, lathe_bar_note(b->view, bar),
                      LATHE_INK_FAINT, 0);
@@ -100,11 +100,12 @@ static void draw_line(bar_pane *b, const lathe_bar *bar, int y) {
 static void share_width(bar_pane *b) {
     int width = b->pane->width;
     for (size_t i = 0; i < b->bars.count; i++)
-        b->value_width = lathe_clamp((int)strlen(lathe_bar_reading(&b->bars.bars[i]).text),
+        b->value_width = lathe_clamp((int)strlen(lathe_bar_reading(b->view, &b->bars.bars[i]).text),
                                      b->value_width, width);
     int names = lathe_pane_widest(b->pane, &b->view->rows);
     int notes = lathe_pane_widest(b->pane, &b->view->notes);
     int spare = width - width / 4 - b->value_width - 2 - (notes ? 2 : 0);
+    names = lathe_clamp(names, 0, width * 2 / 5);
     b->name_width = lathe_clamp(names, 0, spare - lathe_clamp(notes, 0, spare * 2 / 5));
     b->note_width = lathe_clamp(notes, 0, spare - b->name_width);
     b->area.x = b->name_width + 1;
@@ -125,7 +126,7 @@ static int draw_legend(bar_pane *b) {
         if (isfinite(lathe_bars_rule(&view->marks[i])))
             lathe_pane_legend_add(&legend, lathe_pane_glyph(b->pane, u'┊', ':'), LATHE_INK_FAINT,
                                   view->marks[i].label,
-                                  lathe_format_reading(view->marks[i].y, 4).text);
+                                  lathe_format_reading(&view->y, view->marks[i].y, 4).text);
     lathe_pane_legend_add(&legend, 0, LATHE_INK_FAINT, b->bars.scale.log ? "log" : NULL, NULL);
     int height = b->pane->height;
     return lathe_pane_legend_draw(b->pane, &legend, &b->bars.omissions,

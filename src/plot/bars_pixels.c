@@ -2,8 +2,7 @@
 #include "plot/bars.h"
 #include "plot/figure.h"
 
-/* Heights, in bars. */
-static const double between_rows = 0.45;
+static const double between_rows = 0.45; /* at least, in bars */
 
 typedef struct {
     lathe_figure *figure;
@@ -46,7 +45,7 @@ static double x_of(const bar_figure *b, double value) {
 static void draw_bar(bar_figure *b, const lathe_bar *bar, double middle) {
     lathe_figure *figure = b->figure;
     double unit = figure->unit, base = x_of(b, NAN), end = x_of(b, bar->value);
-    double thickness = 0.9 * fmin(b->pitch, 80 * unit);
+    double thickness = 0.9 * b->pitch;
     lathe_rect box = {fmin(base, end), middle - thickness / 2, fabs(end - base), thickness};
     lathe_colour colour = lathe_series_colour((size_t)bar->series);
     lathe_draw_rect(&figure->canvas, box, bar->hollow ? lathe_faded(colour, 0.15) : colour);
@@ -57,7 +56,12 @@ static void draw_bar(bar_figure *b, const lathe_bar *bar, double middle) {
             &figure->canvas,
             (lathe_rect){end + (end > base ? -20 : 14) * unit, box.y, 6 * unit, thickness},
             lathe_rgb(LATHE_HUE_PAPER));
-    double right = fmax(base, end);
+}
+
+/* Its error bar and its value, which lie over the rules. */
+static void annotate_bar(bar_figure *b, const lathe_bar *bar, double middle) {
+    lathe_figure *figure = b->figure;
+    double unit = figure->unit, right = fmax(x_of(b, NAN), x_of(b, bar->value));
     if (bar->low < bar->high) {
         double high = bar->high == INFINITY ? x_of(b, b->bars.scale.max) : x_of(b, bar->high);
         lathe_figure_whisker(figure, (lathe_point){x_of(b, bar->low), middle},
@@ -66,7 +70,7 @@ static void draw_bar(bar_figure *b, const lathe_bar *bar, double middle) {
     }
     lathe_lettering type = b->type;
     type.colour = lathe_rgb(isfinite(bar->value) ? LATHE_HUE_TEXT : LATHE_HUE_BAD);
-    lathe_label reading = lathe_bar_reading(bar);
+    lathe_label reading = lathe_bar_reading(b->view, bar);
     lathe_draw_rect(&figure->canvas,
                     (lathe_rect){right + 7 * unit, middle - 0.55 * type.size,
                                  lathe_lettering_width(type, reading.text) + 6 * unit,
@@ -75,24 +79,38 @@ static void draw_bar(bar_figure *b, const lathe_bar *bar, double middle) {
     lathe_draw_text(&figure->canvas, (lathe_point){right + 10 * unit, middle}, reading.text, type);
 }
 
-/* Draws the bars from `first` to `end`, which are one row, and returns their height. */
-static double draw_row(bar_figure *b, size_t first, size_t end, double top) {
-    const lathe_bar *bars = b->bars.bars;
-    double height = ((double)(end - first) + between_rows) * b->pitch, gap = 18 * b->figure->unit;
-    for (size_t i = first; i < end; i++)
-        if (bars[i].series >= 0)
-            draw_bar(b, &bars[i], top + ((double)(i - first) + 0.5 + between_rows / 2) * b->pitch);
+/* The name and the note of the row that a bar leads. */
+static void name_row(bar_figure *b, const lathe_bar *bar, double middle, double height) {
+    double gap = 18 * b->figure->unit;
     size_t lines = (size_t)fmin(height / (1.25 * b->type.size), 3);
     lathe_lettering name = b->type, note = b->type;
     name.anchor = 1;
     name.room = b->names.width - gap + 1;
-    lathe_figure_paragraph(b->figure, (lathe_point){b->figure->area.x - gap, top + height / 2},
-                           b->view->rows.items[bars[first].row], name, lines);
+    lathe_figure_paragraph(b->figure, (lathe_point){b->figure->area.x - gap, middle},
+                           b->view->rows.items[bar->row], name, lines);
     note.colour = lathe_rgb(LATHE_HUE_QUIET);
     note.room = b->notes.width - gap + 1;
-    lathe_figure_paragraph(b->figure, (lathe_point){b->notes.x + gap, top + height / 2},
-                           lathe_bar_note(b->view, &bars[first]), note, lines);
-    return height;
+    lathe_figure_paragraph(b->figure, (lathe_point){b->notes.x + gap, middle},
+                           lathe_bar_note(b->view, bar), note, lines);
+}
+
+/* Height that the bars do not need goes between their rows. */
+static void draw_rows(bar_figure *b, bool annotating) {
+    const lathe_bar *bars = b->bars.bars;
+    double rows = (double)bars[b->shown - 1].row + 1;
+    double gap = (b->figure->area.height - b->pitch * (double)b->shown) / rows;
+    double top = b->figure->area.y + gap / 2;
+    for (size_t first = 0, end = 1; first < b->shown; first = end++) {
+        while (end < b->shown && !bars[end].leads)
+            end++;
+        for (size_t i = first; i < end && bars[i].series >= 0; i++)
+            (annotating ? annotate_bar : draw_bar)(b, &bars[i],
+                                                   top + ((double)(i - first) + 0.5) * b->pitch);
+        double height = (double)(end - first) * b->pitch;
+        if (annotating)
+            name_row(b, &bars[first], top + height / 2, height + gap);
+        top += height + gap;
+    }
 }
 
 /* Keeps the rows that can still be read, and says so if that is not all. Returns their height in
@@ -123,7 +141,8 @@ static void share_width(bar_figure *b) {
     b->notes = lathe_figure_take(figure, LATHE_RIGHT, notes > 0 ? notes + gap : 0);
     for (size_t i = 0; i < b->shown; i++)
         values =
-            fmax(values, lathe_lettering_width(b->type, lathe_bar_reading(&b->bars.bars[i]).text));
+            fmax(values,
+                 lathe_lettering_width(b->type, lathe_bar_reading(b->view, &b->bars.bars[i]).text));
     lathe_figure_take(figure, LATHE_RIGHT, values + gap);
 }
 
@@ -146,22 +165,13 @@ void lathe_bars_pixels(lathe_figure *figure, const lathe_view *view,
         fmin(b.type.size, figure->area.height / height * (view->series_count > 1 ? 0.9 : 1.1));
     share_width(&b);
     draw_flags(&b, false);
-    b.pitch = figure->area.height / height;
-    if (view->series_count > 1)
-        b.pitch = fmin(b.pitch, 80 * figure->unit);
+    b.pitch = fmin(figure->area.height / height, 80 * figure->unit);
     lathe_figure_x_axis(figure, &b.bars.scale);
     lathe_figure_name(figure, below, LATHE_BOTTOM, name, b.bars.scale.log);
-    draw_flags(&b, true);
-    /* Height that grouped bars do not need goes between their rows. */
-    double spare =
-        (figure->area.height - b.pitch * height) / (double)(b.bars.bars[b.shown - 1].row + 1);
-    double top = figure->area.y + spare / 2;
-    for (size_t first = 0, end = 1; first < b.shown; first = end++) {
-        while (end < b.shown && !b.bars.bars[end].leads)
-            end++;
-        top += draw_row(&b, first, end, top) + spare;
-    }
+    draw_rows(&b, false);
     lathe_figure_rule(figure, true, b.bars.base,
                       (lathe_stroke){lathe_rgb(LATHE_HUE_QUIET), .width = 2 * figure->unit});
+    draw_flags(&b, true);
+    draw_rows(&b, true);
     free(b.bars.bars);
 }

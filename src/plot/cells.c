@@ -144,7 +144,7 @@ int lathe_cells_text(lathe_cells *cells, int x, int y, int width, const char *te
 }
 
 static double glyph_cells(const void *cells, const char *glyph) {
-    return lathe_cells_measure(cells, glyph);
+    return *glyph >= ' ' && *glyph <= '~' ? 1 : lathe_cells_measure(cells, glyph);
 }
 
 lathe_strings lathe_cells_wrap(const lathe_cells *cells, const char *text, int width) {

@@ -68,8 +68,9 @@ typedef struct {
     int columns, columns_shown;
 } lathe_plot_layout;
 
-/* Draws legend, axes, data and caption into a box of any size. The pane's frame shows the title.
- * `options` may be NULL. */
+/* Draws legend, axes, data and caption over a box of any size. The pane's frame shows the title.
+ * `options` may be NULL, which also leaves a heatmap without a selected cell, as a row of -1 does.
+ */
 lathe_plot_layout lathe_plot_cells(lathe_cells *cells, lathe_box box, const lathe_view *view,
                                    const lathe_plot_options *options);
 

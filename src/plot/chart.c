@@ -1,5 +1,7 @@
 #include "plot/chart.h"
 
+enum { BLOCK = 512 }; /* points that are looked at together */
+
 typedef struct {
     lathe_extent x, y;
     double from, to; /* the x that is looked at */
@@ -11,34 +13,75 @@ static double limit(double value, bool log, double fallback) {
     return lathe_showable(value, log) ? value : fallback;
 }
 
-/* The loop that a million points go through, on local copies so that they stay in registers. */
-static void survey_series(survey *total, const lathe_series *series, const lathe_axis *y_axis) {
-    survey s = *total;
-    double least = limit(y_axis->min, s.y.log, -INFINITY);
-    double most = limit(y_axis->max, s.y.log, INFINITY);
-    if (least >= most)
-        least = -(most = INFINITY);
-    for (size_t i = 0; i < series->count; i++) {
-        double x = series->x[i], y = series->y[i];
-        if (x < s.from || x > s.to) {
-            s.omissions.clipped += !s.zoomed;
-            continue;
-        }
-        lathe_extent_add(&s.x, x);
-        if (lathe_showable(x, s.x.log) && lathe_showable(y, s.y.log)) {
-            lathe_extent_add(&s.y, y);
-            s.omissions.clipped += y < least || y > most;
-        } else if (isfinite(x) && isfinite(y)) {
-            s.omissions.not_positive++;
-        } else {
-            s.omissions.not_finite++;
-        }
-        if (series->low) {
-            lathe_extent_add(&s.y, series->low[i]);
-            lathe_extent_add(&s.y, series->high[i]);
-        }
+static void survey_point(survey *s, double x, double y, lathe_extent limits) {
+    if (x < s->from || x > s->to) {
+        s->omissions.clipped += !s->zoomed;
+        return;
     }
-    *total = s;
+    lathe_extent_add(&s->x, x);
+    if (lathe_showable(x, s->x.log) && lathe_showable(y, s->y.log)) {
+        lathe_extent_add(&s->y, y);
+        s->omissions.clipped += y < limits.low || y > limits.high;
+    } else if (isfinite(x) && isfinite(y)) {
+        s->omissions.not_positive++;
+    } else {
+        s->omissions.not_finite++;
+    }
+}
+
+/* The range of a block of values, or false if one is not finite or the block is a ragged last
+ * one. It has no branch, and so is far quicker than looking at each value's case. */
+static bool plain_range(const double *values, size_t count, lathe_extent *range) {
+    enum { LANES = 4 };
+    double low[LANES], high[LANES], sum[LANES] = {0};
+    for (int lane = 0; lane < LANES; lane++)
+        low[lane] = high[lane] = values[0];
+    for (size_t i = 0; i + LANES <= count; i += LANES)
+#pragma GCC unroll 4
+        for (int lane = 0; lane < LANES; lane++) {
+            double value = values[i + (size_t)lane];
+            low[lane] = low[lane] < value ? low[lane] : value;
+            high[lane] = high[lane] > value ? high[lane] : value;
+            sum[lane] += value;
+        }
+    range->low = fmin(fmin(low[0], low[1]), fmin(low[2], low[3]));
+    range->high = fmax(fmax(high[0], high[1]), fmax(high[2], high[3]));
+    return count % LANES == 0 && isfinite(sum[0] + sum[1] + sum[2] + sum[3]);
+}
+
+/* Takes in a block of points at once, if all are in sight or all are outside a zoom. */
+static bool survey_block(survey *s, const double *x, const double *y, size_t count,
+                         lathe_extent limits) {
+    lathe_extent across, up;
+    if (!plain_range(x, count, &across))
+        return false;
+    if (s->zoomed && (across.high < s->from || across.low > s->to))
+        return true;
+    if (across.low < s->from || across.high > s->to || !lathe_showable(across.low, s->x.log) ||
+        !plain_range(y, count, &up) || !lathe_showable(up.low, s->y.log) || up.low < limits.low ||
+        up.high > limits.high)
+        return false;
+    survey_point(s, across.low, up.low, limits);
+    survey_point(s, across.high, up.high, limits);
+    return true;
+}
+
+static void survey_series(survey *s, const lathe_series *series, const lathe_axis *y_axis) {
+    lathe_extent limits = {limit(y_axis->min, s->y.log, -INFINITY),
+                           limit(y_axis->max, s->y.log, INFINITY), s->y.log};
+    if (limits.low >= limits.high)
+        limits = (lathe_extent){-INFINITY, INFINITY, s->y.log};
+    for (size_t first = 0; first < series->count; first += BLOCK) {
+        size_t count = series->count - first < BLOCK ? series->count - first : BLOCK;
+        if (!survey_block(s, series->x + first, series->y + first, count, limits))
+            for (size_t i = first; i < first + count; i++)
+                survey_point(s, series->x[i], series->y[i], limits);
+    }
+    for (size_t i = 0; series->low && i < series->count; i++)
+        if (series->x[i] >= s->from && series->x[i] <= s->to) {
+            lathe_extent_add(&s->y, series->low[i]);
+            lathe_extent_add(&s->y, series->high[i]);
+        }
 }
 
 /* A zoom between two logged points shows the line that joins them. */
@@ -109,17 +152,26 @@ bool lathe_chart_scattered(const lathe_chart *chart, const lathe_series *series)
 }
 
 size_t lathe_series_nearest(const lathe_series *series, double x) {
-    size_t nearest = series->count;
-    double least = INFINITY;
-    bool before = false, after = false;
-    for (size_t i = 0; i < series->count; i++) {
-        double distance = series->x[i] - x;
-        before |= distance <= 0;
-        after |= distance >= 0;
-        if (fabs(distance) <= least) {
-            least = fabs(distance);
-            nearest = i;
+    /* Blocks bound the answer's distance, and most then lie too far away to be searched. */
+    size_t blocks = (series->count + BLOCK - 1) / BLOCK, nearest = series->count;
+    double *apart = lathe_alloc(blocks, sizeof *apart), least = INFINITY;
+    lathe_extent all = lathe_extent_empty(false), range;
+    for (size_t b = 0; b < blocks; b++)
+        if (b + 1 < blocks && plain_range(series->x + b * BLOCK, BLOCK, &range)) {
+            apart[b] = fmax(range.low - x, x - range.high);
+            least = fmin(least, fmin(fabs(range.low - x), fabs(range.high - x)));
+            lathe_extent_add(&all, range.low);
+            lathe_extent_add(&all, range.high);
         }
-    }
-    return before && after ? nearest : series->count;
+    for (size_t b = 0; b < blocks; b++)
+        for (size_t i = b * BLOCK; apart[b] <= least && i < series->count && i < (b + 1) * BLOCK;
+             i++) {
+            lathe_extent_add(&all, series->x[i]);
+            if (fabs(series->x[i] - x) <= least) {
+                least = fabs(series->x[i] - x);
+                nearest = i;
+            }
+        }
+    free(apart);
+    return x >= all.low && x <= all.high ? nearest : series->count;
 }

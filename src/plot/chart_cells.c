@@ -18,6 +18,7 @@ typedef struct {
     lathe_box area;
     int across, down; /* dots in a cell */
     spot *spots;      /* one for each cell of the area */
+    bool *gaps;       /* one for each column */
 } board;
 
 typedef struct {
@@ -92,10 +93,20 @@ static void draw_segment(board *b, pen *p, lathe_vertex from, lathe_vertex to) {
 }
 
 static void mark_gap(board *b, lathe_vertex vertex) {
-    if (!vertex.gap || !lathe_share_inside(vertex.x))
-        return;
-    stamp(b, column_of(b, vertex.x), b->area.height - 1, SYMBOL,
-          (lathe_cell){'!', LATHE_INK_BAD, LATHE_BOLD});
+    if (vertex.gap && lathe_share_inside(vertex.x))
+        b->gaps[column_of(b, vertex.x)] = true;
+}
+
+/* Each goes in the highest cell of its column that holds no data. */
+static void draw_gaps(board *b) {
+    for (int column = 0; column < b->area.width; column++) {
+        int row = 0;
+        while (row < b->area.height && b->spots[row * b->area.width + column].layer > BACKDROP)
+            row++;
+        if (b->gaps[column])
+            stamp(b, column, row < b->area.height ? row : row / 2, SYMBOL,
+                  (lathe_cell){'!', LATHE_INK_BAD, LATHE_BOLD});
+    }
 }
 
 /* Puts the series' marker on its line every so often, at other columns than its neighbours'. */
@@ -265,10 +276,12 @@ static void mark_axis(board *b, lathe_mark_kind kind, lathe_cell letter) {
 static void draw_data(board *b, const lathe_plot_options *options) {
     const lathe_view *view = b->chart->view;
     b->spots = lathe_alloc((size_t)b->area.width * (size_t)b->area.height, sizeof *b->spots);
+    b->gaps = lathe_alloc((size_t)b->area.width, sizeof *b->gaps);
     for (size_t i = 0; i < view->series_count; i++)
         draw_series(b, i);
     for (size_t i = 0; i < view->mark_count; i++)
         draw_mark(b, &view->marks[i]);
+    draw_gaps(b);
     if (options->has_cursor)
         draw_upright(b, lathe_scale_share(&b->chart->x, options->cursor_x),
                      lathe_pane_glyph(b->pane, u'│', ':'), LATHE_INK_ACCENT);
@@ -278,6 +291,7 @@ static void draw_data(board *b, const lathe_plot_options *options) {
     mark_axis(b, LATHE_MARK_CHECKPOINT, (lathe_cell){'C', LATHE_INK_FAINT, 0});
     mark_axis(b, LATHE_MARK_EDIT, (lathe_cell){'E', LATHE_INK_WARNING, LATHE_BOLD});
     free(b->spots);
+    free(b->gaps);
 }
 
 static lathe_label reading_of(const lathe_chart *chart, const lathe_series *series,
@@ -285,11 +299,10 @@ static lathe_label reading_of(const lathe_chart *chart, const lathe_series *seri
     size_t index = series->count - 1;
     if (options->has_cursor)
         index = lathe_series_nearest(series, options->cursor_x);
-    else if (series->count > 1 && lathe_chart_scattered(chart, series))
+    else if (chart->view->kind == LATHE_VIEW_SCATTER) /* its last point is no special one */
         return (lathe_label){""};
-    else if (chart->view->kind == LATHE_VIEW_SCATTER)
-        return (lathe_label){""};
-    return index < series->count ? lathe_format_reading(series->y[index], 4) : (lathe_label){"-"};
+    return index < series->count ? lathe_format_reading(&chart->view->y, series->y[index], 4)
+                                 : (lathe_label){"-"};
 }
 
 static int32_t key_glyph(const lathe_cells *pane, const lathe_chart *chart, size_t index) {
@@ -312,7 +325,7 @@ static int draw_legend(lathe_cells *pane, const lathe_chart *chart,
         lathe_pane_legend_add(&legend, 0, LATHE_INK_PLAIN, view->y.label, NULL);
     if (options->has_cursor)
         lathe_pane_legend_add(&legend, 0, LATHE_INK_ACCENT, "at",
-                              lathe_format_reading(options->cursor_x, 5).text);
+                              lathe_format_reading(&view->x, options->cursor_x, 5).text);
     for (size_t i = 0; i < view->series_count; i++)
         lathe_pane_legend_add(&legend, key_glyph(pane, chart, i), lathe_series_ink(i),
                               view->series[i]->name,
@@ -364,8 +377,7 @@ lathe_plot_layout lathe_chart_cells(lathe_cells *pane, const lathe_view *view,
                &chart,
                {0, top, pane->width, pane->height - top - below},
                pane->glyphs == LATHE_GLYPHS_BRAILLE ? 2 : 1,
-               dots_down[pane->glyphs],
-               NULL};
+               .down = dots_down[pane->glyphs]};
     draw_y_axis(&b);
     lathe_pane_x_axis(pane, b.area, top + b.area.height, &chart.x, name_row ? NULL : view->x.label);
     if (name_row) {

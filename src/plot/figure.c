@@ -188,23 +188,12 @@ void lathe_figure_rule(lathe_figure *figure, bool upright, double share, lathe_s
     lathe_draw_line(&figure->canvas, from, to, stroke);
 }
 
-/* As many ticks as leave room between their labels. */
-static lathe_ticks ticks_across(const lathe_scale *scale, lathe_lettering type, double width) {
-    for (int most = 11;; most--) {
-        lathe_ticks ticks = lathe_scale_ticks(scale, most);
-        bool roomy = true;
-        for (int i = 1; i < ticks.count; i++)
-            roomy &= (ticks.shares[i] - ticks.shares[i - 1]) * width >=
-                     lathe_lettering_width(type, ticks.labels[i].text) + 1.5 * type.size;
-        if (roomy || most == 2)
-            return ticks;
-    }
-}
-
 void lathe_figure_x_axis(lathe_figure *figure, const lathe_scale *scale) {
     double unit = figure->unit;
     lathe_lettering type = lathe_figure_type(figure, LATHE_TYPE_SMALL, LATHE_HUE_QUIET);
-    lathe_ticks ticks = ticks_across(scale, type, figure->area.width);
+    /* A digit is 0.64 em wide. */
+    lathe_ticks ticks =
+        lathe_scale_ticks_across(scale, figure->area.width / (0.64 * type.size), 11);
     type.anchor = 0.5;
     for (int i = 0; i < ticks.count; i++) {
         lathe_point at = lathe_figure_place(figure, ticks.shares[i], 0);

@@ -30,7 +30,8 @@ static int digits_that_fit(const heat_pane *h) {
         bool fits = true;
         for (int i = 0; fits && i < h->map.rows * h->map.columns; i++) {
             double value = h->map.view->values[i];
-            fits = (int)strlen(lathe_format_reading(value, digits).text) + 2 <= h->tile_width;
+            fits = (int)strlen(lathe_format_reading(&h->map.view->value, value, digits).text) + 2 <=
+                   h->tile_width;
         }
         if (fits)
             return digits;
@@ -53,7 +54,7 @@ static void draw_tile(heat_pane *h, int row, int column) {
     lathe_cells_fill(h->pane, box, fill);
     if (!h->digits)
         return;
-    lathe_label label = lathe_format_reading(value, h->digits);
+    lathe_label label = lathe_format_reading(&h->map.view->value, value, h->digits);
     int length = (int)strlen(label.text), y = box.y + (box.height - 1) / 2;
     int x = box.x + (box.width - length + 1) / 2;
     if (!painted && box.width >= length + 4)
@@ -125,11 +126,13 @@ static void draw_key(heat_pane *h, bool pooled) {
     int y = h->area.y + h->area.height + 1, steps = pane->width < 70 ? 8 : 16;
     int x =
         1 + lathe_cells_text(pane, 0, y, pane->width,
-                             lathe_format_reading(h->map.scale.min, 3).text, LATHE_INK_FAINT, 0);
+                             lathe_format_reading(&h->map.view->value, h->map.scale.min, 3).text,
+                             LATHE_INK_FAINT, 0);
     for (int i = 0; i < steps; i++)
         lathe_cells_put(pane, x++, y, shade_of(pane, (i + 0.5) / steps));
-    char *end = lathe_format(" %s%s%s", lathe_format_reading(h->map.scale.max, 3).text,
-                             h->map.scale.log ? " log" : "", pooled ? ", pooled" : "");
+    char *end =
+        lathe_format(" %s%s%s", lathe_format_reading(&h->map.view->value, h->map.scale.max, 3).text,
+                     h->map.scale.log ? " log" : "", pooled ? ", pooled" : "");
     x += lathe_cells_text(pane, x, y, pane->width - x, end, LATHE_INK_FAINT, 0);
     free(end);
     lathe_buffer axes = {0};
@@ -149,8 +152,9 @@ static int draw_legend(heat_pane *h, const lathe_mark *selected) {
     if (lathe_heatmap_locate(&h->map, selected, &row, &column)) {
         double value = lathe_heatmap_tile(&h->map, row, column);
         char *name = lathe_format("[%s, %s]", view->rows.items[row], view->columns.items[column]);
-        lathe_pane_legend_add(&legend, 0, LATHE_INK_ACCENT, name,
-                              isnan(value) ? "-" : lathe_format_reading(value, 4).text);
+        lathe_pane_legend_add(
+            &legend, 0, LATHE_INK_ACCENT, name,
+            isnan(value) ? "-" : lathe_format_reading(&h->map.view->value, value, 4).text);
         free(name);
     }
     for (size_t i = 0; i < view->mark_count; i++)

@@ -28,7 +28,7 @@ static double value_size(const lathe_figure *figure, const lathe_heatmap *map) {
     for (int i = 0; size >= least && i < map->rows * map->columns; i++) {
         double value = lathe_heatmap_tile(map, i / map->columns, i % map->columns);
         double ems = lathe_lettering_width((lathe_lettering){.size = 1},
-                                           lathe_format_reading(value, 3).text);
+                                           lathe_format_reading(&map->view->value, value, 3).text);
         size = fmin(size, 0.85 * tile.width / ems);
     }
     return size >= least ? size : 0;
@@ -52,7 +52,7 @@ static void draw_tiles(lathe_figure *figure, const lathe_heatmap *map) {
             type.colour = ink_on(map, value);
             if (!isnan(value))
                 lathe_draw_text(&figure->canvas, middle_of(tile),
-                                lathe_format_reading(value, 3).text, type);
+                                lathe_format_reading(&map->view->value, value, 3).text, type);
         }
 }
 
@@ -87,13 +87,32 @@ static void draw_mark(lathe_figure *figure, lathe_rect tile, const char *label) 
         return;
     lathe_lettering type = lathe_figure_type(figure, 18, LATHE_HUE_TEXT);
     type.room = fmax(tile.width - 2 * pad, 320 * unit);
-    lathe_rect tag = {0, tile.y - (tile.height < 56 * unit ? 24 : 13) * unit,
-                      lathe_lettering_width(type, label) + 2 * pad, 28 * unit};
+    lathe_rect tag = {0, tile.y - 13 * unit, lathe_lettering_width(type, label) + 2 * pad,
+                      28 * unit};
     tag.x = fmax(fmin(middle.x - tag.width / 2, figure->area.x + figure->area.width - tag.width),
                  figure->area.x);
     lathe_draw_rect(&figure->canvas, tag, paper);
     lathe_draw_frame(&figure->canvas, tag, 2 * unit, ink);
     lathe_draw_text(&figure->canvas, (lathe_point){tag.x + pad, middle_of(tag).y}, label, type);
+}
+
+/* On small tiles a tag would hide values, so a footnote names the marks instead. */
+static bool has_room_for_tags(const lathe_view *view) {
+    return view->rows.count <= 8 && view->columns.count <= 10;
+}
+
+static void list_marks(lathe_figure *figure, const lathe_heatmap *map) {
+    const lathe_view *view = map->view;
+    lathe_buffer note = {0};
+    for (size_t i = 0; i < view->mark_count; i++) {
+        int row, column;
+        if (view->marks[i].label && lathe_heatmap_locate(map, &view->marks[i], &row, &column))
+            lathe_buffer_format(&note, "%s%s (%s, %s)",
+                                note.length ? "; " : "Framed: ", view->marks[i].label,
+                                view->rows.items[row], view->columns.items[column]);
+    }
+    lathe_figure_footnote(figure, note.data, LATHE_HUE_TEXT);
+    lathe_buffer_free(&note);
 }
 
 static void draw_marks(lathe_figure *figure, const lathe_heatmap *map) {
@@ -103,7 +122,8 @@ static void draw_marks(lathe_figure *figure, const lathe_heatmap *map) {
             continue;
         char *label = labels_at(map, i, row, column);
         if (label)
-            draw_mark(figure, tile_rect(figure, map, row, column), label);
+            draw_mark(figure, tile_rect(figure, map, row, column),
+                      has_room_for_tags(map->view) ? label : "");
         free(label);
     }
 }
@@ -164,6 +184,8 @@ void lathe_heatmap_pixels(lathe_figure *figure, const lathe_view *view,
     double unit = figure->unit, widest = 0;
     lathe_heatmap map = lathe_heatmap_fit(view, options);
     lathe_figure_omissions(figure, &map.omissions);
+    if (!has_room_for_tags(view))
+        list_marks(figure, &map);
     if (lathe_heatmap_pool(&map, (int)(figure->area.height / 2), (int)(figure->area.width / 2)))
         lathe_figure_footnote(figure, "Each tile shows the most extreme of several values.",
                               LATHE_HUE_QUIET);

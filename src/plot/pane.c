@@ -53,19 +53,6 @@ int lathe_series_ink(size_t series) {
     return LATHE_INK_SERIES + (int)(series % LATHE_SERIES_INKS);
 }
 
-/* As many ticks as leave room between their labels. */
-static lathe_ticks ticks_across(const lathe_scale *scale, int width) {
-    for (int most = lathe_clamp(width / 8 + 1, 2, 11);; most--) {
-        lathe_ticks ticks = lathe_scale_ticks(scale, most);
-        bool roomy = true;
-        for (int i = 1; i < ticks.count; i++)
-            roomy &= (ticks.shares[i] - ticks.shares[i - 1]) * width >=
-                     (double)strlen(ticks.labels[i].text) + 2;
-        if (roomy || most == 2)
-            return ticks;
-    }
-}
-
 void lathe_pane_x_axis(lathe_cells *pane, lathe_box area, int y, const lathe_scale *scale,
                        const char *name) {
     lathe_cells_fill(pane, (lathe_box){area.x, y, area.width, 1},
@@ -73,7 +60,8 @@ void lathe_pane_x_axis(lathe_cells *pane, lathe_box area, int y, const lathe_sca
     int taken =
         lathe_pane_text_before(pane, pane->width, y + 1, area.width / 3, name, LATHE_INK_PLAIN);
     int end = pane->width - (taken ? taken + 1 : 0), free_from = 0;
-    lathe_ticks ticks = ticks_across(scale, area.width);
+    lathe_ticks ticks =
+        lathe_scale_ticks_across(scale, area.width, lathe_clamp(area.width / 8 + 1, 2, 11));
     for (int i = 0; i < ticks.count; i++) {
         int x = area.x + lathe_share_slot(ticks.shares[i], area.width);
         int length = (int)strlen(ticks.labels[i].text);

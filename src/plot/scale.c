@@ -2,14 +2,8 @@
 
 #include <float.h>
 
-/* Linear values are halved, so that the distance between any two is finite. */
-static double stretched(double value, bool log) {
-    return log ? log10(value) : value / 2;
-}
-
 static double unstretched(double position, bool log) {
-    return fmin(log ? fmax(pow(10, position), DBL_TRUE_MIN) : fmax(position * 2, -DBL_MAX),
-                DBL_MAX);
+    return fmin(log ? fmax(exp2(position), DBL_TRUE_MIN) : fmax(position * 2, -DBL_MAX), DBL_MAX);
 }
 
 static bool too_narrow(double low, double high) {
@@ -19,20 +13,21 @@ static bool too_narrow(double low, double high) {
 /* The room to leave on each side of a constant. */
 static double room_around(double position, bool log) {
     if (log)
-        return 0.5;
+        return 1.5;
     return fabs(position) > 1e-290 ? fabs(position) / 10 : 0.5;
 }
 
 lathe_scale lathe_scale_fit(lathe_extent extent, const lathe_axis *axis, double margin) {
     bool log = extent.log;
     bool min_fixed = lathe_showable(axis->min, log), max_fixed = lathe_showable(axis->max, log);
-    if (min_fixed && max_fixed && too_narrow(stretched(axis->min, log), stretched(axis->max, log)))
+    if (min_fixed && max_fixed &&
+        too_narrow(lathe_stretched(axis->min, log), lathe_stretched(axis->max, log)))
         min_fixed = max_fixed = false;
     if (extent.low > extent.high)
         extent = (lathe_extent){log ? 1 : 0, log ? 10 : 1, log};
     lathe_scale scale = {min_fixed ? axis->min : extent.low, max_fixed ? axis->max : extent.high,
                          log};
-    double low = stretched(scale.min, log), high = stretched(scale.max, log);
+    double low = lathe_stretched(scale.min, log), high = lathe_stretched(scale.max, log);
     double room = margin * (high - low);
     if (too_narrow(low, high)) {
         low = high = max_fixed ? high : low;
@@ -47,17 +42,19 @@ lathe_scale lathe_scale_fit(lathe_extent extent, const lathe_axis *axis, double 
     return scale.min < scale.max ? scale : (lathe_scale){1, 10, log};
 }
 
+lathe_ruler lathe_scale_ruler(const lathe_scale *scale) {
+    double start = lathe_stretched(scale->min, scale->log);
+    return (lathe_ruler){start, lathe_stretched(scale->max, scale->log) - start, scale->log};
+}
+
 double lathe_scale_share(const lathe_scale *scale, double value) {
-    if (!lathe_showable(value, scale->log))
-        return NAN;
-    double low = stretched(scale->min, scale->log), high = stretched(scale->max, scale->log);
-    double share = (stretched(value, scale->log) - low) / (high - low);
+    double share = lathe_ruler_share(lathe_scale_ruler(scale), value);
     return share > 1e9 ? 1e9 : share < -1e9 ? -1e9 : share;
 }
 
 double lathe_scale_value(const lathe_scale *scale, double share) {
-    double low = stretched(scale->min, scale->log), high = stretched(scale->max, scale->log);
-    return unstretched(low + share * (high - low), scale->log);
+    lathe_ruler ruler = lathe_scale_ruler(scale);
+    return unstretched(ruler.start + share * ruler.length, scale->log);
 }
 
 static int decade_of(double value) {
@@ -70,19 +67,24 @@ static lathe_label with_suffix(lathe_label label, const char *suffix) {
     return label;
 }
 
+/* The letter for a decade of 0, 3, 6, 9 or 12. */
+static const char *letter_of(int decade) {
+    return (const char *const[]){"", "k", "M", "B", "T"}[decade / 3];
+}
+
 /* value / 10^decade, with the letter of that decade or else its exponent. */
 static lathe_label in_units(double value, int decade, int digits, bool letter) {
-    static const char *const letters[] = {"", "k", "M", "B", "T"};
     lathe_label number = lathe_format_short(value / pow(10, decade), digits);
     char exponent[16];
     snprintf(exponent, sizeof exponent, "e%d", decade);
-    return with_suffix(number, letter ? letters[decade / 3] : exponent);
+    return with_suffix(number, letter ? letter_of(decade) : exponent);
 }
 
-lathe_label lathe_format_reading(double value, int digits) {
-    if (!(fabs(value) >= 1e6 && fabs(value) < 1e15))
-        return lathe_format_short(value, digits);
-    return in_units(value, decade_of(value) / 3 * 3, digits < 3 ? 3 : digits, true);
+lathe_label lathe_format_reading(const lathe_axis *axis, double value, int digits) {
+    int decade = fabs(value) >= 1e6 && fabs(value) < 9e14 ? decade_of(value) / 3 * 3 : 0;
+    value /= pow(10, decade);
+    return with_suffix((axis->round_up ? lathe_format_up : lathe_format_short)(value, digits),
+                       letter_of(decade));
 }
 
 /* Trailing zeros, so that the labels of one axis line up. */
@@ -105,7 +107,7 @@ static lathe_label tick_label(double value, int precision, int largest) {
         return (lathe_label){"0"};
     if (decade < -300)
         return lathe_format_short(value, digits);
-    if (largest >= 15 || largest < -3)
+    if (largest >= 15 || decade >= 15 || largest < -3)
         return in_units(value, decade, digits, false);
     if (decade >= 3 && precision >= (largest == 3 ? 3 : largest / 3 * 3 - (largest < 6 ? 1 : 3)))
         return in_units(value, decade / 3 * 3, digits, true);
@@ -176,6 +178,18 @@ lathe_ticks lathe_scale_ticks(const lathe_scale *scale, int most) {
     add_tick(&ticks, scale, first, decade_of(first), decade_of(first));
     add_tick(&ticks, scale, floor(scale->max / pow(10, high) + 1e-9) * pow(10, high), high, high);
     return ticks;
+}
+
+lathe_ticks lathe_scale_ticks_across(const lathe_scale *scale, double digits, int most) {
+    for (;; most--) {
+        lathe_ticks ticks = lathe_scale_ticks(scale, most);
+        bool roomy = true;
+        for (int i = 1; i < ticks.count; i++)
+            roomy &= (ticks.shares[i] - ticks.shares[i - 1]) * digits >=
+                     (double)strlen(ticks.labels[i].text) + 2;
+        if (roomy || most <= 2)
+            return ticks;
+    }
 }
 
 void lathe_omissions_count(lathe_omissions *omissions, const lathe_scale *scale, double value) {

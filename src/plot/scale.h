@@ -40,6 +40,25 @@ lathe_scale lathe_scale_fit(lathe_extent extent, const lathe_axis *axis, double 
 double lathe_scale_share(const lathe_scale *scale, double value);
 double lathe_scale_value(const lathe_scale *scale, double share);
 
+/* The same map with its ends worked out beforehand, for loops over many points. */
+typedef struct {
+    double start, length;
+    bool log;
+} lathe_ruler;
+
+lathe_ruler lathe_scale_ruler(const lathe_scale *scale);
+
+/* Linear values are halved, so that the distance between any two is finite. */
+static inline double lathe_stretched(double value, bool log) {
+    return log ? log2(value) : value / 2;
+}
+
+static inline double lathe_ruler_share(lathe_ruler ruler, double value) {
+    return lathe_showable(value, ruler.log)
+               ? (lathe_stretched(value, ruler.log) - ruler.start) / ruler.length
+               : NAN;
+}
+
 static inline bool lathe_share_inside(double share) {
     return share >= -1e-9 && share <= 1 + 1e-9;
 }
@@ -60,8 +79,10 @@ typedef struct {
 
 /* From two to `most` round values, rising. */
 lathe_ticks lathe_scale_ticks(const lathe_scale *scale, int most);
+/* The same, as far as their labels have room side by side on an axis `digits` characters long. */
+lathe_ticks lathe_scale_ticks_across(const lathe_scale *scale, double digits, int most);
 /* A value to read beside a plot: 0.2125, 60000, 7.25B, 1.7e-5. */
-lathe_label lathe_format_reading(double value, int digits);
+lathe_label lathe_format_reading(const lathe_axis *axis, double value, int digits);
 
 /* The points that a plot could not draw where they belong. */
 typedef struct {

@@ -41,9 +41,11 @@ static lathe_sheet_column read_column(const lathe_view *table, size_t index, siz
     size_t numeric = 0, filled = 0;
     for (size_t r = 0; r < rows; r++) {
         const lathe_json *cell = lathe_json_at(lathe_json_at(table->cells, first_row + r), index);
-        char *text = lathe_json_plain(cell, DIGITS);
-        double value;
         numbers[r + 1] = lathe_json_is(cell, LATHE_JSON_NUMBER);
+        char *text = numbers[r + 1] && table->value.round_up
+                         ? lathe_copy(lathe_format_up(cell->number, DIGITS).text)
+                         : lathe_json_plain(cell, DIGITS);
+        double value;
         numeric += numbers[r + 1] || lathe_number_parse(text, &value);
         filled += *text != '\0';
         lathe_strings_take(&column.texts, text);

@@ -9,16 +9,20 @@ typedef struct {
 typedef struct {
     const double *x, *y;
     size_t next, count;
-    double smoothing, weight, mean;
+    double smoothing, mean;
+    double weight, share; /* of all heights so far, and the part of it that is the last one's */
 } reader;
 
 static inline double read_height(reader *r) {
     double y = r->y[r->next++];
     if (r->smoothing == 0 || !isfinite(y))
         return y;
-    r->weight = r->weight * r->smoothing + 1;
-    double share = 1 / r->weight;
-    return r->mean = (1 - share) * r->mean + share * y;
+    double weight = r->weight * r->smoothing + 1;
+    if (weight != r->weight) { /* it soon settles, which saves the division */
+        r->weight = weight;
+        r->share = 1 / weight;
+    }
+    return r->mean = (1 - r->share) * r->mean + r->share * y;
 }
 
 static void add_vertex(lathe_trace *trace, const lathe_chart *chart, point at) {
@@ -106,11 +110,12 @@ lathe_trace lathe_trace_points(const lathe_chart *chart, const lathe_series *ser
                                int rows) {
     lathe_trace trace = {0};
     bool *taken = lathe_alloc((size_t)columns * ((size_t)rows + 1), sizeof *taken);
+    lathe_ruler across = lathe_scale_ruler(&chart->x), up = lathe_scale_ruler(&chart->y);
     for (size_t i = 0; i < series->count; i++) {
-        double x = lathe_scale_share(&chart->x, series->x[i]);
+        double x = lathe_ruler_share(across, series->x[i]);
         if (!lathe_share_inside(x))
             continue;
-        double y = lathe_scale_share(&chart->y, series->y[i]);
+        double y = lathe_ruler_share(up, series->y[i]);
         bool gap = !isfinite(series->y[i]);
         if (!gap && !lathe_share_inside(y))
             continue;

@@ -47,6 +47,7 @@ typedef struct {
     char *label;
     bool log;
     double min, max; /* NaN: from the data */
+    bool round_up;   /* printed values are never below the true ones: for epsilon and noise */
 } lathe_axis;
 
 typedef struct {

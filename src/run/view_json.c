@@ -16,12 +16,14 @@ static void set_if_known(lathe_json *json, const char *key, double number) {
 }
 
 static void write_axis(lathe_json *parent, const char *key, const lathe_axis *axis) {
-    if (!axis->label && !axis->log && isnan(axis->min) && isnan(axis->max))
+    if (!axis->label && !axis->log && !axis->round_up && isnan(axis->min) && isnan(axis->max))
         return;
     lathe_json *json = lathe_json_set(parent, key, lathe_json_object());
     lathe_json_set_text(json, "label", axis->label);
     if (axis->log)
         lathe_json_set_bool(json, "log", true);
+    if (axis->round_up)
+        lathe_json_set_bool(json, "round_up", true);
     set_if_known(json, "min", axis->min);
     set_if_known(json, "max", axis->max);
 }
@@ -209,10 +211,10 @@ static bool read_values(lathe_view *view, const lathe_json *json, lathe_error *e
 }
 
 static lathe_axis read_axis(const lathe_json *json) {
-    return (lathe_axis){lathe_copy(lathe_json_get_text(json, "label", NULL)),
-                        lathe_json_get_bool(json, "log", false),
-                        lathe_json_get_number(json, "min", NAN),
-                        lathe_json_get_number(json, "max", NAN)};
+    return (lathe_axis){
+        lathe_copy(lathe_json_get_text(json, "label", NULL)),
+        lathe_json_get_bool(json, "log", false), lathe_json_get_number(json, "min", NAN),
+        lathe_json_get_number(json, "max", NAN), lathe_json_get_bool(json, "round_up", false)};
 }
 
 static bool check_format(const lathe_json *json, lathe_error *error) {

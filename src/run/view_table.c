@@ -150,6 +150,7 @@ lathe_view *lathe_view_as_table(const lathe_view *view) {
         return lathe_view_copy(view);
     lathe_view *table = lathe_view_new(LATHE_VIEW_TABLE, view->title);
     table->caption = lathe_copy(view->caption);
+    table->value.round_up = view->y.round_up || view->value.round_up;
     if (view->kind == LATHE_VIEW_TEXT)
         tabulate_text(table, or_else(view->text, ""));
     else if (view->kind == LATHE_VIEW_HEATMAP)

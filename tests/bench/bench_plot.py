@@ -1,0 +1,23 @@
+"""Panning a plot of a million points, against the time of one frame at 60 Hz."""
+
+from pathlib import Path
+
+from harness import Row, run_json
+
+FRAME_SECONDS = 0.016
+NOTES = {
+    "plain": "1M points in 160x50 cells",
+    "smoothed": "the same, smoothed, on a log axis and with a cursor",
+    "points": "the first as a scatter plot",
+}
+
+
+def plot_pan(build: Path) -> list[Row]:
+    seconds = run_json([build / "tests/bench/plot_pan"], threads=1)
+    return [
+        Row("plot-pan", 1, seconds[case], "a 16 ms frame", FRAME_SECONDS, note=note)
+        for case, note in NOTES.items()
+    ]
+
+
+BENCHMARKS = {"plot-pan": plot_pan}
