@@ -41,7 +41,7 @@ typedef struct {
     double (*sum_squares)(int64_t count, const void *x);
     double (*dot)(int64_t count, const void *a, const void *b);
 
-    /* exp, log, tanh and sigmoid are within 4 units in the last place. */
+    /* The relative error of exp, log, tanh and sigmoid is within 3 machine epsilons. */
     lathe_unary_kernel *exp, *log, *tanh, *sigmoid, *relu, *sqrt, *abs, *neg, *square, *sign;
     lathe_backward_kernel *tanh_backward, *sigmoid_backward, *relu_backward;
     lathe_binary_kernel *add, *sub, *mul, *div, *minimum, *maximum;

@@ -29,7 +29,9 @@ def torch_step_seconds(fused: bool) -> float:
 
 
 def mlp_small(build: Path) -> list[Row]:
-    lathe = statistics.median(run_json([build / "tests/bench/bench_nn", str(STEPS)], threads=1))
+    # Ten times the steps, so that both sides are timed for about as long.
+    repeats = run_json([build / "tests/bench/bench_nn", str(10 * STEPS)], threads=1)
+    lathe = statistics.median(repeats)
     default, fused = torch_step_seconds(fused=False), torch_step_seconds(fused=True)
     note = f"64-64-64-10, batch 32; {default / lathe:.3g}x of its default Adam"
     return [Row("mlp-small", 1, lathe, "PyTorch with fused Adam", fused, goal=10, note=note)]

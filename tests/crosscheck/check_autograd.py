@@ -66,7 +66,9 @@ def differences(build: Path, activation: str, optimizer_name: str) -> tuple[floa
 
 
 def check_training(build: Path, scratch: Path) -> str:
-    found = [differences(build, name, optimizer) for name in ACTIVATIONS for optimizer in OPTIMIZERS]
+    found = [
+        differences(build, name, optimizer) for name in ACTIVATIONS for optimizer in OPTIMIZERS
+    ]
     assert all(product < 1e-11 and weights < 1e-9 for product, weights in found), found
     product, weights = (max(column) for column in zip(*found, strict=True))
     return f"Hessian products within {product:.1e}, trained weights within {weights:.1e}"

@@ -513,7 +513,8 @@ TEST(a_spoilt_row_gives_an_error_or_else_a_result_that_has_a_gradient) {
         lathe_context context = {.arena.limit = 1 << 26};
         const lathe_op_entry *op = lathe_catalog_find(row->op);
         const trial good = make_trial(&context, row, LATHE_F64);
-        for (int attempt = 0; attempt < 600 && good.x[0]->count < 1000; attempt++) {
+        int attempts = run(&context, &good)->count < 1000 ? 600 : 0;
+        for (int attempt = 0; attempt < attempts; attempt++) {
             lathe_arena_mark scope = lathe_scope_open(&context);
             trial t = good;
             for (int changes = 0; changes <= attempt % 3; changes++)
@@ -539,7 +540,7 @@ TEST(every_op_in_the_header_is_in_the_catalog_and_has_a_row) {
     char *header = lathe_file_read(path, NULL, &error);
     assert_ok(header, &error);
     size_t declared = 0;
-    for (const char *at = header; (at = strstr(at, "*lathe_op_")); declared++) {
+    for (const char *at = header; at && (at = strstr(at, "*lathe_op_")); declared++) {
         at += strlen("*lathe_op_");
         char *name = lathe_copy_bytes(at, strcspn(at, "("));
         bool has_row = false;

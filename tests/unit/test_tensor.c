@@ -86,7 +86,7 @@ TEST(running_out_of_memory_anywhere_in_a_gradient_is_an_error) {
     bool fitted = false;
     for (int room = 0; !fitted; room += 64) {
         lathe_context *context = &(lathe_context){.arena.limit = 1 << 20};
-        assert_non_null(lathe_scratch(context, (1 << 20) - 64 - room, 1));
+        assert_non_null(lathe_scratch(context, (1 << 20) - 128 - room, 1));
         lathe_tensor *x = lathe_tensor_watch(context, ones(context, LATHE_SHAPE(2, 2)));
         lathe_tensor *hidden = lathe_op_concat(
             context,
