@@ -104,7 +104,7 @@ $(BUILD)/libfront.a: $(FRONT_OBJECTS) $(BUILD)/sources.txt
 
 $(BUILD)/lathe: $(BUILD)/obj/src/cli/main.o $(BUILD)/libfront.a $(BUILD)/liblathe.a
 	@echo "  ld $@"
-	@$(LINK) $^ $(LIBS) -o $@
+	@$(LINK) -Wl,--whole-archive $^ -Wl,--no-whole-archive $(LIBS) -o $@
 
 $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(SUPPORT_OBJECTS) $(BUILD)/libfront.a $(BUILD)/liblathe.a
 	@mkdir -p $(@D)

@@ -1,0 +1,31 @@
+/* Lets the command line link in a build without the workbench or Lua. */
+#include "script/script.h"
+#include "tui/workbench.h"
+
+#define WEAK __attribute__((weak))
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+WEAK int lathe_workbench(const lathe_workbench_options *options) {
+    fputs("lathe: this build has no workbench\n", stderr);
+    return 1;
+}
+
+WEAK int lathe_script_run(const char *path, int argc, char **argv, const char *runs,
+                          const atomic_bool *interrupt, lathe_error *error) {
+    return !lathe_fail(error, LATHE_FAILED, "this build has no Lua");
+}
+
+WEAK lathe_json *lathe_script_config(const char *path, lathe_error *error) {
+    lathe_fail(error, LATHE_FAILED, "this build has no Lua");
+    return NULL;
+}
+
+WEAK const lathe_task *lathe_script_load_task(const char *path, const char *name,
+                                              lathe_error *error) {
+    lathe_fail(error, LATHE_FAILED, "this build has no Lua");
+    return NULL;
+}
+
+WEAK bool lathe_script_load_init(lathe_error *error) {
+    return true;
+}

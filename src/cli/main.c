@@ -1,0 +1,62 @@
+#include "api/setup.h"
+#include "base/version.h"
+#include "cli/commands.h"
+#include "cli/print.h"
+
+#include <locale.h>
+#include <signal.h>
+
+static bool check_usage(const lathe_cli_command *command, lathe_arguments *arguments) {
+    lathe_error *error = &arguments->error;
+    LATHE_JSON_EACH (option, arguments->options)
+        if (!lathe_same(option->key, "runs") && !lathe_listed(command->options, option->key))
+            lathe_refuse(error, "`lathe %s` takes no --%s", command->name, option->key);
+    size_t count = arguments->words.count;
+    const char *extra = count > command->most_words ? arguments->words.items[command->most_words]
+                        : arguments->pairs.count && !command->takes_settings
+                            ? arguments->pairs.items[0]
+                            : NULL;
+    if (extra)
+        lathe_refuse(error, "unexpected '%s'; usage: lathe %s %s", extra, command->name,
+                     command->usage);
+    if (count < command->least_words)
+        lathe_refuse(error, "usage: lathe %s %s", command->name, command->usage);
+    return !error->code;
+}
+
+static int dispatch(lathe_arguments *arguments) {
+    lathe_strings *words = &arguments->words;
+    const lathe_cli_command *command =
+        words->count ? lathe_cli_command_named(words->items[0]) : NULL;
+    if (lathe_has_option(arguments, "version")) {
+        lathe_print(stdout, "lathe %s", LATHE_VERSION);
+        return 0;
+    }
+    if (!command)
+        return lathe_has_option(arguments, "help") ? lathe_cli_help(arguments)
+                                                   : lathe_cli_workbench(arguments);
+    free(words->items[0]);
+    memmove(words->items, words->items + 1, --words->count * sizeof *words->items);
+    if (!lathe_has_option(arguments, "help"))
+        return check_usage(command, arguments) ? command->function(arguments) : 2;
+    if (words->count && lathe_starts_with(command->usage, "TASK"))
+        return lathe_cli_describe(arguments);
+    lathe_cli_explain(command);
+    return 0;
+}
+
+int main(int argc, char **argv) {
+    setlocale(LC_CTYPE, "");  /* and nothing else: numbers keep their dot */
+    signal(SIGXFSZ, SIG_IGN); /* a file size limit is then an error like a full disk */
+    lathe_setup();
+    lathe_arguments arguments;
+    int status = lathe_arguments_parse(&arguments, argc, argv) ? dispatch(&arguments) : 2;
+    if ((fflush(stdout) != 0 || ferror(stdout)) && !status)
+        lathe_fail_errno(&arguments.error, LATHE_FAILED, "cannot write to standard output");
+    if (arguments.error.code) {
+        lathe_print_error(&arguments.error);
+        status = lathe_exit_status(arguments.error.code);
+    }
+    lathe_arguments_free(&arguments);
+    return status;
+}

@@ -1,0 +1,77 @@
+/* The ways into the workbench: `lathe`, `lathe TASK` and `lathe open RUN`. */
+#include "cli/commands.h"
+#include "tui/workbench.h"
+
+#include <unistd.h>
+
+static bool has_terminal(void) {
+    return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+}
+
+static int open_workbench(lathe_arguments *arguments, lathe_workbench_options options) {
+    options.runs = arguments->runs;
+    options.name = lathe_option_text(arguments, "name");
+    options.glyphs = lathe_option_text(arguments, "glyphs");
+    if (options.glyphs && !lathe_listed("braille,block,ascii", options.glyphs))
+        return lathe_refuse(&arguments->error, "--glyphs is braille, block or ascii, not '%s'",
+                            options.glyphs);
+    if (!has_terminal())
+        return lathe_refuse(&arguments->error, "the workbench needs a terminal; without one, use "
+                                               "`lathe run TASK` (see `lathe --help`)");
+    char *program = realpath("/proc/self/exe", NULL);
+    if (!program)
+        program = strchr(arguments->program, '/') ? lathe_path_absolute(arguments->program)
+                                                  : lathe_copy(arguments->program);
+    options.program = program;
+    int status = lathe_workbench(&options);
+    free(program);
+    return status;
+}
+
+/* A first word that is neither a command nor a task may be a slip for either. */
+static bool is_task_word(lathe_arguments *arguments) {
+    const char *word = arguments->words.items[0];
+    if (strchr(word, '.') || lathe_task_find(word, NULL))
+        return true;
+    lathe_cli_load_init();
+    if (lathe_task_find(word, NULL))
+        return true;
+    lathe_strings known = {0};
+    for (size_t i = 0; i < lathe_method_count(); i++)
+        lathe_strings_add(&known, lathe_method_at(i)->name);
+    for (const lathe_cli_command *command = lathe_cli_commands; command->name; command++)
+        lathe_strings_add(&known, command->name);
+    lathe_refuse_unknown(&arguments->error, "task or command", word, &known);
+    lathe_strings_free(&known);
+    return false;
+}
+
+int lathe_cli_workbench(lathe_arguments *arguments) {
+    if (!arguments->words.count &&
+        (arguments->pairs.count || lathe_has_option(arguments, "config")))
+        return lathe_refuse(&arguments->error,
+                            "name a task for these settings; `lathe list` shows them");
+    if (!arguments->words.count)
+        return open_workbench(arguments, (lathe_workbench_options){0});
+    if (!is_task_word(arguments))
+        return 2;
+    if (!has_terminal() || lathe_has_option(arguments, "json"))
+        return lathe_cli_run(arguments);
+    const lathe_task *task = lathe_cli_task(arguments);
+    lathe_json *settings = task ? lathe_arguments_settings(arguments) : NULL;
+    LATHE_JSON_EACH (setting, settings)
+        lathe_task_param(task, setting->key, &arguments->error);
+    int status = arguments->error.code
+                     ? 2
+                     : open_workbench(arguments, (lathe_workbench_options){.task = task,
+                                                                           .settings = settings});
+    lathe_json_free(settings);
+    return status;
+}
+
+int lathe_cli_open(lathe_arguments *arguments) {
+    char *dir = lathe_cli_select(arguments, 0);
+    int status = dir ? open_workbench(arguments, (lathe_workbench_options){.run_dir = dir}) : 2;
+    free(dir);
+    return status;
+}
