@@ -243,7 +243,7 @@ void lathe_draw_marker(lathe_canvas *canvas, lathe_point centre, lathe_marker ma
         lathe_draw_path(canvas, &centre, 1, (lathe_stroke){colour, .width = 2 * radius});
         return;
     }
-    lathe_point p[4];
+    lathe_point p[4] = {0};
     for (int i = 0; i < shapes[marker].corners; i++) {
         double angle = 2 * M_PI * (shapes[marker].turn + (double)i / shapes[marker].corners);
         double reach = radius * shapes[marker].size;

@@ -8,7 +8,8 @@ typedef struct {
     lathe_heatmap map;
     lathe_box area;
     int tile_width, tile_height;
-    int digits; /* of the values in the tiles; 0 if they have no room */
+    int digits;           /* of the values in the tiles; 0 if they have no room */
+    lathe_strings labels; /* of the marks, each once */
 } heat_pane;
 
 static lathe_cell shade_of(const lathe_cells *pane, double share) {
@@ -72,9 +73,21 @@ static void put_over(heat_pane *h, int x, int y, int32_t glyph) {
                                  (uint8_t)(under.attributes | LATHE_BOLD)});
 }
 
-/* One mark is a diamond; several are lettered, and the legend says which is which. */
-static int32_t mark_glyph(const lathe_cells *pane, const lathe_view *view, size_t index) {
-    return view->mark_count == 1 ? lathe_pane_glyph(pane, u'◆', 'X') : 'A' + (int)(index % 26);
+/* Marks that all say the same are diamonds. Others get a letter for each label, in the legend. */
+static int32_t mark_glyph(const heat_pane *h, const char *label) {
+    long index = lathe_strings_find(&h->labels, label ? label : "");
+    return h->labels.count == 1 ? lathe_pane_glyph(h->pane, u'◆', 'X') : 'A' + (int)(index % 26);
+}
+
+static void collect_labels(heat_pane *h) {
+    for (size_t i = 0; i < h->map.view->mark_count; i++) {
+        const lathe_mark *mark = &h->map.view->marks[i];
+        const char *label = mark->label ? mark->label : "";
+        int row, column;
+        if (lathe_heatmap_locate(&h->map, mark, &row, &column) &&
+            lathe_strings_find(&h->labels, label) < 0)
+            lathe_strings_add(&h->labels, label);
+    }
 }
 
 static void draw_marks(heat_pane *h, const lathe_mark *selected) {
@@ -93,7 +106,8 @@ static void draw_marks(heat_pane *h, const lathe_mark *selected) {
         lathe_box box = tile_box(h, row, column);
         int offset = (box.width >= 9) + earlier[row * h->map.columns + column]++;
         int room = h->digits && box.height < 3 ? (box.width - 5) / 2 : box.width;
-        put_over(h, box.x + lathe_clamp(offset, 0, room - 1), box.y, mark_glyph(h->pane, view, i));
+        put_over(h, box.x + lathe_clamp(offset, 0, room - 1), box.y,
+                 mark_glyph(h, view->marks[i].label));
     }
     free(earlier);
 }
@@ -157,10 +171,9 @@ static int draw_legend(heat_pane *h, const lathe_mark *selected) {
             isnan(value) ? "-" : lathe_format_reading(&h->map.view->value, value, 4).text);
         free(name);
     }
-    for (size_t i = 0; i < view->mark_count; i++)
-        if (lathe_heatmap_locate(&h->map, &view->marks[i], &row, &column))
-            lathe_pane_legend_add(&legend, mark_glyph(h->pane, view, i), LATHE_INK_ACCENT,
-                                  view->marks[i].label, NULL);
+    for (size_t i = 0; i < h->labels.count; i++)
+        lathe_pane_legend_add(&legend, mark_glyph(h, h->labels.items[i]), LATHE_INK_ACCENT,
+                              h->labels.items[i], NULL);
     return lathe_pane_legend_draw(h->pane, &legend, &h->map.omissions,
                                   height < 3 ? 0 : lathe_clamp(height / 7, 1, 4));
 }
@@ -171,6 +184,7 @@ lathe_plot_layout lathe_heatmap_cells(lathe_cells *pane, const lathe_view *view,
         return lathe_pane_message(pane, "no data yet");
     heat_pane h = {pane, .map = lathe_heatmap_fit(view, options)};
     lathe_mark selected = {LATHE_MARK_POINT, options->column, options->row, NULL};
+    collect_labels(&h);
     h.area.y = draw_legend(&h, &selected);
     h.area.x = lathe_clamp(lathe_pane_widest(pane, &view->rows) + 1, 0, pane->width / 3);
     /* The key, then the names, give way before rows are pooled in a small pane. */
@@ -189,6 +203,7 @@ lathe_plot_layout lathe_heatmap_cells(lathe_cells *pane, const lathe_view *view,
     draw_marks(&h, &selected);
     draw_names(&h);
     draw_key(&h, pooled);
+    lathe_strings_free(&h.labels);
     int rows = (int)view->rows.count, columns = (int)view->columns.count;
     return (lathe_plot_layout){h.area, 0, columns, false, rows, rows, columns, columns};
 }

@@ -145,6 +145,9 @@ TEST(a_pooled_heatmap_keeps_its_hot_cell_and_reads_the_selected_one) {
     assert_contains(screen, "[r2, c3] 0.5");
     assert_contains(screen, "..@..");
     assert_contains(screen, "pooled");
+    for (int i = 0; i < 3; i++)
+        lathe_view_mark(view, LATHE_MARK_POINT, 30 * i, 0, i < 2 ? "edge" : "best");
+    assert_contains(drawn(view, 40, 8, (lathe_plot_options){.row = -1}), "A edge  B best\n");
     lathe_view_free(view);
 }
 

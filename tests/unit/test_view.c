@@ -33,7 +33,7 @@ TEST(every_view_survives_copying_and_storing) {
         assert_ok(read, &error);
         lathe_json *after = lathe_view_to_json(read);
         assert_true(lathe_json_equal(before, after));
-        assert_int_equal(read->y.round_up, i % 2);
+        assert_true(read && read->y.round_up == i % 2);
         free(text);
         lathe_json_free(before);
         lathe_json_free(copied);
