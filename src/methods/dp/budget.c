@@ -1,0 +1,93 @@
+#include "methods/dp/budget.h"
+
+#include <math.h>
+
+enum { BLOCKS = 50 };
+/* With more phases than this, as under a script's schedule, the Renyi bound is tried first. */
+enum { FEW_PHASES = 8 };
+
+lathe_dp_course lathe_dp_budget_spent(const lathe_dp_budget *budget) {
+    const lathe_json *entries =
+        lathe_run_is_secure(budget->run) ? lathe_spent(budget->run) : *budget->history;
+    lathe_dp_course all = {0};
+    LATHE_JSON_EACH (entry, entries)
+        lathe_dp_course_add(
+            &all, (lathe_dp_phase){lathe_json_get_number(entry, "sigma", 0),
+                                   lathe_json_get_number(entry, "batch", budget->n) / budget->n,
+                                   lathe_json_get_number(entry, "steps", 0)});
+    lathe_dp_course spent = lathe_dp_course_copy(&all);
+    free(all.phases);
+    return spent;
+}
+
+static bool record(const lathe_dp_budget *budget, int64_t steps) {
+    if (!lathe_run_is_secure(budget->run) || !steps)
+        return true;
+    lathe_json *entry = lathe_json_object();
+    lathe_json_set_number(entry, "sigma", budget->sigma);
+    lathe_json_set_number(entry, "batch", budget->batch);
+    lathe_json_set_number(entry, "steps", (double)steps);
+    return lathe_spend(budget->run, entry);
+}
+
+void lathe_dp_budget_release(lathe_dp_budget *budget) {
+    record(budget, -budget->left);
+    budget->left = 0;
+}
+
+/* Cuts `block` to what the target allows, and returns the bound at its end. A cheap bound serves
+ * until it passes the target; the last block gets the run's own, so the curve ends on the result.
+ */
+static double clear(const lathe_dp_budget *budget, const lathe_dp_course *spent,
+                    lathe_dp_phase *block, bool last) {
+    lathe_dp_meter cheap = budget->meter;
+    cheap.effort.rough = !last;
+    cheap.renyi |= !last && spent->count > FEW_PHASES;
+    double epsilon = lathe_dp_measure_after(&cheap, spent, *block);
+    if (!(epsilon > budget->target))
+        return epsilon;
+    block->steps = lathe_dp_affordable(&budget->meter, spent, *block, budget->target);
+    return lathe_dp_measure_after(&budget->meter, spent, *block);
+}
+
+static double steps_spent(const lathe_dp_budget *budget) {
+    lathe_dp_course spent = lathe_dp_budget_spent(budget);
+    double steps = lathe_dp_course_steps(&spent);
+    free(spent.phases);
+    return steps;
+}
+
+static bool open_block(lathe_dp_budget *budget, int64_t step) {
+    int64_t size = (budget->total + BLOCKS - 1) / BLOCKS, end = (step / size + 1) * size;
+    end = end < budget->total ? end : budget->total;
+    for (;;) {
+        lathe_dp_phase block = {budget->sigma, budget->batch / budget->n, (double)(end - step)};
+        lathe_dp_course spent = lathe_dp_budget_spent(budget);
+        budget->epsilon = clear(budget, &spent, &block, end == budget->total);
+        double expected = lathe_dp_course_steps(&spent) + block.steps;
+        free(spent.phases);
+        if (isnan(budget->epsilon) || !record(budget, (int64_t)block.steps))
+            return false;
+        budget->left = (int64_t)block.steps;
+        if (!lathe_run_is_secure(budget->run) || !budget->left || steps_spent(budget) <= expected)
+            return budget->left > 0;
+        lathe_dp_budget_release(budget); /* another fork spent meanwhile, so count again */
+    }
+}
+
+bool lathe_dp_budget_claim(lathe_dp_budget *budget, double sigma, double batch, int64_t step,
+                           int64_t total) {
+    bool same_target = isnan(budget->target) || budget->target == budget->cleared_for;
+    if (!budget->left || sigma != budget->sigma || batch != budget->batch ||
+        total != budget->total || !same_target) {
+        lathe_dp_budget_release(budget);
+        budget->sigma = sigma;
+        budget->batch = batch;
+        budget->total = total;
+        budget->cleared_for = budget->target;
+        if (!open_block(budget, step))
+            return false;
+    }
+    budget->left--;
+    return true;
+}

@@ -1,0 +1,32 @@
+/* The sum of many steps' losses, by FFT, and the epsilon that it gives.
+ *
+ * Delta is a tail of that sum, and may be far below the FFT's round-off. So each step's mass at
+ * grid point j is first multiplied by exp(tilt * j), which moves the bulk of the sum to where
+ * epsilon will be; afterwards the tilt is undone exactly. The transform is circular. What wraps
+ * around only adds mass, what lies above its window is added to delta, and so is a bound on the
+ * round-off. */
+#ifndef LATHE_METHODS_DP_COMPOSE_H
+#define LATHE_METHODS_DP_COMPOSE_H
+
+#include "methods/dp/loss.h"
+
+typedef struct {
+    const lathe_dp_loss *losses;
+    size_t count;
+    double spacing, delta;
+    double ceiling; /* epsilon is known to be at most this */
+    /* P and Q of outcomes that the losses leave out, and whose loss is surely above the ceiling. */
+    double jump_with, jump_without;
+    /* lathe_dp_sum_aim fills these, in grid points where not said otherwise. */
+    double tilt, cumulant;
+    double bottom, top; /* the window: all but a negligible share of the tilted sum */
+    double chernoff;    /* a bound on epsilon that needs no transform; not in grid points */
+} lathe_dp_sum;
+
+void lathe_dp_sum_aim(lathe_dp_sum *sum);
+/* `high` bounds the epsilon of the sum at its delta from above, and `low` bounds the one at
+ * `lower_delta` from below. */
+bool lathe_dp_sum_epsilon(const lathe_dp_sum *sum, double lower_delta, const atomic_bool *cancel,
+                          lathe_dp_span *epsilon, lathe_error *error);
+
+#endif

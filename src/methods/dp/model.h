@@ -1,0 +1,64 @@
+/* A dense classifier, and one step of DP-SGD on it.
+ *
+ * A dense layer's gradient for one record is the outer product of its output gradient and its
+ * input (with a 1 for the bias), so its squared norm is |output gradient|^2 (|input|^2 + 1). That
+ * gives each record's clipping factor without forming its gradient. Scaling the output gradients
+ * by it makes the clipped sum an ordinary matrix product: privacy costs only the noise. */
+#ifndef LATHE_METHODS_DP_MODEL_H
+#define LATHE_METHODS_DP_MODEL_H
+
+#include "base/arena.h"
+#include "base/random.h"
+#include "learn/encoding.h"
+#include "tensor/state.h"
+
+typedef struct {
+    int64_t inputs, outputs;
+    int64_t offset; /* of its [outputs, inputs] weights in the model's; its biases follow */
+    float *output;  /* [chunk, outputs] after tanh; in the last layer, the logits */
+    float *delta;   /* [chunk, outputs] each record's gradient before the activation */
+    float *sums;    /* [outputs] scratch */
+} lathe_dp_layer;
+
+/* End with lathe_dp_model_free, also after a failure. */
+typedef struct {
+    lathe_dp_layer *layers;
+    int64_t depth, count;
+    float *weights, *gradient; /* [count] */
+    float *input;              /* [chunk, inputs] */
+    lathe_arena arena;
+} lathe_dp_model;
+
+/* `widths` holds the inputs, each hidden layer, and the classes: depth + 1 numbers. */
+bool lathe_dp_model_make(lathe_dp_model *model, const int64_t *widths, int64_t depth,
+                         lathe_error *error);
+void lathe_dp_model_free(lathe_dp_model *model);
+/* Zeros for softmax regression; otherwise uniform within 1/sqrt(inputs) of zero. */
+void lathe_dp_model_reset(lathe_dp_model *model, lathe_rng *rng);
+/* Names the weights as PyTorch would: layers.0.weight, layers.0.bias, ... */
+lathe_state lathe_dp_model_state(const lathe_dp_model *model);
+
+/* Fills `predicted` and `confidence` [examples->count]; the second may be NULL. */
+void lathe_dp_predict(lathe_dp_model *model, const lathe_examples *examples, int64_t *predicted,
+                      float *confidence);
+
+/* Takes each of n records with probability q, into `rows` [n]. Returns how many it took. */
+int64_t lathe_dp_sample(lathe_rng *rng, int64_t n, double q, int64_t *rows);
+
+/* Sigma 0 adds no noise, and an infinite clip clips nothing. */
+typedef struct {
+    double sigma, batch, clip, lr;
+} lathe_dp_setting;
+
+/* Sums over the batch. They come straight from its records, and are not private. */
+typedef struct {
+    int64_t size, clipped;
+    double loss;
+} lathe_dp_batch;
+
+/* weights -= lr * (clipped sum + noise) / the EXPECTED batch. An empty batch still gets noise. */
+lathe_dp_batch lathe_dp_sgd_step(lathe_dp_model *model, const lathe_examples *examples,
+                                 const int64_t *rows, int64_t count, lathe_dp_setting setting,
+                                 lathe_rng *noise);
+
+#endif

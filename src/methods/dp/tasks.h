@@ -1,0 +1,16 @@
+/* Proactive DP (van Dijk et al., ICML 2024): the method's tasks, and what they share. */
+#ifndef LATHE_METHODS_DP_TASKS_H
+#define LATHE_METHODS_DP_TASKS_H
+
+#include "run/run.h"
+
+extern const lathe_task lathe_dp_epsilon_task, lathe_dp_train_task, lathe_dp_plan_task;
+extern const lathe_view_spec lathe_dp_calculator_views[];
+/* The keys that say how to read the data, and the key `out`. */
+extern const lathe_param lathe_dp_data_params[], lathe_dp_out_params[];
+
+/* Refuses if the user gave both keys. */
+bool lathe_dp_one_of(const lathe_config *config, const char *key, const char *other,
+                     lathe_error *error);
+
+#endif

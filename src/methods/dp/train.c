@@ -1,0 +1,365 @@
+/* dp.train: DP-SGD on the user's data, and then its twin without clipping or noise. */
+#include "base/number.h"
+#include "methods/dp/tasks.h"
+#include "methods/dp/training.h"
+
+#include <math.h>
+
+enum { LIVE = LATHE_LIVE | LATHE_LOG };
+
+static const lathe_param params[] = {
+    {"epsilon", LATHE_NUMBER, "3",
+     "the privacy budget: sigma is found from it, and never passes it", LATHE_ESSENTIAL | LATHE_LOG,
+     .range = "(0,inf)", .yields_to = "sigma,plan"},
+    {"epochs", LATHE_NUMBER, "10", "passes over the data",
+     LATHE_ESSENTIAL | LATHE_LOG | LATHE_LENGTH, .range = "(0,inf)", .yields_to = "steps,plan",
+     .smoke = "2", .demo = "40"},
+    {"lr", LATHE_NUMBER, "1", "the step size of plain SGD", LATHE_ESSENTIAL | LIVE,
+     .range = "[0,1e9]", .yields_to = "plan"},
+    {"clip", LATHE_NUMBER, "1", "the largest norm of one record's gradient", LIVE,
+     .range = "[1e-9,1e9]", .yields_to = "plan"},
+    {"sigma", LATHE_NUMBER, NULL, "the noise's standard deviation divided by clip", LIVE,
+     .range = "[1e-9,1e9]", .automatic = "from epsilon"},
+    {"batch", LATHE_INTEGER, NULL, "the expected size of a Poisson batch", LIVE,
+     .range = "[1,1e15]", .unit = "records", .automatic = "min(256, n/4)"},
+    {"delta", LATHE_NUMBER, NULL, "the slack in the guarantee; keep it at or below 1/n",
+     LATHE_LOG | LATHE_FRESH, .range = "(0,1)", .automatic = "1/n"},
+    {"steps", LATHE_INTEGER, NULL, "noisy updates, in place of epochs", LATHE_LOG | LATHE_LENGTH,
+     .range = "[1,1e12]", .automatic = "epochs*n/batch"},
+    {"plan", LATHE_INPUT, .help = "a plan from dp.plan; keys that are given override it"},
+    {"secure", LATHE_CHOICE, "auto",
+     "noise from a secret key; auto means yes, unless a seed is given or the data is built in",
+     LATHE_FRESH, .choices = "auto,true,false"},
+    {"adaptive", LATHE_BOOLEAN, "false",
+     "account by a Renyi filter, which stays valid when sigma or batch is steered",
+     .flags = LATHE_FRESH},
+    {0},
+};
+
+static const lathe_view_spec views[] = {
+    {"loss", "training loss (not private)", "loss", "cross-entropy",
+     "From the training records, so not private: steering by it is outside the bound.",
+     .overview = true},
+    {"accuracy", "test accuracy", "accuracy", "accuracy",
+     "On the held-out rows, which the guarantee does not protect.", .overview = true},
+    {"epsilon", "epsilon spent", "epsilon", "epsilon",
+     "An upper bound: steps are counted a block ahead.", .overview = true},
+    {"clipped", "share clipped (not private)", "clipped_fraction", "share of the batch",
+     .caption = "From the training records, so not private: steering by it is outside the bound."},
+    {"statement", .title = "privacy statement"},
+    {0},
+};
+
+static bool prepare(lathe_config *config, lathe_error *error) {
+    if (lathe_config_is(config, "secure", "auto"))
+        lathe_json_set_bool(config->values, "secure",
+                            !lathe_config_has(config, "seed") &&
+                                !lathe_dataset_is_builtin(lathe_config_text(config, "data")));
+    return lathe_dp_one_of(config, "steps", "epochs", error);
+}
+
+static bool refuse_steering(const char *key, lathe_error *error) {
+    return lathe_refuse(error,
+                        "%s: a secure run keeps sigma and batch fixed, unless it is started "
+                        "with adaptive=true",
+                        key);
+}
+
+static bool allow_edit(const lathe_config *config, const char *key, const lathe_json *value,
+                       lathe_error *error) {
+    (void)value;
+    return !lathe_listed("sigma,batch", key) || !lathe_config_bool(config, "secure") ||
+           lathe_config_bool(config, "adaptive") || refuse_steering(key, error);
+}
+
+/* Settings. Each is the key's value, else the plan's. */
+
+static const lathe_json *chosen(const lathe_run *run, const lathe_json *plan, const char *key) {
+    const lathe_config *config = lathe_run_config(run);
+    return lathe_json_get(lathe_config_has(config, key) ? config->values : plan, key);
+}
+
+static double number(const lathe_dp_training *training, const char *key, double fallback) {
+    return lathe_json_to_number(chosen(training->trainer.run, training->plan, key), fallback);
+}
+
+/* Checks a plan as if its members were typed as keys. A plan that names a budget leaves sigma to be
+ * calibrated again, because it may have been made on stand-in data of another size. */
+static lathe_json *read_plan(const char *path, lathe_error *error) {
+    static const char *const keys[] = {"epsilon", "sigma", "delta", "batch",  "epochs",
+                                       "steps",   "clip",  "lr",    "hidden", "feature_range"};
+    lathe_json *file = lathe_json_load(path, error), *plan = lathe_json_object();
+    if (file && lathe_json_get_number(file, "format", 1) != 1)
+        lathe_refuse(error, "%s has a format that this version cannot read", path);
+    for (size_t i = 0; i < LATHE_COUNT(keys) && !error->code; i++) {
+        const lathe_json *value = lathe_json_get(file, keys[i]);
+        const lathe_param *param = lathe_task_param(&lathe_dp_train_task, keys[i], error);
+        if (value && !lathe_json_is(value, LATHE_JSON_NULL))
+            lathe_json_set(plan, keys[i], lathe_param_read(param, value, error));
+    }
+    if (lathe_json_get(plan, "epsilon"))
+        lathe_json_set(plan, "sigma", NULL);
+    else if (!lathe_json_get(plan, "sigma"))
+        lathe_refuse(error, "%s gives neither epsilon nor sigma; make one with dp.plan", path);
+    if (lathe_json_get(plan, "epochs"))
+        lathe_json_set(plan, "steps", NULL);
+    if (error->code)
+        lathe_error_at(error, "plan");
+    lathe_json_free(file);
+    return plan;
+}
+
+static lathe_dp_setting present_setting(const lathe_dp_training *training) {
+    double n = training->trainer.n;
+    return (lathe_dp_setting){.sigma = number(training, "sigma", training->tally.sigma),
+                              .batch = fmin(number(training, "batch", fmin(256, ceil(n / 4))), n),
+                              .clip = number(training, "clip", 1),
+                              .lr = number(training, "lr", 1)};
+}
+
+/* The length that is asked for: epochs, or minus the steps. */
+static double asked_length(const lathe_dp_training *training) {
+    const lathe_config *config = lathe_run_config(training->trainer.run);
+    double steps = number(training, "steps", NAN);
+    bool by_epochs =
+        isnan(steps) || (lathe_config_has(config, "epochs") && !lathe_config_has(config, "steps"));
+    return by_epochs ? number(training, "epochs", 10) : -steps;
+}
+
+/* After an edit to the batch, the epochs that remain are taken at the new one. */
+static int64_t total_steps(const lathe_dp_training *training) {
+    double length = asked_length(training), batch = present_setting(training).batch;
+    if (length < 0)
+        return (int64_t)-length;
+    double records = lathe_dp_whole(length * training->trainer.n) - training->tally.records;
+    return (int64_t)fmin(training->tally.steps + fmax(ceil(records / batch), 0), 1e15);
+}
+
+/* The budget. */
+
+/* The sigma at which the steps that remain use up the target; NaN if there is none. */
+static double calibrate(const lathe_dp_training *training, const lathe_dp_course *spent) {
+    double steps = (double)total_steps(training) - training->tally.steps;
+    return lathe_dp_calibrate(&training->budget.meter, spent,
+                              present_setting(training).batch / training->trainer.n, steps,
+                              training->budget.target);
+}
+
+/* A filter's order is the best one for the run as it is planned. With no target, its budget is what
+ * that plan spends. */
+static void fix_filter(lathe_dp_training *training) {
+    lathe_dp_budget *budget = &training->budget;
+    lathe_dp_phase planned = {training->tally.sigma, present_setting(training).batch / budget->n,
+                              (double)total_steps(training)};
+    lathe_dp_renyi best = lathe_dp_rdp(&(lathe_dp_course){&planned, 1}, budget->meter.delta);
+    budget->meter.order = best.order;
+    if (isnan(budget->target))
+        budget->target = best.epsilon;
+}
+
+static bool set_budget(lathe_dp_training *training, lathe_error *error) {
+    lathe_run *run = training->trainer.run;
+    const lathe_config *config = lathe_run_config(run);
+    double n = training->trainer.n, delta = number(training, "delta", NAN);
+    if (lathe_config_number(config, "batch") > n)
+        return lathe_refuse(error, "batch: %.0f is more than the %.0f training rows",
+                            lathe_config_number(config, "batch"), n);
+    if ((double)total_steps(training) > LATHE_DP_MAX_STEPS)
+        return lathe_refuse(error, "epochs: more than 1e12 steps cannot be accounted");
+    if (!lathe_config_has(config, "delta")) /* a plan's may be for fewer rows */
+        delta = fmin(delta, 1 / n);
+    lathe_dp_budget *budget = &training->budget;
+    *budget =
+        (lathe_dp_budget){.run = run,
+                          .history = &training->history,
+                          .n = n,
+                          .target = number(training, "epsilon", NAN),
+                          .meter = {.delta = lathe_dp_trainer_delta(&training->trainer, delta),
+                                    .renyi = lathe_config_bool(config, "adaptive"),
+                                    .effort.cancel = lathe_run_context(run)->cancel,
+                                    .error = error}};
+    training->tally.sigma = number(training, "sigma", NAN);
+    if (!isnan(budget->target) && (isnan(training->tally.sigma) || budget->meter.renyi))
+        training->tally.sigma = calibrate(training, &(lathe_dp_course){0});
+    if (isnan(training->tally.sigma))
+        return lathe_refuse(error, "epsilon: no sigma meets this target; raise epsilon or delta");
+    if (budget->meter.renyi)
+        fix_filter(training);
+    training->tally.target = isnan(budget->target) ? 0 : budget->target;
+    training->tally.length = asked_length(training);
+    return true;
+}
+
+/* A fork may have changed the target or the length. The noise is then calibrated again for the
+ * steps that remain, if the run may change it and the budget that is left is worth training on. */
+static void follow_fork(lathe_dp_training *training) {
+    lathe_dp_budget *budget = &training->budget;
+    lathe_dp_tally *tally = &training->tally;
+    double target = number(training, "epsilon", 0);
+    if (target > 0 && !budget->meter.renyi)
+        budget->target = target;
+    target = isnan(budget->target) ? 0 : budget->target;
+    if (target == tally->target && asked_length(training) == tally->length)
+        return;
+    tally->target = target;
+    tally->length = asked_length(training);
+    tally->revised = tally->steps > 0 || lathe_run_is_secure(budget->run);
+    if (!target || !isnan(number(training, "sigma", NAN)) ||
+        (lathe_run_is_secure(budget->run) && !budget->meter.renyi) ||
+        (double)total_steps(training) <= tally->steps)
+        return;
+    lathe_dp_course spent = lathe_dp_budget_spent(budget);
+    double sigma = calibrate(training, &spent);
+    if (sigma <= 4 * tally->sigma || (!spent.count && !isnan(sigma))) {
+        tally->sigma = sigma;
+        lathe_settled(budget->run, "sigma", sigma);
+        lathe_log(budget->run, "sigma is now %s, to meet the target over the steps that remain",
+                  lathe_format_up(sigma, 6).text);
+    }
+    free(spent.phases);
+}
+
+/* The private stage. */
+
+static void count_step(lathe_dp_training *training, lathe_dp_setting setting,
+                       lathe_dp_batch batch) {
+    lathe_dp_tally *tally = &training->tally;
+    double size = (double)batch.size;
+    tally->steps++;
+    tally->records += setting.batch;
+    tally->drawn += size;
+    tally->squares += size * size;
+    tally->empty += !batch.size;
+    tally->clipped += (double)batch.clipped;
+    lathe_dp_history_add(training->history, setting, 1);
+}
+
+/* At most a few thousand points a series, and testing takes a small share of the time. */
+static void log_step(lathe_dp_training *training, lathe_dp_setting setting, lathe_dp_batch batch,
+                     int64_t total) {
+    lathe_dp_trainer *trainer = &training->trainer;
+    int64_t step = (int64_t)training->tally.steps - 1, period = total / 4000 + 1;
+    int64_t test_period = (int64_t)ceil(fmax(
+        (double)total / 400, fmin(2 * (double)trainer->test.count / setting.batch, total / 8.0)));
+    bool last = step + 1 >= total;
+    lathe_log_series(trainer->run, "epsilon", training->budget.epsilon);
+    if (batch.size && (last || step % period == 0)) {
+        lathe_log_series(trainer->run, "loss", batch.loss / (double)batch.size);
+        lathe_log_series(trainer->run, "clipped_fraction",
+                         (double)batch.clipped / (double)batch.size);
+    }
+    if (trainer->test.count && (last || step % test_period == 0))
+        lathe_log_series(trainer->run, "accuracy", lathe_dp_trainer_accuracy(trainer));
+}
+
+static bool take_step(lathe_dp_training *training, lathe_dp_setting first) {
+    lathe_run *run = training->trainer.run;
+    follow_fork(training);
+    lathe_dp_setting setting = present_setting(training);
+    int64_t step = (int64_t)training->tally.steps, total = total_steps(training);
+    if (lathe_run_is_secure(run) && !training->budget.meter.renyi &&
+        (setting.sigma != first.sigma || setting.batch != first.batch))
+        return refuse_steering(setting.sigma != first.sigma ? "sigma" : "batch",
+                               lathe_run_error(run));
+    if (step >= total ||
+        !lathe_dp_budget_claim(&training->budget, setting.sigma, setting.batch, step, total))
+        return false;
+    lathe_dp_batch batch = lathe_dp_trainer_step(&training->trainer, setting, step);
+    count_step(training, setting, batch);
+    log_step(training, setting, batch, total);
+    return true;
+}
+
+static void train_private(lathe_dp_training *training) {
+    lathe_run *run = training->trainer.run;
+    lathe_dp_setting first = present_setting(training);
+    lathe_stage_open(run, LATHE_DP_PRIVATE_STAGE);
+    lathe_dp_trainer_reset(&training->trainer);
+    lathe_keep(run, "weights", lathe_dp_trainer_weights(&training->trainer));
+    lathe_keep(run, "tally",
+               lathe_vector(LATHE_F64, &training->tally, sizeof training->tally / sizeof(double)));
+    lathe_keep_json(run, "history", &training->history);
+    if (lathe_stage_enter(run)) {
+        for (int64_t t; lathe_step(run, total_steps(training), &t) && take_step(training, first);)
+            continue;
+        lathe_dp_budget_release(&training->budget);
+    }
+    lathe_stage_close(run);
+    training->finished = training->tally.steps >= (double)total_steps(training);
+}
+
+/* The same first weights, batches and learning rates, without clipping or noise. */
+static void train_twin(lathe_dp_training *training) {
+    lathe_run *run = training->trainer.run;
+    lathe_json *history = lathe_json_array();
+    LATHE_JSON_EACH (stretch, training->history) {
+        lathe_dp_setting setting = lathe_dp_stretch_setting(stretch);
+        setting.sigma = 0;
+        setting.clip = INFINITY;
+        lathe_dp_history_add(history, setting, lathe_json_get_number(stretch, "steps", 0));
+    }
+    double accuracy = NAN;
+    lathe_stage_open(run, "nonprivate");
+    lathe_stage_secret(run);
+    lathe_keep(run, "accuracy", lathe_vector(LATHE_F64, &accuracy, 1));
+    if (lathe_stage_enter(run))
+        lathe_dp_trainer_follow(&training->trainer, history, &accuracy);
+    lathe_stage_close(run);
+    if (!isnan(accuracy))
+        lathe_result(run, "accuracy_nonprivate", accuracy);
+    lathe_json_free(history);
+}
+
+static void announce(const lathe_dp_training *training) {
+    lathe_run *run = training->trainer.run;
+    lathe_dp_setting setting = present_setting(training);
+    int64_t steps = total_steps(training);
+    lathe_settled(run, "sigma", setting.sigma);
+    lathe_settled(run, "batch", setting.batch);
+    lathe_settled(run, "clip", setting.clip);
+    lathe_settled(run, "lr", setting.lr);
+    lathe_settled(run, "steps", (double)steps);
+    lathe_log(run, "%.0f training rows, %lld weights, %lld steps at sigma %s", training->trainer.n,
+              (long long)training->trainer.model.count, (long long)steps,
+              lathe_format_up(setting.sigma, 6).text);
+    if (!lathe_run_is_secure(run))
+        lathe_warn(run, "not for release: this run is seeded, and its stored seed exposes the "
+                        "noise; secure=true uses a secret key");
+    if (lathe_encoding_from_data(&training->trainer.encoding))
+        lathe_warn(run, "numbers are scaled by their own means and deviations, which epsilon does "
+                        "not cover; give public bounds as feature_range=lo,hi");
+}
+
+static void train(lathe_run *run) {
+    lathe_error *error = lathe_run_error(run);
+    const char *plan = lathe_config_text(lathe_run_config(run), "plan");
+    lathe_dp_training training = {.history = lathe_json_array(),
+                                  .plan = plan ? read_plan(plan, error) : NULL};
+    if (!error->code &&
+        lathe_dp_trainer_open(&training.trainer, run, chosen(run, training.plan, "hidden"),
+                              chosen(run, training.plan, "feature_range")) &&
+        set_budget(&training, error)) {
+        announce(&training);
+        train_private(&training);
+        if (lathe_ok(lathe_run_context(run)))
+            lathe_dp_report_training(&training);
+        if (training.trainer.test.count && training.tally.steps > 0)
+            train_twin(&training);
+    }
+    lathe_dp_trainer_free(&training.trainer);
+    lathe_json_free(training.history);
+    lathe_json_free(training.plan);
+}
+
+const lathe_task lathe_dp_train_task = {
+    .name = "dp.train",
+    .summary = "train a differentially private classifier on a table or images",
+    .params = (const lathe_param *const[]){lathe_dp_data_params, params, lathe_dp_out_params, NULL},
+    .views = views,
+    .headline = "accuracy",
+    .higher_is_better = true,
+    .round_up = "epsilon,epsilon_used,sigma,delta",
+    .prepare = prepare,
+    .allow_edit = allow_edit,
+    .run = train,
+};

@@ -1,0 +1,31 @@
+/* One run of dp.train: what train.c fills in and train_report.c writes out. */
+#ifndef LATHE_METHODS_DP_TRAINING_H
+#define LATHE_METHODS_DP_TRAINING_H
+
+#include "methods/dp/budget.h"
+#include "methods/dp/trainer.h"
+
+/* All doubles, so that it is checkpointed as one array. */
+typedef struct {
+    double steps;
+    double records;        /* the sum of the expected batches, which measures epochs */
+    double drawn, squares; /* sums of the real batch sizes, and of their squares */
+    double empty, clipped;
+    double sigma;          /* the calibrated one */
+    double target, length; /* that it was calibrated for */
+    double revised;        /* 1 once the target or the length has changed after a step */
+} lathe_dp_tally;
+
+typedef struct {
+    lathe_dp_trainer trainer;
+    lathe_dp_budget budget;
+    lathe_dp_tally tally;
+    lathe_json *history;
+    lathe_json *plan; /* from the key `plan`, or NULL */
+    bool finished;    /* it took all the steps that were asked for */
+} lathe_dp_training;
+
+/* The results and artefacts of the private model, which the trainer holds. */
+void lathe_dp_report_training(lathe_dp_training *training);
+
+#endif
