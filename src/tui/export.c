@@ -1,0 +1,135 @@
+/* Saves a pane in the working directory: a picture with its numbers beside it, or Markdown. */
+#include "plot/png.h"
+#include "tui/popup.h"
+#include "tui/viewer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+static bool claim(const char *path, lathe_error *error) {
+    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file >= 0)
+        close(file);
+    else if (errno != EEXIST)
+        lathe_fail_errno(error, LATHE_FAILED, "cannot write %s", path);
+    return file >= 0;
+}
+
+/* Makes STEM.ENDING for each ending, or STEM-2.ENDING and so on, where none of them exists. */
+static lathe_strings claim_names(const char *stem, const lathe_strings *endings,
+                                 lathe_error *error) {
+    lathe_strings paths = {0};
+    for (int number = 1; paths.count < endings->count && !error->code; number++)
+        for (size_t i = 0; i < endings->count; i++) {
+            char *path = number == 1 ? lathe_format("%s.%s", stem, endings->items[i])
+                                     : lathe_format("%s-%d.%s", stem, number, endings->items[i]);
+            if (claim(path, error)) {
+                lathe_strings_take(&paths, path);
+                continue;
+            }
+            free(path);
+            for (size_t made = 0; made < paths.count; made++)
+                unlink(paths.items[made]);
+            lathe_strings_free(&paths);
+            paths = (lathe_strings){0};
+            break;
+        }
+    return paths;
+}
+
+static void write_files(lathe_job *job) {
+    const lathe_view *view = job->view;
+    const char *text = view->text ? view->text : "";
+    char *stem = lathe_path_absolute(lathe_json_get_text(job->in, "stem", "view"));
+    lathe_strings endings = lathe_split(view->kind == LATHE_VIEW_TEXT ? "md" : "png,csv", ',');
+    lathe_strings paths = claim_names(stem, &endings, &job->error);
+    if (paths.count == 1)
+        lathe_file_write(paths.items[0], text, strlen(text), LATHE_WRITE_QUICK, &job->error);
+    else if (paths.count && lathe_plot_png(view, job->data, LATHE_PNG_WIDTH, LATHE_PNG_HEIGHT,
+                                           paths.items[0], &job->error))
+        lathe_view_save_csv(view, paths.items[1], &job->error);
+    for (size_t i = 0; job->error.code && i < paths.count; i++)
+        unlink(paths.items[i]);
+    if (paths.count)
+        lathe_json_set_text(job->out, "path", paths.items[0]);
+    lathe_strings_free(&paths);
+    lathe_strings_free(&endings);
+    free(stem);
+}
+
+static void written(lathe_ui *ui, lathe_job *job) {
+    if (!lathe_ui_complain(ui, &job->error))
+        lathe_ui_say(ui, LATHE_INK_GOOD, "saved %s%s", lathe_json_get_text(job->out, "path", ""),
+                     job->view->kind == LATHE_VIEW_TEXT ? "" : " and .csv");
+}
+
+static lathe_view *listing_as_table(const lathe_pane *pane) {
+    lathe_view *view = lathe_view_new(LATHE_VIEW_TABLE, pane->title);
+    lathe_strings_add(&view->columns, "name");
+    lathe_strings_add(&view->columns, "value");
+    LATHE_JSON_EACH (item, pane->listing) {
+        lathe_json *row = lathe_view_add_row(view);
+        lathe_json_push(row, lathe_json_copy(lathe_json_at(item, 0)));
+        lathe_json_push(row, lathe_json_copy(lathe_json_at(item, 1)));
+    }
+    return view;
+}
+
+static void export_pane(lathe_screen *screen, const char *name, const lathe_json *context) {
+    (void)context;
+    const lathe_pane *pane = lathe_viewer_pane(screen->viewer, name);
+    if (!pane || (!pane->view && !pane->listing) ||
+        (pane->source == LATHE_PANE_COMPUTED && pane->loading && !screen->run)) {
+        lathe_ui_say(screen->ui, LATHE_INK_WARNING, "export: this view is not ready");
+        return;
+    }
+    char *stem = lathe_format("%s-%s", screen->viewer->stem, name + (name[0] == ':'));
+    for (char *at = stem; *at; at++)
+        if (!strchr("abcdefghijklmnopqrstuvwxyz0123456789._", *at | (*at >= 'A' && *at <= 'Z')
+                                                                        << 5))
+            *at = '-';
+    lathe_json *in = lathe_json_object();
+    lathe_json_set_text(in, "stem", stem);
+    lathe_plot_options options = pane->options;
+    options.row = options.column = 0;
+    options.has_cursor = false;
+    lathe_ui_say(screen->ui, LATHE_INK_FAINT, "saving %s", stem);
+    lathe_jobs_add(
+        screen->ui->jobs, LATHE_LANE_FILES,
+        &(lathe_job){.work = write_files,
+                     .done = written,
+                     .in = in,
+                     .view = pane->view ? lathe_view_copy(pane->view) : listing_as_table(pane),
+                     .data = lathe_duplicate(&options, 1, sizeof options),
+                     .free_data = free});
+    free(stem);
+}
+
+/* A calculator's report is on offer beside what is shown. */
+static bool is_offered(const lathe_screen *screen, const lathe_pane *pane) {
+    return pane->shown || (!screen->run && pane->view && pane->view->kind == LATHE_VIEW_TEXT &&
+                           pane->source == LATHE_PANE_COMPUTED && !pane->stale);
+}
+
+void lathe_viewer_export(lathe_screen *screen, int unused) {
+    (void)unused;
+    const lathe_viewer *viewer = screen->viewer;
+    int count = 0;
+    for (size_t i = 0; i < viewer->count; i++)
+        count += is_offered(screen, viewer->panes[i]);
+    if (screen->in_viewer || viewer->tab || count == 1) {
+        export_pane(screen, viewer->focus->name, NULL);
+        return;
+    }
+    lathe_popup *popup =
+        lathe_popup_open(screen->ui, LATHE_POPUP_MENU, "Export", NULL, export_pane, NULL);
+    for (size_t i = 0; i < viewer->count; i++) {
+        const lathe_pane *pane = viewer->panes[i];
+        bool text = pane->view && pane->view->kind == LATHE_VIEW_TEXT;
+        if (is_offered(screen, pane))
+            lathe_popup_add(popup, (lathe_choice){.value = pane->name,
+                                                  .label = pane->title,
+                                                  .detail = text ? "Markdown" : "PNG and CSV"});
+    }
+}

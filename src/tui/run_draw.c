@@ -1,0 +1,195 @@
+#include "tui/handoff.h"
+#include "tui/run_screen.h"
+#include "tui/sheet.h"
+#include "tui/steering.h"
+#include "tui/viewer.h"
+
+#include <ctype.h>
+#include <math.h>
+
+static void draw_bar(lathe_pen *pen, int width, double part, int ink) {
+    bool ascii = pen->cells->glyphs == LATHE_GLYPHS_ASCII;
+    for (int i = 0; i < width; i++) {
+        bool done = i + 0.5 < part * width;
+        lathe_pen_write(pen, done ? ink : LATHE_INK_FAINT, "%s",
+                        done ? (ascii ? "#" : "█") : (ascii ? "." : "░"));
+    }
+}
+
+void lathe_run_screen_status(lathe_screen *screen, lathe_pen *pen) {
+    const lathe_run_facts *run = screen->run;
+    if (!run)
+        return;
+    const lathe_progress *progress = &run->progress;
+    for (const char *at = run->damage ? "damaged" : lathe_status_name(run->status); *at; at++)
+        lathe_pen_write(pen, lathe_facts_ink(run) | LATHE_STRONG, "%c", toupper(*at));
+    if (run->attached)
+        lathe_pen_write(pen, LATHE_INK_ACCENT, " attached");
+    if (progress->step || progress->steps)
+        lathe_pen_write(pen, LATHE_INK_PLAIN, "  step %lld", (long long)progress->step);
+    if (progress->steps)
+        lathe_pen_write(pen, LATHE_INK_PLAIN, "/%lld", (long long)progress->steps);
+    lathe_pen_write(pen, LATHE_INK_PLAIN, " ");
+
+    bool going = run->status == LATHE_RUNNING && progress->rate > 0;
+    bool wide = pen->end - pen->x > 60;
+    if (wide && lathe_status_is_live(run->status) && progress->memory > 0)
+        lathe_pen_right(pen, LATHE_INK_FAINT, "  %s", lathe_format_bytes(progress->memory).text);
+    if (going && progress->steps > progress->step)
+        lathe_pen_right(
+            pen, LATHE_INK_PLAIN, "  %s left",
+            lathe_format_duration(ceil((progress->steps - progress->step) / progress->rate)).text);
+    else if (!lathe_status_is_live(run->status) && !run->damage)
+        lathe_pen_right(pen, LATHE_INK_PLAIN, "  ran for %s",
+                        lathe_format_duration(progress->seconds).text);
+    if (going && pen->end - pen->x > 28)
+        lathe_pen_right(pen, LATHE_INK_PLAIN, "  %s steps/s%s",
+                        lathe_format_short(progress->rate, 2).text,
+                        progress->pace > 0 && wide ? ", paced" : "");
+    int width = lathe_least(pen->end - pen->x - 1, wide ? 20 : 10);
+    pen->x++;
+    if (progress->steps > 0 && run->status != LATHE_DONE && width >= 5)
+        draw_bar(pen, width, (double)progress->step / (double)progress->steps,
+                 lathe_facts_ink(run));
+    if (lathe_status_is_live(run->status) && wide)
+        lathe_pen_write(pen, LATHE_INK_FAINT, "  %s", progress->stage);
+}
+
+/* The headline first; then the series' last values, or once there are results, those. */
+static lathe_json *list_numbers(const lathe_run_facts *run, bool final) {
+    lathe_json *listing = lathe_json_array(), *numbers = lathe_json_object();
+    const char *headline = run->task ? run->task->headline : NULL;
+    if (headline && (lathe_json_get(run->results, headline) || lathe_json_get(run->last, headline)))
+        lathe_json_set_bool(numbers, headline, true);
+    if (!final || !lathe_json_count(run->results))
+        lathe_json_merge(numbers, run->last);
+    else if (headline && lathe_json_get(run->last, headline))
+        lathe_json_set(numbers, headline, lathe_json_copy(lathe_json_get(run->last, headline)));
+    lathe_json_merge(numbers, run->results);
+    LATHE_JSON_EACH (number, numbers) {
+        char *text = lathe_task_format(run->task, number->key, number, 4);
+        lathe_listing_add(listing, number->key,
+                          lathe_same(number->key, headline) ? LATHE_STRONG : 0, "%s", text);
+        free(text);
+    }
+    lathe_json_free(numbers);
+    return listing;
+}
+
+static void draw_numbers(const lathe_json *listing, lathe_cells *cells, lathe_box box) {
+    for (int row = 0; row < box.height && (size_t)row < lathe_json_count(listing); row++) {
+        const lathe_json *item = lathe_json_at(listing, (size_t)row);
+        lathe_pen pen = lathe_pen_at(cells, box, row);
+        lathe_pen_right(&pen, (int)lathe_json_at(item, 2)->number, " %s",
+                        lathe_json_at(item, 1)->text);
+        lathe_pen_write(&pen, (int)lathe_json_at(item, 2)->number, "%s",
+                        lathe_json_at(item, 0)->text);
+    }
+}
+
+static void draw_journal(const lathe_run_screen *self, lathe_cells *cells, lathe_box frame) {
+    const lathe_pane *pane = lathe_viewer_pane(self->screen.viewer, ":journal");
+    lathe_box box = lathe_paint_frame(cells, frame, "journal", false);
+    if (self->facts->progress.checkpoint >= 0) {
+        lathe_pen pen = lathe_pen_at(cells, lathe_box_cut_bottom(&box, 1), 0);
+        lathe_pen_write(&pen, LATHE_INK_FAINT, "last checkpoint @%lld",
+                        (long long)self->facts->progress.checkpoint);
+    }
+    const lathe_json *listing = pane ? pane->listing : NULL;
+    int lines = lathe_paint_listing(cells, (lathe_box){.width = box.width}, listing, 0);
+    lathe_paint_listing(cells, box, listing, lathe_most(lines - box.height, 0));
+}
+
+/* From the top: settings and their help, numbers, and the journal where there is room for it. */
+static void draw_side(lathe_run_screen *self, lathe_cells *cells, lathe_box side) {
+    lathe_screen *screen = &self->screen;
+    bool final = !lathe_status_is_live(self->facts->status);
+    lathe_json *numbers = list_numbers(self->facts, final);
+    int journal = side.height >= 38 ? side.height / 5 : 0, help = side.height >= 38   ? 6
+                                                                  : side.height >= 20 ? 3
+                                                                                      : 0;
+    int wanted = lathe_sheet_height(screen->sheet, cells, side.width - 4) + help + 2;
+    int count = (int)lathe_json_count(numbers), room = side.height - journal;
+    int rows = lathe_least(count, lathe_most(room - wanted - 1, room / 5));
+    lathe_box upper =
+        lathe_box_split_top(&side, rows ? lathe_least(wanted, room - rows - 1) : room);
+    lathe_box box = lathe_paint_frame(cells, upper, "Settings", !screen->in_viewer);
+    lathe_box words = lathe_box_cut_bottom(&box, help);
+    lathe_sheet_draw(screen, cells, box);
+    lathe_box_cut_top(&words, help > 3);
+    if (help <= 3) {
+        const lathe_sheet_row *row = lathe_sheet_row_at(screen->sheet);
+        lathe_paint_text(cells, &words, LATHE_INK_FAINT,
+                         row && row->param ? row->param->help : NULL);
+    } else {
+        lathe_sheet_draw_help(screen->sheet, cells, &words);
+    }
+    if (rows) {
+        lathe_box frame = lathe_box_split_top(&side, journal ? rows + 2 : side.height);
+        draw_numbers(numbers, cells,
+                     lathe_paint_frame(cells, frame, final ? "results" : "so far", false));
+    }
+    if (journal)
+        draw_journal(self, cells, side);
+    lathe_json_free(numbers);
+}
+
+/* What the user must know of the run's state, across the top. */
+static void draw_banner(const lathe_run_screen *self, lathe_cells *cells, lathe_box *body) {
+    const lathe_run_facts *run = self->facts;
+    const char *text = lathe_json_get_text(self->details, "verdict", NULL);
+    int ink =
+        lathe_json_get_bool(self->details, "identical", false) ? LATHE_INK_GOOD : LATHE_INK_BAD;
+    if (run->damage || run->message) {
+        text = run->damage ? run->damage : run->message;
+        ink = lathe_facts_ink(run);
+    } else if (run->status == LATHE_CRASHED) {
+        text = "Its process ended without a word. Space resumes it from its last checkpoint.";
+    } else if (run->status == LATHE_QUEUED) {
+        text = "Waiting for a free core. It starts when another run ends or pauses.";
+        ink = LATHE_INK_PLAIN;
+    }
+    int rows = lathe_least(lathe_paint_text_height(cells, text, body->width - 2), 4);
+    lathe_box box = lathe_box_cut_top(body, rows);
+    box = (lathe_box){box.x + 1, box.y, box.width - 2, box.height};
+    lathe_paint_text(cells, &box, ink | LATHE_STRONG, text);
+}
+
+void lathe_run_screen_draw(lathe_screen *screen, lathe_cells *cells, lathe_box body) {
+    lathe_run_screen *self = (lathe_run_screen *)screen;
+    if (!self->facts)
+        return;
+    draw_banner(self, cells, &body);
+    if (self->facts->damage)
+        return;
+    lathe_pen tabs = lathe_pen_at(cells, lathe_box_cut_top(&body, 1), 0);
+    int64_t warnings = lathe_json_get_int(self->details, "warnings", 0);
+    if (warnings)
+        lathe_pen_right(&tabs, LATHE_INK_WARNING | LATHE_STRONG, " %lld warning%s ",
+                        (long long)warnings, warnings == 1 ? "" : "s");
+    lathe_viewer_draw_tabs(screen->viewer, tabs);
+    if (!screen->zoomed)
+        draw_side(self, cells, lathe_ui_side(screen, &body, lathe_between(body.width / 4, 27, 40)));
+    if (screen->zoomed && !screen->in_viewer)
+        draw_side(self, cells, body);
+    else
+        lathe_viewer_draw(screen, cells, body);
+}
+
+void lathe_run_screen_footer(lathe_screen *screen, lathe_buffer *spec) {
+    const lathe_run_facts *run = screen->run;
+    lathe_buffer_format(spec, "pause=%s,", lathe_pause_label(run));
+    if (run && run->status == LATHE_PAUSED)
+        lathe_buffer_add(spec, "step=step,");
+    if (run && run->task && lathe_handoff_label(run->task))
+        lathe_buffer_format(spec, "run=%s,", lathe_handoff_label(run->task));
+    if (screen->in_viewer)
+        lathe_viewer_footer(screen->viewer, spec);
+    else if (run && lathe_status_is_live(run->status))
+        lathe_buffer_add(spec,
+                         "left+right=adjust,open=type,undo=undo,export=export,next_pane=plots,");
+    else
+        lathe_buffer_add(spec, "export=export,next_pane=plots,");
+    lathe_buffer_add(spec, "fork=fork,stop=stop,replay=replay,again=again,pace=pace,"
+                           "checkpoint=checkpoint,copy=copy");
+}

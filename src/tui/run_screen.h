@@ -1,0 +1,30 @@
+/* A run's screen, shared by its two halves: run_screen.c follows and steers the run, and
+ * run_draw.c draws it. */
+#ifndef LATHE_TUI_RUN_SCREEN_H
+#define LATHE_TUI_RUN_SCREEN_H
+
+#include "tui/watch.h"
+
+typedef struct {
+    lathe_screen screen;
+    char *dir;
+    lathe_run_facts *facts; /* NULL until it has been read */
+    lathe_json *details;    /* the last `out` of lathe_watch_read */
+    lathe_json *pending;    /* edits that were sent and have not shown yet */
+    lathe_json *view_keys;
+    bool undoing; /* those edits are an undo */
+    bool just_started;
+    int64_t offered; /* the last good step that the user was offered, or -1 */
+
+    lathe_watch *watch; /* NULL while a job has it */
+    bool reading;
+    double due, compute_due;
+    int64_t scrubbed;    /* the step at which stored views were last asked for */
+    lathe_json *cursors; /* by pane: the selection with which it was last computed */
+} lathe_run_screen;
+
+void lathe_run_screen_draw(lathe_screen *screen, lathe_cells *cells, lathe_box body);
+void lathe_run_screen_status(lathe_screen *screen, lathe_pen *pen);
+void lathe_run_screen_footer(lathe_screen *screen, lathe_buffer *spec);
+
+#endif

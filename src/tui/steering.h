@@ -1,0 +1,29 @@
+/* Starting runs, and the actions on a screen's `run`, whichever process owns it. Each returns at
+ * once; a refusal comes later, as a notice. */
+#ifndef LATHE_TUI_STEERING_H
+#define LATHE_TUI_STEERING_H
+
+#include "tui/facts.h"
+
+/* Both open the new run, and take the settings. */
+void lathe_launch_task(lathe_screen *screen, const lathe_task *task, lathe_json *settings);
+void lathe_launch_fork(lathe_screen *screen, const char *dir, int64_t at, lathe_json *changes);
+
+/* Edits live keys of the screen's run; takes `settings`. `done` gets them as the job's "settings",
+ * and may be NULL. */
+void lathe_send_edit(lathe_screen *screen, lathe_json *settings, const char *origin,
+                     void (*done)(lathe_ui *ui, lathe_job *job));
+/* Both take `dirs`, an array of run folders. Trashing leaves a run's own screen. */
+void lathe_trash_runs(lathe_screen *screen, lathe_json *dirs);
+void lathe_tag_runs(lathe_screen *screen, lathe_json *dirs);
+void lathe_untrash_runs(lathe_screen *screen, int unused);
+
+/* Why an action on the screen's run is not available, or NULL. */
+const char *lathe_needs_run(lathe_screen *screen);
+const char *lathe_needs_known_task(lathe_screen *screen);
+const char *lathe_needs_live_run(lathe_screen *screen);
+const char *lathe_pause_label(const lathe_run_facts *run); /* what Space would do */
+
+extern const lathe_handler lathe_steering_handlers[];
+
+#endif

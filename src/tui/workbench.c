@@ -1,0 +1,97 @@
+/* The loop: take keys, collect finished work, draw if anything changed, start what is due, sleep.
+ */
+#include "tui/workbench.h"
+
+#include "base/clock.h"
+#include "base/escape.h"
+#include "tui/drawer.h"
+#include "tui/quit.h"
+#include "tui/terminal.h"
+
+#include <math.h>
+
+static const double news_seconds = 0.1; /* live data is drawn at most this often */
+
+static void draw(lathe_ui *ui) {
+    lathe_cells cells = lathe_terminal_cells(ui->glyphs);
+    ui->dirty = ui->news = false;
+    lathe_ui_draw(ui, &cells);
+    lathe_terminal_show(&cells, ui->caret_x, ui->caret_y);
+    lathe_cells_free(&cells);
+}
+
+/* Returns what ended it, which is nothing if the user quit. */
+static lathe_terminal_news serve(lathe_ui *ui) {
+    double drawn = 0;
+    while (!ui->leaving) {
+        if (ui->notice && lathe_clock() >= ui->notice_end) {
+            lathe_replace(&ui->notice, NULL);
+            ui->dirty = true;
+        }
+        if (ui->dirty || (ui->news && lathe_clock() >= drawn + news_seconds)) {
+            drawn = lathe_clock();
+            draw(ui);
+        }
+        double sleep = ui->top->kind->tick ? ui->top->kind->tick(ui->top) : INFINITY;
+        if (ui->notice)
+            sleep = fmin(sleep, ui->notice_end - lathe_clock());
+        if (ui->news)
+            sleep = fmin(sleep, drawn + news_seconds - lathe_clock());
+        lathe_terminal_news news = lathe_terminal_wait(ui->dirty ? 0 : sleep);
+        if (news.hung_up || news.terminated)
+            return news;
+        ui->dirty |= news.resized;
+        for (lathe_key key; !ui->leaving && lathe_terminal_key(&key); free(key.text))
+            lathe_ui_key(ui, &key);
+        if (lathe_jobs_collect(ui->jobs, ui))
+            ui->dirty = true;
+        lathe_drawer_poll(ui);
+    }
+    return (lathe_terminal_news){0};
+}
+
+static void open_screens(lathe_ui *ui, const lathe_workbench_options *options) {
+    lathe_json *glyphs = lathe_json_string(options->glyphs ? options->glyphs : "braille");
+    lathe_ui_set_option(ui, "glyphs", glyphs);
+    lathe_json_free(glyphs);
+    lathe_open_home(ui);
+    if (options->task)
+        lathe_open_task(ui, options->task, options->settings);
+    if (options->run_dir)
+        lathe_open_run(ui, options->run_dir, false);
+}
+
+int lathe_workbench(const lathe_workbench_options *options) {
+    lathe_error error = {0};
+    if (!lathe_terminal_open(options->glyphs && !lathe_same(options->glyphs, "ascii"), &error)) {
+        char *message = lathe_printable(error.message);
+        fprintf(stderr, "lathe: %s\n", message);
+        free(message);
+        return error.code == LATHE_BAD_INPUT ? 2 : 1;
+    }
+    lathe_ui ui = {.runs = options->runs,
+                   .next_name = lathe_copy(options->name),
+                   .jobs = lathe_jobs_new(lathe_terminal_wake),
+                   .bindings = lathe_json_object(),
+                   .trashed = lathe_json_array()};
+    open_screens(&ui, options);
+    lathe_drawer_start(&ui);
+    lathe_terminal_news end = serve(&ui);
+
+    if (end.hung_up)
+        lathe_terminal_abandon();
+    lathe_terminal_close();
+    while (ui.top)
+        lathe_ui_pop(&ui);
+    lathe_jobs_free(ui.jobs);
+    if (end.hung_up && !end.terminated)
+        end.terminated = !lathe_finish_runs();
+    lathe_drawer_end(&ui);
+    lathe_leave_runs(ui.leaving == LATHE_LEAVE_RUNNING ? options->program : NULL, ui.runs);
+    lathe_json_free(ui.bindings);
+    lathe_json_free(ui.trashed);
+    free(ui.ordered.id);
+    free(ui.next_name);
+    free(ui.notice);
+    return end.terminated ? 130 : 0;
+}
