@@ -1,8 +1,8 @@
 #include "tui/actions.h"
 
 #include "tui/drawer.h"
+#include "tui/panel.h"
 #include "tui/popup.h"
-#include "tui/sheet.h"
 #include "tui/steering.h"
 #include "tui/viewer.h"
 
@@ -87,7 +87,7 @@ static const lathe_handler *handler_of(const lathe_screen *screen, const char *a
     const lathe_handler *tables[] = {
         screen->kind->handlers,
         screen->kind->steers_runs ? lathe_steering_handlers : NULL,
-        screen->sheet && !screen->in_viewer ? lathe_sheet_handlers : NULL,
+        screen->panel && !screen->in_viewer ? lathe_panel_handlers : NULL,
         screen->viewer ? lathe_viewer_handlers : NULL,
         lathe_frame_handlers,
     };
@@ -243,7 +243,7 @@ void lathe_action_list(lathe_ui *ui) {
     for (int available = 1; available >= 0; available--)
         for (size_t i = 0; i < LATHE_COUNT(actions); i++) {
             const char *reason = why_not(ui->top, handler_of(ui->top, actions[i].name));
-            if (actions[i].help && !reason == available)
+            if (actions[i].help && (reason == NULL) == available)
                 list_action(ui, popup, &actions[i], reason);
         }
 }

@@ -1,10 +1,11 @@
 /* A task's calculator: its fields, the answer and its views, solved again on every key. */
 #include "base/clock.h"
 #include "tui/handoff.h"
-#include "tui/sheet.h"
+#include "tui/panel.h"
 #include "tui/viewer.h"
 
 #include <math.h>
+#include <strings.h>
 
 static const double patience = 0.15; /* seconds before an old answer is marked as old */
 
@@ -52,13 +53,19 @@ static void solve(lathe_job *job) {
         lathe_calculate(made->config, &job->cancel, &made->answer, &job->error);
 }
 
-/* As shown, which for noise and epsilon is rounded up. NULL if the answer has no such result. */
+/* As shown: rounded to the safe side, by the headline if that names it. NULL if the answer has no
+ * such result. */
 static lathe_json *shown_result(const calculator *self, const char *name) {
     const lathe_json *result = lathe_json_get(self->solved->answer.results, name);
     if (!result)
         return NULL;
-    char *text = lathe_task_format(self->task, name, result, 4);
+    const char *headline = self->solved->answer.headline;
+    size_t length = strlen(name);
     double number;
+    if (headline && strncasecmp(headline, name, length) == 0 && headline[length] == ' ' &&
+        lathe_number_parse(headline + length + 1, &number))
+        return lathe_json_number(number);
+    char *text = lathe_task_format(self->task, name, result, 4);
     lathe_json *shown =
         lathe_number_parse(text, &number) ? lathe_json_number(number) : lathe_json_copy(result);
     free(text);
@@ -66,16 +73,16 @@ static lathe_json *shown_result(const calculator *self, const char *name) {
 }
 
 static void show_answer(calculator *self) {
-    lathe_sheet *sheet = self->screen.sheet;
+    lathe_panel *panel = self->screen.panel;
     const lathe_answer *answer = self->solved ? &self->solved->answer : NULL;
     lathe_json *listing = lathe_json_array();
-    lathe_json_replace(&sheet->remarks, lathe_json_object());
-    lathe_json_replace(&sheet->settled, lathe_json_object());
-    lathe_json_merge(sheet->remarks, answer ? answer->hints : NULL);
+    lathe_json_replace(&panel->remarks, lathe_json_object());
+    lathe_json_replace(&panel->settled, lathe_json_object());
+    lathe_json_merge(panel->remarks, answer ? answer->hints : NULL);
     LATHE_JSON_EACH (result, answer ? answer->results : NULL) {
         char *text = lathe_task_format(self->task, result->key, result, 6);
-        lathe_listing_add(listing, result->key, LATHE_INK_PLAIN, "%s", text);
-        lathe_json_set(sheet->settled, result->key, shown_result(self, result->key));
+        lathe_listing_line(listing, result->key, LATHE_INK_PLAIN, "%s", text);
+        lathe_json_set(panel->settled, result->key, shown_result(self, result->key));
         free(text);
     }
     lathe_viewer *viewer = self->screen.viewer;
@@ -90,13 +97,13 @@ static void show_answer(calculator *self) {
 
 static void solved(lathe_ui *ui, lathe_job *job) {
     calculator *self = (calculator *)job->screen;
-    lathe_sheet *sheet = self->screen.sheet;
+    lathe_panel *panel = self->screen.panel;
     free_solution(self->solved);
     self->solved = job->error.code ? NULL : job->data;
     job->data = self->solved ? NULL : job->data;
     self->solving = self->slow = false;
-    lathe_json_replace(&sheet->errors, lathe_json_object());
-    bool blamed = self->solved || lathe_sheet_blame(sheet, job->error.message);
+    lathe_json_replace(&panel->errors, lathe_json_object());
+    bool blamed = self->solved || lathe_panel_blame(panel, job->error.message);
     lathe_replace(&self->refusal, blamed ? NULL : job->error.message);
     show_answer(self);
     const char *action = self->waiting;
@@ -107,14 +114,14 @@ static void solved(lathe_ui *ui, lathe_job *job) {
 
 static void ask(calculator *self) {
     lathe_screen *screen = &self->screen;
-    lathe_sheet *sheet = screen->sheet;
+    lathe_panel *panel = screen->panel;
     const char *chooser = self->task->calculator->unknown;
-    lathe_json_replace(&sheet->values, lathe_config_preview(self->task, self->set));
-    lathe_json_merge(sheet->values, self->set);
-    lathe_json_replace(&sheet->own, lathe_json_copy(self->set));
+    lathe_json_replace(&panel->values, lathe_config_preview(self->task, self->set));
+    lathe_json_merge(panel->values, self->set);
+    lathe_json_replace(&panel->own, lathe_json_copy(self->set));
     lathe_replace(&self->unknown,
-                  chooser ? lathe_json_get_text(sheet->values, chooser, NULL) : NULL);
-    sheet->unknown = self->unknown;
+                  chooser ? lathe_json_get_text(panel->values, chooser, NULL) : NULL);
+    panel->unknown = self->unknown;
     for (size_t i = 0; i < screen->viewer->count; i++)
         lathe_jobs_cancel(screen->ui->jobs, screen, screen->viewer->panes[i]->name);
     self->asked = self->solving ? self->asked : lathe_clock();
@@ -361,15 +368,15 @@ static void draw_answer(const calculator *self, lathe_cells *cells, lathe_box bo
 static void draw_side(calculator *self, lathe_cells *cells, lathe_box side) {
     lathe_screen *screen = &self->screen;
     int help = side.height >= 30 ? 4 : side.height >= 20 ? 2 : 0;
-    int wanted = lathe_sheet_height(screen->sheet, cells, side.width - 4) + help + 2;
+    int wanted = lathe_panel_height(screen->panel, cells, side.width - 4) + help + 2;
     lathe_box upper = lathe_box_split_top(&side, lathe_least(wanted, side.height * 2 / 3));
     lathe_box box = lathe_paint_frame(cells, upper, "Settings", !screen->in_viewer);
     lathe_box words = lathe_box_cut_bottom(&box, help);
-    const lathe_sheet_row *row = lathe_sheet_row_at(screen->sheet);
-    lathe_sheet_draw(screen, cells, box);
+    const lathe_panel_row *row = lathe_panel_row_at(screen->panel);
+    lathe_panel_draw(screen, cells, box);
     lathe_box_cut_top(&words, help > 2);
     if (help > 2)
-        lathe_sheet_draw_help(screen->sheet, cells, &words);
+        lathe_panel_draw_help(screen->panel, cells, &words);
     else if (row && row->param)
         lathe_paint_text(cells, &words, LATHE_INK_FAINT, row->param->help);
     draw_answer(self, cells, lathe_paint_frame(cells, side, "Answer", false));
@@ -433,7 +440,7 @@ static lathe_json *first_settings(lathe_ui *ui, const lathe_task *task, const la
     if (unknown && lathe_json_get(given, unknown))
         lathe_json_replace(&typed, lathe_json_object());
     lathe_json_merge(typed, given);
-    lathe_json *settings = lathe_sheet_settings(ui, task, typed);
+    lathe_json *settings = lathe_panel_settings(ui, task, typed);
     lathe_json_free(typed);
     return settings;
 }
@@ -455,23 +462,23 @@ static lathe_viewer *make_viewer(const lathe_task *task) {
 
 void lathe_open_calculator(lathe_ui *ui, const lathe_task *task, const lathe_json *settings) {
     calculator *self = lathe_ui_push(ui, &kind, sizeof *self, task->name);
-    lathe_sheet *sheet = self->screen.sheet = lathe_sheet_new(change);
+    lathe_panel *panel = self->screen.panel = lathe_panel_new(change);
     self->screen.viewer = make_viewer(task);
     self->task = task;
     self->set = first_settings(ui, task, settings);
     self->pins = lathe_json_array();
-    sheet->eager = true;
+    panel->eager = true;
     const lathe_calculator *spec = task->calculator;
     lathe_strings fields = lathe_split(spec->fields, ',');
     if (spec->unknown && !lathe_listed(spec->fields, spec->unknown))
-        lathe_sheet_add(sheet, LATHE_ROW_KEY, lathe_task_param(task, spec->unknown, NULL), NULL);
+        lathe_panel_add(panel, LATHE_ROW_KEY, lathe_task_param(task, spec->unknown, NULL), NULL);
     for (size_t i = 0; i < fields.count; i++) {
         const lathe_param *param = lathe_task_param(task, fields.items[i], NULL);
         if (param)
-            lathe_sheet_add(sheet, LATHE_ROW_KEY, param, NULL);
+            lathe_panel_add(panel, LATHE_ROW_KEY, param, NULL);
     }
     lathe_strings_free(&fields);
-    lathe_sheet_add_rest(sheet, task, LATHE_ENGINE);
+    lathe_panel_add_rest(panel, task, LATHE_ENGINE);
     ask(self);
-    lathe_sheet_focus(sheet, spec->focus);
+    lathe_panel_focus(panel, spec->focus);
 }

@@ -29,7 +29,7 @@ static void print(lathe_drawer *drawer, int style, const char *prompt, const cha
             lathe_buffer_add(&line, "  ");
         else if (*at != '\n' || at[1])
             lathe_buffer_char(&line, *at);
-    lathe_listing_add(drawer->transcript, NULL, style, "%s%s", prompt, lathe_buffer_text(&line));
+    lathe_listing_line(drawer->transcript, NULL, style, "%s%s", prompt, lathe_buffer_text(&line));
     lathe_buffer_free(&line);
     if (lathe_json_count(drawer->transcript) > KEPT_LINES)
         lathe_json_free(lathe_json_take_at(drawer->transcript, 0));
@@ -77,7 +77,7 @@ static void remember(lathe_ui *ui, const char *chunk) {
 static void recall(lathe_drawer *drawer, int back) {
     size_t count = lathe_json_count(drawer->history);
     if (!drawer->recalled)
-        lathe_replace(&drawer->draft, lathe_field_text(&drawer->field));
+        lathe_replace(&drawer->draft, lathe_field_value(&drawer->field));
     drawer->recalled = (size_t)lathe_between((int)drawer->recalled + back, 0, (int)count);
     lathe_field_set(&drawer->field,
                     lathe_json_to_text(lathe_json_at(drawer->history, count - drawer->recalled),
@@ -111,7 +111,7 @@ void lathe_drawer_end(lathe_ui *ui) {
 static void complete(lathe_drawer *drawer, const lathe_json *event) {
     const char *line = lathe_json_get_text(event, "line", "");
     const lathe_json *items = lathe_json_get(event, "items");
-    if (!lathe_json_count(items) || !lathe_same(line, lathe_field_text(&drawer->field)))
+    if (!lathe_json_count(items) || !lathe_same(line, lathe_field_value(&drawer->field)))
         return;
     char *longer = lathe_format("%.*s%.*s", (int)lathe_json_get_int(event, "start", 0), line,
                                 (int)lathe_common_prefix(items),
@@ -202,8 +202,8 @@ static const char *prompt(const lathe_drawer *drawer) {
 }
 
 static void hold_line(lathe_drawer *drawer) {
-    print(drawer, LATHE_STRONG, prompt(drawer), lathe_field_text(&drawer->field));
-    lathe_buffer_format(&drawer->chunk, "%s\n", lathe_field_text(&drawer->field));
+    print(drawer, LATHE_STRONG, prompt(drawer), lathe_field_value(&drawer->field));
+    lathe_buffer_format(&drawer->chunk, "%s\n", lathe_field_value(&drawer->field));
     lathe_field_set(&drawer->field, "");
     drawer->recalled = 0;
     drawer->scrolled = 0;
@@ -254,7 +254,7 @@ void lathe_drawer_key(lathe_ui *ui, const lathe_key *key) {
     else if (code == LATHE_CONTROL('c'))
         cancel(ui);
     else if (code == LATHE_KEY_TAB)
-        lathe_console_complete(drawer->console, lathe_field_text(&drawer->field), run_dir(ui));
+        lathe_console_complete(drawer->console, lathe_field_value(&drawer->field), run_dir(ui));
     else if (code == LATHE_KEY_UP || code == LATHE_CONTROL('p'))
         recall(drawer, 1);
     else if (code == LATHE_KEY_DOWN || code == LATHE_CONTROL('n'))

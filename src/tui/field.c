@@ -2,7 +2,7 @@
 
 #include "base/escape.h"
 
-const char *lathe_field_text(const lathe_field *field) {
+const char *lathe_field_value(const lathe_field *field) {
     return lathe_buffer_text(&field->text);
 }
 
@@ -44,7 +44,7 @@ static size_t word_start(const char *text, size_t at) {
 }
 
 static void splice(lathe_field *field, size_t from, size_t to, const char *insert) {
-    const char *text = lathe_field_text(field);
+    const char *text = lathe_field_value(field);
     char *joined = lathe_format("%.*s%s%s", (int)from, text, insert, text + to);
     lathe_field_set(field, joined);
     field->caret = from + strlen(insert);
@@ -53,7 +53,7 @@ static void splice(lathe_field *field, size_t from, size_t to, const char *inser
 
 static void kill_text(lathe_field *field, size_t from, size_t to) {
     free(field->killed);
-    field->killed = lathe_copy_bytes(lathe_field_text(field) + from, to - from);
+    field->killed = lathe_copy_bytes(lathe_field_value(field) + from, to - from);
     splice(field, from, to, "");
 }
 
@@ -73,7 +73,7 @@ static void insert(lathe_field *field, const lathe_key *key) {
 }
 
 bool lathe_field_key(lathe_field *field, const lathe_key *key) {
-    const char *text = lathe_field_text(field);
+    const char *text = lathe_field_value(field);
     size_t caret = field->caret;
     int32_t code = key->code;
     if (lathe_key_is_text(code) || code == LATHE_KEY_PASTE)
@@ -103,7 +103,7 @@ bool lathe_field_key(lathe_field *field, const lathe_key *key) {
 }
 
 int lathe_field_draw(const lathe_field *field, lathe_pen pen) {
-    const char *text = lathe_field_text(field);
+    const char *text = lathe_field_value(field);
     size_t first = field->caret;
     int used = 0;
     while (first > 0) {

@@ -14,7 +14,7 @@ typedef struct {
 } lathe_field;
 
 void lathe_field_set(lathe_field *field, const char *text);
-const char *lathe_field_text(const lathe_field *field);
+const char *lathe_field_value(const lathe_field *field);
 void lathe_field_free(lathe_field *field);
 /* False for a key that is not a field's, such as Enter. A paste's line breaks become spaces. */
 bool lathe_field_key(lathe_field *field, const lathe_key *key);

@@ -1,7 +1,7 @@
 /* The form that sets up a run, or the changes of a fork, made from the task's parameter table. */
 #include "base/escape.h"
+#include "tui/panel.h"
 #include "tui/preview.h"
-#include "tui/sheet.h"
 #include "tui/steering.h"
 
 typedef struct {
@@ -89,10 +89,10 @@ static void check(lathe_job *job) {
 static void checked(lathe_ui *ui, lathe_job *job) {
     (void)ui;
     form *self = (form *)job->screen;
-    lathe_json_replace(&self->screen.sheet->errors, lathe_json_object());
+    lathe_json_replace(&self->screen.panel->errors, lathe_json_object());
     lathe_replace(&self->refusal, NULL);
     LATHE_JSON_EACH (message, job->out)
-        if (!lathe_sheet_blame(self->screen.sheet, message->text))
+        if (!lathe_panel_blame(self->screen.panel, message->text))
             lathe_replace(&self->refusal, message->text);
 }
 
@@ -105,12 +105,12 @@ static void previewed(lathe_ui *ui, lathe_job *job) {
     job->view = NULL;
     lathe_replace(&self->preview_problem, job->error.code ? job->error.message : NULL);
     LATHE_JSON_EACH (column, lathe_json_get(self->preview, "columns"))
-        lathe_strings_add(&self->screen.sheet->columns, lathe_json_get_text(column, "name", ""));
+        lathe_strings_add(&self->screen.panel->columns, lathe_json_get_text(column, "name", ""));
 }
 
 static void follow_data(form *self) {
-    lathe_sheet *sheet = self->screen.sheet;
-    const char *data = lathe_json_get_text(sheet->values, "data", NULL);
+    lathe_panel *panel = self->screen.panel;
+    const char *data = lathe_json_get_text(panel->values, "data", NULL);
     if (lathe_same(data, self->data))
         return;
     lathe_replace(&self->data, data);
@@ -118,7 +118,7 @@ static void follow_data(form *self) {
     lathe_json_replace(&self->preview, NULL);
     lathe_view_free(self->rows);
     self->rows = NULL;
-    lathe_strings_free(&sheet->columns);
+    lathe_strings_free(&panel->columns);
     lathe_jobs_cancel(self->screen.ui->jobs, &self->screen, "preview");
     if (data)
         lathe_jobs_add(self->screen.ui->jobs, LATHE_LANE_VIEWS,
@@ -141,12 +141,12 @@ static lathe_json *shown_values(const form *self) {
 }
 
 static void refresh(form *self) {
-    lathe_sheet *sheet = self->screen.sheet;
-    lathe_json_replace(&sheet->values, shown_values(self));
-    lathe_json_replace(&sheet->own, lathe_json_copy(self->set));
-    for (size_t i = 0; i < sheet->count; i++)
-        if (sheet->rows[i].kind == LATHE_ROW_BUTTON)
-            sheet->rows[i].text = !self->parent_dir ? "Start"
+    lathe_panel *panel = self->screen.panel;
+    lathe_json_replace(&panel->values, shown_values(self));
+    lathe_json_replace(&panel->own, lathe_json_copy(self->set));
+    for (size_t i = 0; i < panel->count; i++)
+        if (panel->rows[i].kind == LATHE_ROW_BUTTON)
+            panel->rows[i].text = !self->parent_dir ? "Start"
                                   : is_fork(self)   ? "Fork"
                                                     : "Start afresh";
     lathe_json *in = lathe_json_object();
@@ -186,29 +186,29 @@ static void add_task_row(form *self) {
     self->task_row =
         (lathe_param){"task", LATHE_CHOICE, NULL, self->task->summary, .choices = self->task_names};
     if (names.count > 1)
-        lathe_sheet_add(self->screen.sheet, LATHE_ROW_KEY, &self->task_row, NULL);
+        lathe_panel_add(self->screen.panel, LATHE_ROW_KEY, &self->task_row, NULL);
     lathe_strings_free(&names);
 }
 
 /* Returns the first of the task's own keys. */
 static const char *lay_out(form *self) {
-    lathe_sheet *sheet = self->screen.sheet;
+    lathe_panel *panel = self->screen.panel;
     const lathe_param *param, *preset = lathe_task_param(self->task, "preset", NULL);
     const char *first = NULL;
-    sheet->count = 0;
+    panel->count = 0;
     if (self->parent_dir)
-        lathe_sheet_add(sheet, LATHE_ROW_KEY, &at_row, NULL);
+        lathe_panel_add(panel, LATHE_ROW_KEY, &at_row, NULL);
     else
         add_task_row(self);
     if (preset && !self->parent_dir)
-        lathe_sheet_add(sheet, LATHE_ROW_KEY, preset, NULL);
+        lathe_panel_add(panel, LATHE_ROW_KEY, preset, NULL);
     for (size_t i = 0; (param = lathe_task_param_at(self->task, i)); i++)
         if (is_on_top(self, param)) {
-            lathe_sheet_add(sheet, LATHE_ROW_KEY, param, NULL);
+            lathe_panel_add(panel, LATHE_ROW_KEY, param, NULL);
             first = first ? first : param->name;
         }
-    lathe_sheet_add(sheet, LATHE_ROW_BUTTON, NULL, "");
-    lathe_sheet_add_rest(sheet, self->task, 0);
+    lathe_panel_add(panel, LATHE_ROW_BUTTON, NULL, "");
+    lathe_panel_add_rest(panel, self->task, 0);
     return first;
 }
 
@@ -222,7 +222,7 @@ static void switch_task(form *self, const lathe_task *task) {
             lathe_json_free(lathe_json_take_at(self->set, i));
     lathe_replace(&self->screen.title, task->name);
     lay_out(self);
-    lathe_sheet_focus(self->screen.sheet, "task");
+    lathe_panel_focus(self->screen.panel, "task");
 }
 
 static void change(lathe_screen *screen, const lathe_param *param, const lathe_json *value) {
@@ -271,13 +271,13 @@ static const lathe_handler handlers[] = {
 
 /* A key that can only be the start of a number or a path starts typing, as does a paste. */
 static bool take_key(lathe_screen *screen, const lathe_key *key) {
-    const lathe_param *param = lathe_sheet_row_at(screen->sheet)->param;
+    const lathe_param *param = lathe_panel_row_at(screen->panel)->param;
     bool starts = key->code == LATHE_KEY_PASTE ||
                   (key->code > 0 && key->code < 0x80 && strchr("0123456789./~", key->code));
     if (!starts || !param || param->type == LATHE_CHOICE || param->type == LATHE_BOOLEAN)
         return false;
-    lathe_sheet_start_typing(screen->sheet);
-    return lathe_sheet_key(screen, key);
+    lathe_panel_start_typing(screen->panel);
+    return lathe_panel_key(screen, key);
 }
 
 /* Drawing. */
@@ -286,7 +286,7 @@ static lathe_json *column_roles(const form *self) {
     lathe_json *roles = lathe_json_object();
     const lathe_param *param;
     for (size_t i = 0; (param = lathe_task_param_at(self->task, i)); i++) {
-        const lathe_json *value = lathe_json_get(self->screen.sheet->values, param->name);
+        const lathe_json *value = lathe_json_get(self->screen.panel->values, param->name);
         if (param->type != LATHE_COLUMN && param->type != LATHE_COLUMNS)
             continue;
         if (lathe_json_is(value, LATHE_JSON_STRING))
@@ -315,13 +315,13 @@ static void draw_data(const form *self, lathe_cells *cells, lathe_box frame) {
 }
 
 static void draw_help(const form *self, lathe_cells *cells, lathe_box box) {
-    const lathe_sheet_row *row = lathe_sheet_row_at(self->screen.sheet);
+    const lathe_panel_row *row = lathe_panel_row_at(self->screen.panel);
     lathe_paint_text(cells, &box, LATHE_INK_BAD | LATHE_STRONG, self->refusal);
     if (self->parent_dir && !is_fork(self))
         lathe_paint_text(cells, &box, LATHE_INK_WARNING,
                          "A fork cannot change data or shapes, so this starts a fresh run.");
     if (row->param)
-        lathe_sheet_draw_help(self->screen.sheet, cells, &box);
+        lathe_panel_draw_help(self->screen.panel, cells, &box);
     else
         lathe_paint_text(cells, &box, LATHE_INK_PLAIN,
                          is_fork(self) ? "The fork is its parent up to that step, and has these "
@@ -339,7 +339,7 @@ static void draw(lathe_screen *screen, lathe_cells *cells, lathe_box body) {
     lathe_box side = screen->zoomed
                          ? upper
                          : lathe_ui_side(screen, &upper, lathe_least(upper.width * 9 / 20, 60));
-    lathe_sheet_draw(screen, cells, lathe_paint_frame(cells, side, "Settings", true));
+    lathe_panel_draw(screen, cells, lathe_paint_frame(cells, side, "Settings", true));
     if (!screen->zoomed)
         draw_data(self, cells, upper);
     lathe_box help = lathe_box_split_top(&body, help_rows + 2);
@@ -375,15 +375,15 @@ static const lathe_screen_kind kind = {
 
 static form *push_form(lathe_ui *ui, const lathe_task *task, const char *title) {
     form *self = lathe_ui_push(ui, &kind, sizeof *self, title);
-    self->screen.sheet = lathe_sheet_new(change);
+    self->screen.panel = lathe_panel_new(change);
     self->task = task;
     return self;
 }
 
 void lathe_open_form(lathe_ui *ui, const lathe_task *task, const lathe_json *settings) {
     form *self = push_form(ui, task, task->name);
-    self->set = lathe_sheet_settings(ui, task, settings);
-    lathe_sheet_focus(self->screen.sheet, lay_out(self));
+    self->set = lathe_panel_settings(ui, task, settings);
+    lathe_panel_focus(self->screen.panel, lay_out(self));
     refresh(self);
 }
 
@@ -396,7 +396,7 @@ void lathe_open_fork(lathe_ui *ui, const lathe_run_facts *parent, int64_t at) {
     self->parent_config = lathe_json_copy(parent->config);
     self->parent_settings = lathe_facts_settings(parent);
     self->at = at;
-    lathe_sheet_focus(self->screen.sheet, lay_out(self));
+    lathe_panel_focus(self->screen.panel, lay_out(self));
     refresh(self);
 }
 
@@ -406,9 +406,9 @@ void lathe_form_refused(lathe_ui *ui, const lathe_task *task, const lathe_json *
         lathe_open_form(ui, task, settings);
     form *self = (form *)ui->top;
     lathe_jobs_cancel(ui->jobs, &self->screen, "check");
-    const char *key = lathe_sheet_blame(self->screen.sheet, message);
+    const char *key = lathe_panel_blame(self->screen.panel, message);
     lathe_replace(&self->refusal, key ? NULL : message);
     if (key)
-        lathe_sheet_focus(self->screen.sheet, key);
+        lathe_panel_focus(self->screen.panel, key);
     lathe_ui_say(ui, LATHE_INK_BAD, "the run could not start");
 }

@@ -40,7 +40,7 @@ static void refilter(lathe_screen *screen) {
     self->count = 0;
     for (size_t i = 0; i < self->feed.count; i++) {
         const lathe_run_facts *run = self->feed.runs[i];
-        if (!lathe_facts_match(run, lathe_field_text(&self->filter)))
+        if (!lathe_facts_match(run, lathe_field_value(&self->filter)))
             continue;
         at = lathe_same(run->dir, selected) ? self->count : at;
         self->rows[self->count++] = run;
@@ -296,11 +296,11 @@ static char *describe_method(const lathe_method *method, lathe_json *card) {
         lathe_strings_add(&names, method->tasks[i]->name);
     char *tasks = lathe_strings_join(&names, ", ");
     if (method->bring)
-        lathe_listing_add(card, "Bring", LATHE_INK_PLAIN, "%s", method->bring);
+        lathe_listing_line(card, "Bring", LATHE_INK_PLAIN, "%s", method->bring);
     if (method->get)
-        lathe_listing_add(card, "Get", LATHE_INK_PLAIN, "%s", method->get);
-    lathe_listing_add(card, "Enter", LATHE_INK_ACCENT, "set up %s", tasks);
-    lathe_listing_add(card, "r", LATHE_INK_ACCENT, "watch the demo now");
+        lathe_listing_line(card, "Get", LATHE_INK_PLAIN, "%s", method->get);
+    lathe_listing_line(card, "Enter", LATHE_INK_ACCENT, "set up %s", tasks);
+    lathe_listing_line(card, "r", LATHE_INK_ACCENT, "watch the demo now");
     lathe_strings_free(&names);
     free(tasks);
     return lathe_format("%s%s%s", method->name, method->paper ? ": " : "",
@@ -309,8 +309,8 @@ static char *describe_method(const lathe_method *method, lathe_json *card) {
 
 static char *describe_run(const lathe_run_facts *run, lathe_json *card) {
     if (run->damage || run->message)
-        lathe_listing_add(card, lathe_facts_state(run), lathe_facts_ink(run), "%s",
-                          run->damage ? run->damage : run->message);
+        lathe_listing_line(card, lathe_facts_state(run), lathe_facts_ink(run), "%s",
+                           run->damage ? run->damage : run->message);
     if (run->damage)
         return lathe_copy(run->id);
     char started[40] = "", *command = run->task ? lathe_command_line(run->task, run->given) : NULL;
@@ -319,16 +319,16 @@ static char *describe_run(const lathe_run_facts *run, lathe_json *card) {
     if (localtime_r(&created, &local))
         strftime(started, sizeof started, "%Y-%m-%d %H:%M", &local);
     if (run->headline)
-        lathe_listing_add(card, "result", LATHE_STRONG, "%s", run->headline);
+        lathe_listing_line(card, "result", LATHE_STRONG, "%s", run->headline);
     if (run->note)
-        lathe_listing_add(card, "note", LATHE_INK_PLAIN, "%s", run->note);
+        lathe_listing_line(card, "note", LATHE_INK_PLAIN, "%s", run->note);
     if (*run->tags)
-        lathe_listing_add(card, "tags", LATHE_INK_PLAIN, "%s", run->tags);
-    lathe_listing_add(card, "started", LATHE_INK_PLAIN, "%s%s%s, ran for %s", started,
-                      run->elsewhere && run->host ? " on " : "",
-                      run->elsewhere && run->host ? run->host : "",
-                      lathe_format_duration(run->progress.seconds).text);
-    lathe_listing_add(card, "command", LATHE_INK_PLAIN, "%s", command ? command : run->task_name);
+        lathe_listing_line(card, "tags", LATHE_INK_PLAIN, "%s", run->tags);
+    lathe_listing_line(card, "started", LATHE_INK_PLAIN, "%s%s%s, ran for %s", started,
+                       run->elsewhere && run->host ? " on " : "",
+                       run->elsewhere && run->host ? run->host : "",
+                       lathe_format_duration(run->progress.seconds).text);
+    lathe_listing_line(card, "command", LATHE_INK_PLAIN, "%s", command ? command : run->task_name);
     free(command);
     return lathe_format("%s%s%s", run->id, run->name ? ": " : "", run->name ? run->name : "");
 }

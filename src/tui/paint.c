@@ -170,7 +170,8 @@ void lathe_paint_scroll(lathe_cells *cells, lathe_box inside, int at, int count,
                         (lathe_cell){ascii ? 'v' : 0x2193, 0, 0});
 }
 
-void lathe_listing_add(lathe_json *listing, const char *label, int style, const char *format, ...) {
+void lathe_listing_line(lathe_json *listing, const char *label, int style, const char *format,
+                        ...) {
     va_list args;
     va_start(args, format);
     char *text = lathe_vformat(format, args);

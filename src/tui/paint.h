@@ -54,7 +54,7 @@ lathe_box lathe_paint_frame(lathe_cells *cells, lathe_box box, const char *title
 void lathe_paint_scroll(lathe_cells *cells, lathe_box inside, int at, int count, int *top);
 
 /* A listing is an array of [label, text, style]: labels in a column, with text wrapped beside. */
-void lathe_listing_add(lathe_json *listing, const char *label, int style, const char *format, ...)
+void lathe_listing_line(lathe_json *listing, const char *label, int style, const char *format, ...)
     LATHE_PRINTF(4, 5);
 /* Draws from line `top`, and returns how many lines there are in all. */
 int lathe_paint_listing(lathe_cells *cells, lathe_box box, const lathe_json *listing, int top);

@@ -70,7 +70,7 @@ void lathe_popup_suggest(lathe_popup *popup, const char *value) {
 /* The items that match what is typed: first by key or label, then by detail. The caller frees it.
  */
 static const item **matches(const lathe_popup *popup, int *count) {
-    const char *typed = lathe_field_text(&popup->field);
+    const char *typed = lathe_field_value(&popup->field);
     const item **found = lathe_alloc(popup->count, sizeof *found);
     *count = 0;
     for (int rank = 0; rank < 3; rank++)
@@ -114,7 +114,7 @@ void lathe_popup_key(lathe_ui *ui, const lathe_key *key) {
         picked = popup->top + key->y - popup->list.y;
 
     if (key->code == LATHE_KEY_ENTER && popup->kind == LATHE_POPUP_PROMPT)
-        answer(ui, lathe_field_text(&popup->field));
+        answer(ui, lathe_field_value(&popup->field));
     else if (picked >= 0 && picked < count)
         answer(ui, found[picked]->value);
     else if (key->code == LATHE_KEY_ESCAPE || key->code == LATHE_CONTROL('c') ||

@@ -1,6 +1,6 @@
 #include "tui/handoff.h"
+#include "tui/panel.h"
 #include "tui/run_screen.h"
-#include "tui/sheet.h"
 #include "tui/steering.h"
 #include "tui/viewer.h"
 
@@ -68,8 +68,8 @@ static lathe_json *list_numbers(const lathe_run_facts *run, bool final) {
     lathe_json_merge(numbers, run->results);
     LATHE_JSON_EACH (number, numbers) {
         char *text = lathe_task_format(run->task, number->key, number, 4);
-        lathe_listing_add(listing, number->key,
-                          lathe_same(number->key, headline) ? LATHE_STRONG : 0, "%s", text);
+        lathe_listing_line(listing, number->key,
+                           lathe_same(number->key, headline) ? LATHE_STRONG : 0, "%s", text);
         free(text);
     }
     lathe_json_free(numbers);
@@ -108,21 +108,21 @@ static void draw_side(lathe_run_screen *self, lathe_cells *cells, lathe_box side
     int journal = side.height >= 38 ? side.height / 5 : 0, help = side.height >= 38   ? 6
                                                                   : side.height >= 20 ? 3
                                                                                       : 0;
-    int wanted = lathe_sheet_height(screen->sheet, cells, side.width - 4) + help + 2;
+    int wanted = lathe_panel_height(screen->panel, cells, side.width - 4) + help + 2;
     int count = (int)lathe_json_count(numbers), room = side.height - journal;
     int rows = lathe_least(count, lathe_most(room - wanted - 1, room / 5));
     lathe_box upper =
         lathe_box_split_top(&side, rows ? lathe_least(wanted, room - rows - 1) : room);
     lathe_box box = lathe_paint_frame(cells, upper, "Settings", !screen->in_viewer);
     lathe_box words = lathe_box_cut_bottom(&box, help);
-    lathe_sheet_draw(screen, cells, box);
+    lathe_panel_draw(screen, cells, box);
     lathe_box_cut_top(&words, help > 3);
     if (help <= 3) {
-        const lathe_sheet_row *row = lathe_sheet_row_at(screen->sheet);
+        const lathe_panel_row *row = lathe_panel_row_at(screen->panel);
         lathe_paint_text(cells, &words, LATHE_INK_FAINT,
                          row && row->param ? row->param->help : NULL);
     } else {
-        lathe_sheet_draw_help(screen->sheet, cells, &words);
+        lathe_panel_draw_help(screen->panel, cells, &words);
     }
     if (rows) {
         lathe_box frame = lathe_box_split_top(&side, journal ? rows + 2 : side.height);

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "tui/handoff.h"
+#include "tui/panel.h"
 #include "tui/popup.h"
-#include "tui/sheet.h"
 #include "tui/steering.h"
 #include "tui/viewer.h"
 
@@ -15,20 +15,20 @@ static bool is_steerable(const lathe_param *param) {
     return param->flags & (LATHE_LIVE | LATHE_VIEW_ONLY | LATHE_COMMAND);
 }
 
-static void lay_out(lathe_sheet *sheet, const lathe_run_facts *run) {
+static void lay_out(lathe_panel *panel, const lathe_run_facts *run) {
     const lathe_param *param;
-    lathe_sheet_add(sheet, LATHE_ROW_HEADING, NULL, "live");
+    lathe_panel_add(panel, LATHE_ROW_HEADING, NULL, "live");
     for (size_t i = 0; (param = lathe_task_param_at(run->task, i)); i++)
         if (is_steerable(param))
-            lathe_sheet_add(sheet, LATHE_ROW_KEY, param, NULL);
-    lathe_sheet_add(sheet, LATHE_ROW_HEADING, NULL, "fixed (editing forks)");
+            lathe_panel_add(panel, LATHE_ROW_KEY, param, NULL);
+    lathe_panel_add(panel, LATHE_ROW_HEADING, NULL, "fixed (editing forks)");
     for (size_t i = 0; (param = lathe_task_param_at(run->task, i)); i++)
         if (!is_steerable(param) &&
             (lathe_json_get(run->given, param->name) ||
              ((param->flags & LATHE_ESSENTIAL) && lathe_json_get(run->config, param->name))))
-            lathe_sheet_add(sheet, LATHE_ROW_KEY, param, NULL);
-    lathe_sheet_add_rest(sheet, run->task, 0);
-    lathe_sheet_focus(sheet, "lr");
+            lathe_panel_add(panel, LATHE_ROW_KEY, param, NULL);
+    lathe_panel_add_rest(panel, run->task, 0);
+    lathe_panel_focus(panel, "lr");
 }
 
 static bool has_value(const lathe_json *config, const lathe_json *setting) {
@@ -37,24 +37,24 @@ static bool has_value(const lathe_json *config, const lathe_json *setting) {
 }
 
 static void show_settings(lathe_run_screen *self) {
-    lathe_sheet *sheet = self->screen.sheet;
+    lathe_panel *panel = self->screen.panel;
     const lathe_run_facts *run = self->facts;
-    lathe_json_replace(&sheet->values, lathe_json_copy(run->config));
-    lathe_json_merge(sheet->values, self->pending);
-    lathe_json_merge(sheet->values, self->view_keys);
-    lathe_json_replace(&sheet->settled, lathe_json_object());
-    lathe_json_merge(sheet->settled, lathe_json_get(self->details, "settled"));
+    lathe_json_replace(&panel->values, lathe_json_copy(run->config));
+    lathe_json_merge(panel->values, self->pending);
+    lathe_json_merge(panel->values, self->view_keys);
+    lathe_json_replace(&panel->settled, lathe_json_object());
+    lathe_json_merge(panel->settled, lathe_json_get(self->details, "settled"));
     if (run->progress.pace > 0 && lathe_status_is_live(run->status))
-        lathe_json_set_number(sheet->settled, "pace", ceil(run->progress.pace));
-    lathe_json_replace(&sheet->own, lathe_json_object());
-    lathe_json_replace(&sheet->remarks, lathe_json_object());
+        lathe_json_set_number(panel->settled, "pace", ceil(run->progress.pace));
+    lathe_json_replace(&panel->own, lathe_json_object());
+    lathe_json_replace(&panel->remarks, lathe_json_object());
     LATHE_JSON_EACH (value, run->config)
         if (!has_value(run->start, value)) {
-            lathe_json_set_bool(sheet->own, value->key, true);
-            lathe_json_set_text(sheet->remarks, value->key, "*");
+            lathe_json_set_bool(panel->own, value->key, true);
+            lathe_json_set_text(panel->remarks, value->key, "*");
         }
     LATHE_JSON_EACH (value, self->pending)
-        lathe_json_set_text(sheet->remarks, value->key, "pending");
+        lathe_json_set_text(panel->remarks, value->key, "pending");
 }
 
 static void edit_sent(lathe_ui *ui, lathe_job *job) {
@@ -164,7 +164,7 @@ static void offer_good_step(lathe_run_screen *self) {
     const lathe_run_facts *run = self->facts;
     lathe_ui *ui = self->screen.ui;
     if (run->status != LATHE_PAUSED || run->progress.last_good < 0 || ui->top != &self->screen ||
-        run->progress.last_good == self->offered || ui->popup || self->screen.sheet->typing)
+        run->progress.last_good == self->offered || ui->popup || self->screen.panel->typing)
         return;
     self->offered = run->progress.last_good;
     char *where = lathe_format("from step %lld, with other settings", (long long)self->offered);
@@ -218,8 +218,8 @@ static void take_facts(lathe_run_screen *self, lathe_run_facts *run) {
                      task_in_path || run->damage ? "" : " ", run->name ? run->name : run->id);
     free(screen->viewer->stem);
     screen->viewer->stem = lathe_format("%s-%s", run->task_name, run->name ? run->name : run->id);
-    if (run->task && !screen->sheet->count)
-        lay_out(screen->sheet, run);
+    if (run->task && !screen->panel->count)
+        lay_out(screen->panel, run);
     for (size_t i = lathe_json_count(self->pending); i-- > 0;)
         if (has_value(run->config, lathe_json_at(self->pending, i)) ||
             !lathe_status_is_live(run->status))
@@ -420,7 +420,7 @@ static const lathe_screen_kind kind = {.handlers = handlers,
 
 void lathe_open_run(lathe_ui *ui, const char *dir, bool just_started) {
     lathe_run_screen *self = lathe_ui_push(ui, &kind, sizeof *self, lathe_path_name(dir));
-    self->screen.sheet = lathe_sheet_new(change);
+    self->screen.panel = lathe_panel_new(change);
     self->screen.viewer = lathe_viewer_new();
     self->dir = lathe_copy(dir);
     self->pending = lathe_json_object();

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "tui/drawer.h"
+#include "tui/panel.h"
 #include "tui/popup.h"
 #include "tui/quit.h"
-#include "tui/sheet.h"
 #include "tui/terminal.h"
 #include "tui/viewer.h"
 
@@ -28,7 +28,7 @@ void lathe_ui_pop(lathe_ui *ui) {
     ui->top = screen->below;
     ui->dirty = true;
     screen->kind->free(screen);
-    lathe_sheet_free(screen->sheet);
+    lathe_panel_free(screen->panel);
     lathe_viewer_free(screen->viewer);
     free(screen->title);
     free(screen);
@@ -140,7 +140,7 @@ static void use_mouse(lathe_screen *screen, const lathe_key *key) {
         ui->dragging_divider = !screen->zoomed && key->x == screen->divider;
     if (key->code == LATHE_KEY_DRAG && ui->dragging_divider)
         screen->side = key->x + 1;
-    else if (screen->sheet && lathe_sheet_mouse(screen, key))
+    else if (screen->panel && lathe_panel_mouse(screen, key))
         screen->in_viewer = false;
     else if (screen->viewer)
         lathe_viewer_mouse(screen, key);
@@ -159,7 +159,7 @@ void lathe_ui_key(lathe_ui *ui, const lathe_key *key) {
         lathe_popup_key(ui, key);
     else if (lathe_drawer_is_open(ui))
         lathe_drawer_key(ui, key);
-    else if ((screen->sheet && lathe_sheet_key(screen, key)) ||
+    else if ((screen->panel && lathe_panel_key(screen, key)) ||
              (screen->kind->key && screen->kind->key(screen, key)))
         return;
     else if (key->code >= LATHE_KEY_CLICK)
@@ -210,7 +210,7 @@ static void draw_footer(lathe_ui *ui, lathe_pen pen) {
     const char *hint = ui->popup                  ? lathe_popup_hint(ui->popup)
                        : lathe_drawer_is_open(ui) ? lathe_drawer_hint(ui)
                        : screen->typing           ? "Enter=accept,Esc=cancel"
-                       : screen->sheet            ? lathe_sheet_hint(screen->sheet)
+                       : screen->panel            ? lathe_panel_hint(screen->panel)
                                                   : NULL;
     if (hint) {
         draw_hint(pen, hint);

@@ -3,7 +3,7 @@
  * Screens stack. The top one draws into the cells between the top line and the footer, and gets
  * the keys as named actions (actions.h). It never waits: what computes or touches a disk is a job
  * (jobs.h). A screen is one file with one lathe_screen_kind; its own struct starts with a
- * lathe_screen. If it has a sheet of settings or a viewer of plots, their keys, their mouse and
+ * lathe_screen. If it has a panel of settings or a viewer of plots, their keys, their mouse and
  * their help come with them. Everything here belongs to the workbench's thread. */
 #ifndef LATHE_TUI_UI_H
 #define LATHE_TUI_UI_H
@@ -12,7 +12,7 @@
 #include "tui/field.h"
 #include "tui/jobs.h"
 
-typedef struct lathe_sheet lathe_sheet;
+typedef struct lathe_panel lathe_panel;
 typedef struct lathe_viewer lathe_viewer;
 typedef struct lathe_run_facts lathe_run_facts;
 typedef struct lathe_popup lathe_popup;
@@ -39,10 +39,10 @@ struct lathe_screen {
     lathe_ui *ui;
     lathe_screen *below;
     char *title;                /* its part of the path */
-    lathe_sheet *sheet;         /* owned; may be NULL */
+    lathe_panel *panel;         /* owned; may be NULL */
     lathe_viewer *viewer;       /* owned; may be NULL */
     const lathe_run_facts *run; /* the run that is open or selected; may be NULL */
-    bool in_viewer;             /* the focus is there, and not in the sheet */
+    bool in_viewer;             /* the focus is there, and not in the panel */
     bool zoomed;                /* the focused pane fills the body */
     bool launching;             /* a run that it asked for is starting */
     bool one_use;               /* it closes once that run has */

@@ -26,22 +26,23 @@ void lathe_watch_free(void *data) {
 static lathe_json *list_results(const lathe_record *record, const lathe_json *report) {
     lathe_json *listing = lathe_json_array();
     LATHE_JSON_EACH (warning, record->warnings)
-        lathe_listing_add(listing, "warning", LATHE_INK_WARNING, "%s",
-                          lathe_json_to_text(warning, ""));
+        lathe_listing_line(listing, "warning", LATHE_INK_WARNING, "%s",
+                           lathe_json_to_text(warning, ""));
     LATHE_JSON_EACH (result, record->results) {
         char *text = lathe_task_format(record->task, result->key, result, 6);
-        lathe_listing_add(listing, result->key,
-                          lathe_same(result->key, record->headline) ? LATHE_STRONG : 0, "%s", text);
+        lathe_listing_line(listing, result->key,
+                           lathe_same(result->key, record->headline) ? LATHE_STRONG : 0, "%s",
+                           text);
         free(text);
     }
     char *folder = lathe_path_short(record->dir);
-    lathe_listing_add(listing, "folder", LATHE_INK_ACCENT, "%s", folder);
+    lathe_listing_line(listing, "folder", LATHE_INK_ACCENT, "%s", folder);
     free(folder);
     LATHE_JSON_EACH (artifact, lathe_json_get(report, "artifacts")) {
         const char *path = lathe_json_to_text(artifact, "");
         bool inside = lathe_starts_with(path, record->dir) && path[strlen(record->dir)] == '/';
-        lathe_listing_add(listing, artifact->key, LATHE_INK_ACCENT, "%s",
-                          path + (inside ? strlen(record->dir) + 1 : 0));
+        lathe_listing_line(listing, artifact->key, LATHE_INK_ACCENT, "%s",
+                           path + (inside ? strlen(record->dir) + 1 : 0));
     }
     return listing;
 }
@@ -71,16 +72,16 @@ static lathe_json *list_entries(const lathe_json *entries) {
     size_t count = lathe_json_count(entries);
     size_t first = count > LISTED_ENTRIES ? count - LISTED_ENTRIES : 0;
     if (first)
-        lathe_listing_add(listing, NULL, LATHE_INK_FAINT,
-                          "%zu earlier entries are in the run's folder", first);
+        lathe_listing_line(listing, NULL, LATHE_INK_FAINT,
+                           "%zu earlier entries are in the run's folder", first);
     for (size_t i = first; i < count; i++) {
         const lathe_json *entry = lathe_json_at(entries, i);
         const char *line = lathe_json_get_text(entry, "text", NULL);
         bool warning = lathe_same(lathe_json_get_text(entry, "level", NULL), "warning");
         char *step = lathe_format("@%lld", (long long)lathe_json_get_int(entry, "step", 0));
         char *text = line ? lathe_copy(line) : describe_entry(entry);
-        lathe_listing_add(listing, step, warning ? LATHE_INK_WARNING : LATHE_INK_PLAIN, "%s%s",
-                          warning ? "warning: " : "", text);
+        lathe_listing_line(listing, step, warning ? LATHE_INK_WARNING : LATHE_INK_PLAIN, "%s%s",
+                           warning ? "warning: " : "", text);
         free(text);
         free(step);
     }

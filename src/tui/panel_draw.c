@@ -1,44 +1,44 @@
-#include "tui/sheet.h"
+#include "tui/panel.h"
 
 enum { NOTE_INDENT = 4 };
 
-static const char *note_under(const lathe_sheet *sheet, const lathe_sheet_row *row) {
-    if (sheet->typing && row == lathe_sheet_row_at(sheet))
-        return sheet->reply;
-    return row->param ? lathe_json_get_text(sheet->errors, row->param->name, NULL) : NULL;
+static const char *note_under(const lathe_panel *panel, const lathe_panel_row *row) {
+    if (panel->typing && row == lathe_panel_row_at(panel))
+        return panel->reply;
+    return row->param ? lathe_json_get_text(panel->errors, row->param->name, NULL) : NULL;
 }
 
-static int row_height(const lathe_sheet *sheet, const lathe_sheet_row *row,
+static int row_height(const lathe_panel *panel, const lathe_panel_row *row,
                       const lathe_cells *cells, int width) {
-    if (!lathe_sheet_row_shows(sheet, row))
+    if (!lathe_panel_row_shows(panel, row))
         return 0;
-    return 1 + lathe_paint_text_height(cells, note_under(sheet, row), width - NOTE_INDENT);
+    return 1 + lathe_paint_text_height(cells, note_under(panel, row), width - NOTE_INDENT);
 }
 
-int lathe_sheet_height(const lathe_sheet *sheet, const lathe_cells *cells, int width) {
+int lathe_panel_height(const lathe_panel *panel, const lathe_cells *cells, int width) {
     int height = 0;
-    for (size_t i = 0; i < sheet->count; i++)
-        height += row_height(sheet, &sheet->rows[i], cells, width);
+    for (size_t i = 0; i < panel->count; i++)
+        height += row_height(panel, &panel->rows[i], cells, width);
     return height;
 }
 
 /* Names line up within each run of keys. */
-static int name_width(const lathe_sheet *sheet, size_t index) {
+static int name_width(const lathe_panel *panel, size_t index) {
     int width = 0;
-    while (index > 0 && sheet->rows[index - 1].param)
+    while (index > 0 && panel->rows[index - 1].param)
         index--;
-    for (; index < sheet->count && sheet->rows[index].param; index++)
-        if (lathe_sheet_row_shows(sheet, &sheet->rows[index]))
-            width = lathe_most(width, (int)strlen(sheet->rows[index].param->name));
+    for (; index < panel->count && panel->rows[index].param; index++)
+        if (lathe_panel_row_shows(panel, &panel->rows[index]))
+            width = lathe_most(width, (int)strlen(panel->rows[index].param->name));
     return width + 1;
 }
 
-static char *value_text(const lathe_sheet *sheet, const lathe_param *param, int room, int *style) {
-    const lathe_json *value = lathe_json_get(sheet->values, param->name);
-    const lathe_json *settled = lathe_json_get(sheet->settled, param->name);
-    bool unknown = lathe_same(param->name, sheet->unknown);
+static char *value_text(const lathe_panel *panel, const lathe_param *param, int room, int *style) {
+    const lathe_json *value = lathe_json_get(panel->values, param->name);
+    const lathe_json *settled = lathe_json_get(panel->settled, param->name);
+    bool unknown = lathe_same(param->name, panel->unknown);
     *style = unknown                                   ? LATHE_INK_GOOD | LATHE_STRONG
-             : lathe_json_get(sheet->own, param->name) ? LATHE_STRONG
+             : lathe_json_get(panel->own, param->name) ? LATHE_STRONG
                                                        : LATHE_INK_PLAIN;
     if (unknown)
         return settled ? lathe_json_plain(settled, 6) : lathe_copy("?");
@@ -62,19 +62,19 @@ static bool can_nudge(const lathe_param *param) {
 }
 
 static void draw_key(lathe_screen *screen, size_t index, lathe_pen pen, bool focused) {
-    const lathe_sheet *sheet = screen->sheet;
-    const lathe_param *param = sheet->rows[index].param;
+    const lathe_panel *panel = screen->panel;
+    const lathe_param *param = panel->rows[index].param;
     const lathe_cells *cells = pen.cells;
-    lathe_pen_column(&pen, lathe_least(name_width(sheet, index), (pen.end - pen.x) * 3 / 5),
+    lathe_pen_column(&pen, lathe_least(name_width(panel, index), (pen.end - pen.x) * 3 / 5),
                      focused ? LATHE_INK_ACCENT | LATHE_STRONG : LATHE_INK_PLAIN, param->name);
-    if (sheet->typing && (int)index == sheet->at) {
+    if (panel->typing && (int)index == panel->at) {
         pen.x += 2;
-        screen->ui->caret_x = lathe_field_draw(&sheet->field, pen);
+        screen->ui->caret_x = lathe_field_draw(&panel->field, pen);
         screen->ui->caret_y = pen.y;
         return;
     }
     int style, start = pen.x;
-    char *value = value_text(sheet, param, pen.end - pen.x - 3, &style);
+    char *value = value_text(panel, param, pen.end - pen.x - 3, &style);
     bool arrows = focused && can_nudge(param);
     lathe_pen_column(&pen, 1, LATHE_INK_ACCENT, arrows ? lathe_paint_glyph(cells, "‹", "<") : "");
     if (focused)
@@ -84,7 +84,7 @@ static void draw_key(lathe_screen *screen, size_t index, lathe_pen pen, bool foc
     if (pen.x < pen.end)
         lathe_pen_column(&pen, 1, LATHE_INK_ACCENT,
                          arrows ? lathe_paint_glyph(cells, "›", ">") : "");
-    const char *remark = lathe_json_get_text(sheet->remarks, param->name, param->unit);
+    const char *remark = lathe_json_get_text(panel->remarks, param->name, param->unit);
     if (remark && pen.end - pen.x > 1) {
         int room = pen.end - lathe_cells_measure(cells, remark);
         pen.x = lathe_between(start + 12, pen.x + (room > pen.x), lathe_most(room, pen.x));
@@ -95,9 +95,9 @@ static void draw_key(lathe_screen *screen, size_t index, lathe_pen pen, bool foc
 }
 
 static void draw_row(lathe_screen *screen, size_t index, lathe_pen pen) {
-    const lathe_sheet *sheet = screen->sheet;
-    const lathe_sheet_row *row = &sheet->rows[index];
-    bool focused = (int)index == sheet->at && !screen->in_viewer;
+    const lathe_panel *panel = screen->panel;
+    const lathe_panel_row *row = &panel->rows[index];
+    bool focused = (int)index == panel->at && !screen->in_viewer;
     if (pen.x >= pen.end)
         return;
     if (row->kind == LATHE_ROW_HEADING) {
@@ -112,56 +112,56 @@ static void draw_row(lathe_screen *screen, size_t index, lathe_pen pen) {
                         row->text);
     } else {
         int hidden = 0;
-        for (size_t i = 0; i < sheet->count; i++)
-            hidden += !lathe_sheet_row_shows(sheet, &sheet->rows[i]);
+        for (size_t i = 0; i < panel->count; i++)
+            hidden += !lathe_panel_row_shows(panel, &panel->rows[i]);
         int style = focused ? LATHE_PICKED : LATHE_INK_FAINT;
-        if (sheet->unfolded)
+        if (panel->unfolded)
             lathe_pen_write(&pen, style, "- fewer settings");
         else
             lathe_pen_write(&pen, style, "+ %d more setting%s", hidden, hidden == 1 ? "" : "s");
     }
 }
 
-static void draw_note(const lathe_sheet *sheet, const lathe_sheet_row *row, lathe_cells *cells) {
-    const char *note = note_under(sheet, row);
-    if (!note || sheet->box.width <= NOTE_INDENT)
+static void draw_note(const lathe_panel *panel, const lathe_panel_row *row, lathe_cells *cells) {
+    const char *note = note_under(panel, row);
+    if (!note || panel->box.width <= NOTE_INDENT)
         return;
-    bool hint = note == sheet->reply && !sheet->refused;
-    lathe_strings lines = lathe_cells_wrap(cells, note, sheet->box.width - NOTE_INDENT);
+    bool hint = note == panel->reply && !panel->refused;
+    lathe_strings lines = lathe_cells_wrap(cells, note, panel->box.width - NOTE_INDENT);
     for (size_t i = 0; i < lines.count; i++) {
-        lathe_pen pen = lathe_pen_at(cells, sheet->box, row->line + 1 + (int)i - sheet->top);
+        lathe_pen pen = lathe_pen_at(cells, panel->box, row->line + 1 + (int)i - panel->top);
         lathe_pen_column(&pen, NOTE_INDENT, LATHE_INK_BAD, hint || i ? "" : "  !");
         lathe_pen_write(&pen, hint ? LATHE_INK_FAINT : LATHE_INK_BAD, "%s", lines.items[i]);
     }
     lathe_strings_free(&lines);
 }
 
-void lathe_sheet_draw(lathe_screen *screen, lathe_cells *cells, lathe_box box) {
-    lathe_sheet *sheet = screen->sheet;
+void lathe_panel_draw(lathe_screen *screen, lathe_cells *cells, lathe_box box) {
+    lathe_panel *panel = screen->panel;
     int lines = 0, first = 0, last = 0;
-    sheet->box = box;
-    for (size_t i = 0; i < sheet->count; i++) {
-        int height = row_height(sheet, &sheet->rows[i], cells, box.width);
-        sheet->rows[i].line = height ? lines : -1;
-        if ((int)i == sheet->at) {
+    panel->box = box;
+    for (size_t i = 0; i < panel->count; i++) {
+        int height = row_height(panel, &panel->rows[i], cells, box.width);
+        panel->rows[i].line = height ? lines : -1;
+        if ((int)i == panel->at) {
             first = lines;
             last = lines + height - 1;
         }
         lines += height;
     }
     /* Keep the row's note in sight, and a heading above the first row. */
-    sheet->top = first <= 1 ? 0 : sheet->top;
-    sheet->top = lathe_most(sheet->top, last - box.height + 1);
-    lathe_paint_scroll(cells, box, first, lines, &sheet->top);
-    for (size_t i = 0; i < sheet->count; i++)
-        if (sheet->rows[i].line >= 0) {
-            draw_row(screen, i, lathe_pen_at(cells, box, sheet->rows[i].line - sheet->top));
-            draw_note(sheet, &sheet->rows[i], cells);
+    panel->top = first <= 1 ? 0 : panel->top;
+    panel->top = lathe_most(panel->top, last - box.height + 1);
+    lathe_paint_scroll(cells, box, first, lines, &panel->top);
+    for (size_t i = 0; i < panel->count; i++)
+        if (panel->rows[i].line >= 0) {
+            draw_row(screen, i, lathe_pen_at(cells, box, panel->rows[i].line - panel->top));
+            draw_note(panel, &panel->rows[i], cells);
         }
 }
 
-void lathe_sheet_draw_help(const lathe_sheet *sheet, lathe_cells *cells, lathe_box *box) {
-    const lathe_sheet_row *row = lathe_sheet_row_at(sheet);
+void lathe_panel_draw_help(const lathe_panel *panel, lathe_cells *cells, lathe_box *box) {
+    const lathe_panel_row *row = lathe_panel_row_at(panel);
     const lathe_param *param = row ? row->param : NULL;
     if (!param)
         return;

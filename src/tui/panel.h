@@ -1,8 +1,8 @@
 /* A list of settings to nudge and type over: the left side of a form, a calculator and a run.
- * The sheet only shows values and reports what the user asks for; its screen decides what that
+ * The panel only shows values and reports what the user asks for; its screen decides what that
  * means, and puts the outcome back into the objects below. */
-#ifndef LATHE_TUI_SHEET_H
-#define LATHE_TUI_SHEET_H
+#ifndef LATHE_TUI_PANEL_H
+#define LATHE_TUI_PANEL_H
 
 #include "tui/ui.h"
 
@@ -19,12 +19,12 @@ typedef struct {
     const lathe_param *param; /* of a key */
     const char *text;         /* of a heading or a button */
     int line;                 /* where it was last drawn */
-} lathe_sheet_row;
+} lathe_panel_row;
 
 /* `value` is in stored form, but a path is as typed; null means unset, and NULL the default. */
 typedef void lathe_change(lathe_screen *screen, const lathe_param *param, const lathe_json *value);
 
-struct lathe_sheet {
+struct lathe_panel {
     /* For the screen to fill. The objects go by key, and are never NULL. */
     lathe_json *values;    /* what is shown */
     lathe_json *own;       /* the values that the user chose, which stand out */
@@ -36,7 +36,7 @@ struct lathe_sheet {
     bool eager;            /* report each valid value while it is being typed */
 
     lathe_change *change;
-    lathe_sheet_row *rows;
+    lathe_panel_row *rows;
     size_t count;
     int at, top;
     bool unfolded, typing;
@@ -47,33 +47,33 @@ struct lathe_sheet {
     lathe_box box;
 };
 
-lathe_sheet *lathe_sheet_new(lathe_change *change);
-void lathe_sheet_free(lathe_sheet *sheet);
-void lathe_sheet_add(lathe_sheet *sheet, lathe_row_kind kind, const lathe_param *param,
+lathe_panel *lathe_panel_new(lathe_change *change);
+void lathe_panel_free(lathe_panel *panel);
+void lathe_panel_add(lathe_panel *panel, lathe_row_kind kind, const lathe_param *param,
                      const char *text);
 /* Adds a fold with the task's keys that have no row yet, but for commands and those that
  * have a flag of `without`. */
-void lathe_sheet_add_rest(lathe_sheet *sheet, const lathe_task *task, unsigned without);
-/* Settings from outside in the form that a sheet reports them. One that is not valid stays as it
+void lathe_panel_add_rest(lathe_panel *panel, const lathe_task *task, unsigned without);
+/* Settings from outside in the form that a panel reports them. One that is not valid stays as it
  * is, for its error to show; an unknown key is left out, with a notice. */
-lathe_json *lathe_sheet_settings(lathe_ui *ui, const lathe_task *task, const lathe_json *typed);
+lathe_json *lathe_panel_settings(lathe_ui *ui, const lathe_task *task, const lathe_json *typed);
 /* Moves to that key, unfolding if need be; to the first row that can be chosen if there is none. */
-void lathe_sheet_focus(lathe_sheet *sheet, const char *key);
-const lathe_sheet_row *lathe_sheet_row_at(const lathe_sheet *sheet); /* NULL while it is empty */
+void lathe_panel_focus(lathe_panel *panel, const char *key);
+const lathe_panel_row *lathe_panel_row_at(const lathe_panel *panel); /* NULL while it is empty */
 /* Puts a message that starts with a key's name under that key, and returns the key or NULL. */
-const char *lathe_sheet_blame(lathe_sheet *sheet, const char *message);
-bool lathe_sheet_row_shows(const lathe_sheet *sheet, const lathe_sheet_row *row);
+const char *lathe_panel_blame(lathe_panel *panel, const char *message);
+bool lathe_panel_row_shows(const lathe_panel *panel, const lathe_panel_row *row);
 
-extern const lathe_handler lathe_sheet_handlers[];
+extern const lathe_handler lathe_panel_handlers[];
 /* Both return whether they took the key. The first takes all of them while a value is typed. */
-bool lathe_sheet_key(lathe_screen *screen, const lathe_key *key);
-bool lathe_sheet_mouse(lathe_screen *screen, const lathe_key *key);
-void lathe_sheet_start_typing(lathe_sheet *sheet);
-const char *lathe_sheet_hint(const lathe_sheet *sheet); /* NULL unless typing */
+bool lathe_panel_key(lathe_screen *screen, const lathe_key *key);
+bool lathe_panel_mouse(lathe_screen *screen, const lathe_key *key);
+void lathe_panel_start_typing(lathe_panel *panel);
+const char *lathe_panel_hint(const lathe_panel *panel); /* NULL unless typing */
 
-int lathe_sheet_height(const lathe_sheet *sheet, const lathe_cells *cells, int width);
-void lathe_sheet_draw(lathe_screen *screen, lathe_cells *cells, lathe_box box);
+int lathe_panel_height(const lathe_panel *panel, const lathe_cells *cells, int width);
+void lathe_panel_draw(lathe_screen *screen, lathe_cells *cells, lathe_box box);
 /* The focused key's help, what it accepts and its default, off the top of `box`. */
-void lathe_sheet_draw_help(const lathe_sheet *sheet, lathe_cells *cells, lathe_box *box);
+void lathe_panel_draw_help(const lathe_panel *panel, lathe_cells *cells, lathe_box *box);
 
 #endif

@@ -1,106 +1,106 @@
-#include "tui/sheet.h"
+#include "tui/panel.h"
 
 #include "tui/popup.h"
 
-lathe_sheet *lathe_sheet_new(lathe_change *change) {
-    lathe_sheet *sheet = LATHE_NEW(lathe_sheet);
-    *sheet = (lathe_sheet){.change = change,
+lathe_panel *lathe_panel_new(lathe_change *change) {
+    lathe_panel *panel = LATHE_NEW(lathe_panel);
+    *panel = (lathe_panel){.change = change,
                            .values = lathe_json_object(),
                            .own = lathe_json_object(),
                            .settled = lathe_json_object(),
                            .remarks = lathe_json_object(),
                            .errors = lathe_json_object()};
-    return sheet;
+    return panel;
 }
 
-void lathe_sheet_free(lathe_sheet *sheet) {
-    if (!sheet)
+void lathe_panel_free(lathe_panel *panel) {
+    if (!panel)
         return;
-    lathe_json *objects[] = {sheet->values,  sheet->own,    sheet->settled,
-                             sheet->remarks, sheet->errors, sheet->before};
+    lathe_json *objects[] = {panel->values,  panel->own,    panel->settled,
+                             panel->remarks, panel->errors, panel->before};
     for (size_t i = 0; i < LATHE_COUNT(objects); i++)
         lathe_json_free(objects[i]);
-    lathe_strings_free(&sheet->columns);
-    lathe_field_free(&sheet->field);
-    free(sheet->rows);
-    free(sheet->reply);
-    free(sheet);
+    lathe_strings_free(&panel->columns);
+    lathe_field_free(&panel->field);
+    free(panel->rows);
+    free(panel->reply);
+    free(panel);
 }
 
-void lathe_sheet_add(lathe_sheet *sheet, lathe_row_kind kind, const lathe_param *param,
+void lathe_panel_add(lathe_panel *panel, lathe_row_kind kind, const lathe_param *param,
                      const char *text) {
-    *LATHE_PUSH(sheet->rows, sheet->count) = (lathe_sheet_row){kind, param, text, -1};
+    *LATHE_PUSH(panel->rows, panel->count) = (lathe_panel_row){kind, param, text, -1};
 }
 
-static int row_of(const lathe_sheet *sheet, const char *key) {
-    for (size_t i = 0; i < sheet->count; i++)
-        if (sheet->rows[i].param && lathe_same(sheet->rows[i].param->name, key))
+static int row_of(const lathe_panel *panel, const char *key) {
+    for (size_t i = 0; i < panel->count; i++)
+        if (panel->rows[i].param && lathe_same(panel->rows[i].param->name, key))
             return (int)i;
     return -1;
 }
 
-void lathe_sheet_add_rest(lathe_sheet *sheet, const lathe_task *task, unsigned without) {
-    size_t before = sheet->count;
+void lathe_panel_add_rest(lathe_panel *panel, const lathe_task *task, unsigned without) {
+    size_t before = panel->count;
     const lathe_param *param;
     for (size_t i = 0; (param = lathe_task_param_at(task, i)); i++) {
-        if (row_of(sheet, param->name) >= 0 || (param->flags & (LATHE_COMMAND | without)))
+        if (row_of(panel, param->name) >= 0 || (param->flags & (LATHE_COMMAND | without)))
             continue;
-        if (sheet->count == before)
-            lathe_sheet_add(sheet, LATHE_ROW_FOLD, NULL, NULL);
-        lathe_sheet_add(sheet, LATHE_ROW_FOLDED, param, NULL);
+        if (panel->count == before)
+            lathe_panel_add(panel, LATHE_ROW_FOLD, NULL, NULL);
+        lathe_panel_add(panel, LATHE_ROW_FOLDED, param, NULL);
     }
 }
 
-const lathe_sheet_row *lathe_sheet_row_at(const lathe_sheet *sheet) {
-    return (size_t)sheet->at < sheet->count ? &sheet->rows[sheet->at] : NULL;
+const lathe_panel_row *lathe_panel_row_at(const lathe_panel *panel) {
+    return (size_t)panel->at < panel->count ? &panel->rows[panel->at] : NULL;
 }
 
-static const lathe_param *focused(const lathe_sheet *sheet) {
-    const lathe_sheet_row *row = lathe_sheet_row_at(sheet);
+static const lathe_param *focused(const lathe_panel *panel) {
+    const lathe_panel_row *row = lathe_panel_row_at(panel);
     return row ? row->param : NULL;
 }
 
 /* The fold never hides a key that the user set, that is wrong, or that has the focus. */
-bool lathe_sheet_row_shows(const lathe_sheet *sheet, const lathe_sheet_row *row) {
-    return row->kind != LATHE_ROW_FOLDED || sheet->unfolded || row == lathe_sheet_row_at(sheet) ||
-           lathe_json_get(sheet->own, row->param->name) ||
-           lathe_json_get(sheet->errors, row->param->name);
+bool lathe_panel_row_shows(const lathe_panel *panel, const lathe_panel_row *row) {
+    return row->kind != LATHE_ROW_FOLDED || panel->unfolded || row == lathe_panel_row_at(panel) ||
+           lathe_json_get(panel->own, row->param->name) ||
+           lathe_json_get(panel->errors, row->param->name);
 }
 
-static bool can_focus(const lathe_sheet *sheet, int index) {
-    const lathe_sheet_row *row = &sheet->rows[index];
-    return row->kind != LATHE_ROW_HEADING && lathe_sheet_row_shows(sheet, row) &&
-           !(row->param && lathe_same(row->param->name, sheet->unknown));
+static bool can_focus(const lathe_panel *panel, int index) {
+    const lathe_panel_row *row = &panel->rows[index];
+    return row->kind != LATHE_ROW_HEADING && lathe_panel_row_shows(panel, row) &&
+           !(row->param && lathe_same(row->param->name, panel->unknown));
 }
 
 static void move(lathe_screen *screen, int rows) {
-    lathe_sheet *sheet = screen->sheet;
+    lathe_panel *panel = screen->panel;
     int step = rows < 0 ? -1 : 1;
-    for (int i = sheet->at + step; rows && i >= 0 && (size_t)i < sheet->count; i += step)
-        if (can_focus(sheet, i)) {
-            sheet->at = i;
+    for (int i = panel->at + step; rows && i >= 0 && (size_t)i < panel->count; i += step)
+        if (can_focus(panel, i)) {
+            panel->at = i;
             rows -= step;
         }
 }
 
-void lathe_sheet_focus(lathe_sheet *sheet, const char *key) {
-    int row = lathe_same(key, sheet->unknown) ? -1 : row_of(sheet, key);
-    for (int i = 0; row < 0 && (size_t)i < sheet->count; i++)
-        if (can_focus(sheet, i))
+void lathe_panel_focus(lathe_panel *panel, const char *key) {
+    int row = lathe_same(key, panel->unknown) ? -1 : row_of(panel, key);
+    for (int i = 0; row < 0 && (size_t)i < panel->count; i++)
+        if (can_focus(panel, i))
             row = i;
-    sheet->at = lathe_most(row, 0);
-    sheet->typing = false;
+    panel->at = lathe_most(row, 0);
+    panel->typing = false;
 }
 
-const char *lathe_sheet_blame(lathe_sheet *sheet, const char *message) {
+const char *lathe_panel_blame(lathe_panel *panel, const char *message) {
     size_t length = strspn(message, "abcdefghijklmnopqrstuvwxyz0123456789_");
     char *word = lathe_copy_bytes(message, length);
-    int row = message[length] && strchr(": =", message[length]) ? row_of(sheet, word) : -1;
+    int row = message[length] && strchr(": =", message[length]) ? row_of(panel, word) : -1;
     if (row >= 0)
-        lathe_json_set_text(sheet->errors, word,
+        lathe_json_set_text(panel->errors, word,
                             message + (lathe_starts_with(message + length, ": ") ? length + 2 : 0));
     free(word);
-    return row >= 0 ? sheet->rows[row].param->name : NULL;
+    return row >= 0 ? panel->rows[row].param->name : NULL;
 }
 
 /* Changing a value. */
@@ -109,7 +109,7 @@ static bool is_path(const lathe_param *param) {
     return param->type == LATHE_INPUT || param->type == LATHE_OUTPUT;
 }
 
-lathe_json *lathe_sheet_settings(lathe_ui *ui, const lathe_task *task, const lathe_json *typed) {
+lathe_json *lathe_panel_settings(lathe_ui *ui, const lathe_task *task, const lathe_json *typed) {
     lathe_json *settings = lathe_json_object();
     LATHE_JSON_EACH (setting, typed) {
         lathe_error error = {0};
@@ -129,15 +129,15 @@ static bool submit(lathe_screen *screen, const lathe_param *param, const char *t
     if (!is_path(param))
         lathe_json_replace(&value, lathe_param_read(param, value, error));
     if (value)
-        screen->sheet->change(screen, param, value);
+        screen->panel->change(screen, param, value);
     lathe_json_free(value);
     return error->code == LATHE_OK;
 }
 
-static const lathe_json *present_value(const lathe_sheet *sheet, const lathe_param *param) {
-    const lathe_json *value = lathe_json_get(sheet->values, param->name);
+static const lathe_json *present_value(const lathe_panel *panel, const lathe_param *param) {
+    const lathe_json *value = lathe_json_get(panel->values, param->name);
     return value && value->kind != LATHE_JSON_NULL ? value
-                                                   : lathe_json_get(sheet->settled, param->name);
+                                                   : lathe_json_get(panel->settled, param->name);
 }
 
 static lathe_json *next_name(const lathe_strings *names, const lathe_json *value, int clicks) {
@@ -148,10 +148,10 @@ static lathe_json *next_name(const lathe_strings *names, const lathe_json *value
         names->items[at < 0 && clicks < 0 ? count - 1 : (at + clicks + count) % count]);
 }
 
-static lathe_json *nudged(const lathe_sheet *sheet, const lathe_param *param, int clicks) {
-    const lathe_json *value = present_value(sheet, param);
+static lathe_json *nudged(const lathe_panel *panel, const lathe_param *param, int clicks) {
+    const lathe_json *value = present_value(panel, param);
     if (param->type == LATHE_COLUMN)
-        return next_name(&sheet->columns, value, clicks);
+        return next_name(&panel->columns, value, clicks);
     if (param->type != LATHE_INPUT)
         return lathe_param_nudge(param, value, clicks);
     lathe_strings names = lathe_split(param->choices, ',');
@@ -162,18 +162,18 @@ static lathe_json *nudged(const lathe_sheet *sheet, const lathe_param *param, in
 }
 
 static void nudge(lathe_screen *screen, int clicks) {
-    lathe_sheet *sheet = screen->sheet;
-    const lathe_param *param = focused(sheet);
+    lathe_panel *panel = screen->panel;
+    const lathe_param *param = focused(panel);
     if (!param) {
-        if (sheet->count && lathe_sheet_row_at(sheet)->kind == LATHE_ROW_FOLD)
-            sheet->unfolded = clicks > 0;
+        if (panel->count && lathe_panel_row_at(panel)->kind == LATHE_ROW_FOLD)
+            panel->unfolded = clicks > 0;
         return;
     }
-    lathe_json *next = nudged(sheet, param, clicks);
+    lathe_json *next = nudged(panel, param, clicks);
     if (!next)
         lathe_ui_say(screen->ui, LATHE_INK_PLAIN, "press Enter to type %s", param->name);
-    else if (!lathe_json_equal(next, present_value(sheet, param)))
-        sheet->change(screen, param, next);
+    else if (!lathe_json_equal(next, present_value(panel, param)))
+        panel->change(screen, param, next);
     lathe_json_free(next);
 }
 
@@ -194,12 +194,12 @@ static char *toggled(const lathe_json *list, const char *name) {
 }
 
 static void chosen(lathe_screen *screen, const char *answer, const lathe_json *context) {
-    lathe_sheet *sheet = screen->sheet;
-    int row = row_of(sheet, lathe_json_to_text(context, NULL));
+    lathe_panel *panel = screen->panel;
+    int row = row_of(panel, lathe_json_to_text(context, NULL));
     if (row < 0)
         return;
-    const lathe_param *param = sheet->rows[row].param;
-    char *text = param->type == LATHE_COLUMNS ? toggled(present_value(sheet, param), answer)
+    const lathe_param *param = panel->rows[row].param;
+    char *text = param->type == LATHE_COLUMNS ? toggled(present_value(panel, param), answer)
                                               : lathe_copy(answer);
     lathe_error error = {0};
     submit(screen, param, text, &error);
@@ -211,7 +211,7 @@ static void offer(lathe_screen *screen, const lathe_param *param, const lathe_st
     lathe_popup *popup = lathe_popup_open(
         screen->ui, param->type == LATHE_CHOICE ? LATHE_POPUP_MENU : LATHE_POPUP_SEARCH,
         param->name, param->help, chosen, lathe_json_string(param->name));
-    const lathe_json *value = present_value(screen->sheet, param);
+    const lathe_json *value = present_value(screen->panel, param);
     char *present = value ? lathe_json_plain(value, 0) : NULL;
     for (size_t i = 0; i < names->count; i++)
         lathe_popup_add(
@@ -222,56 +222,56 @@ static void offer(lathe_screen *screen, const lathe_param *param, const lathe_st
     free(present);
 }
 
-void lathe_sheet_start_typing(lathe_sheet *sheet) {
-    const lathe_param *param = focused(sheet);
-    const lathe_json *value = lathe_json_get(sheet->values, param->name);
+void lathe_panel_start_typing(lathe_panel *panel) {
+    const lathe_param *param = focused(panel);
+    const lathe_json *value = lathe_json_get(panel->values, param->name);
     char *text = value && value->kind != LATHE_JSON_NULL ? lathe_json_plain(value, 0) : NULL;
-    lathe_field_set(&sheet->field, text);
-    sheet->field.selected = text != NULL;
-    lathe_json_replace(&sheet->before, lathe_json_copy(lathe_json_get(sheet->own, param->name)));
-    lathe_replace(&sheet->reply, NULL);
-    sheet->typing = true;
+    lathe_field_set(&panel->field, text);
+    panel->field.selected = text != NULL;
+    lathe_json_replace(&panel->before, lathe_json_copy(lathe_json_get(panel->own, param->name)));
+    lathe_replace(&panel->reply, NULL);
+    panel->typing = true;
     free(text);
 }
 
 static void open_row(lathe_screen *screen, int unused) {
     (void)unused;
-    lathe_sheet *sheet = screen->sheet;
-    const lathe_sheet_row *row = lathe_sheet_row_at(sheet);
+    lathe_panel *panel = screen->panel;
+    const lathe_panel_row *row = lathe_panel_row_at(panel);
     const lathe_param *param = row->param;
     if (row->kind == LATHE_ROW_BUTTON) {
         lathe_action_do(screen->ui, "run");
     } else if (!param) {
-        sheet->unfolded = !sheet->unfolded;
+        panel->unfolded = !panel->unfolded;
     } else if (param->type == LATHE_BOOLEAN) {
-        const lathe_json *value = present_value(sheet, param);
+        const lathe_json *value = present_value(panel, param);
         submit(screen, param, value && value->truth ? "false" : "true", &(lathe_error){0});
     } else if (param->type == LATHE_CHOICE) {
         lathe_strings choices = lathe_split(param->choices, ',');
         offer(screen, param, &choices);
         lathe_strings_free(&choices);
     } else if ((param->type == LATHE_COLUMN || param->type == LATHE_COLUMNS) &&
-               sheet->columns.count) {
-        offer(screen, param, &sheet->columns);
+               panel->columns.count) {
+        offer(screen, param, &panel->columns);
     } else {
-        lathe_sheet_start_typing(sheet);
+        lathe_panel_start_typing(panel);
     }
 }
 
 static void reset(lathe_screen *screen, int unused) {
     (void)unused;
-    screen->sheet->change(screen, focused(screen->sheet), NULL);
+    screen->panel->change(screen, focused(screen->panel), NULL);
 }
 
 static const char *needs_row(lathe_screen *screen) {
-    return screen->sheet->count ? NULL : "there are no settings";
+    return screen->panel->count ? NULL : "there are no settings";
 }
 
 static const char *needs_key(lathe_screen *screen) {
-    return focused(screen->sheet) ? NULL : "no setting is selected";
+    return focused(screen->panel) ? NULL : "no setting is selected";
 }
 
-const lathe_handler lathe_sheet_handlers[] = {
+const lathe_handler lathe_panel_handlers[] = {
     LATHE_MOVES(move),
     {"left", nudge, NULL, -1},
     {"right", nudge, NULL, 1},
@@ -311,10 +311,10 @@ static void find_completions(lathe_job *job) {
 
 static void completed(lathe_ui *ui, lathe_job *job) {
     (void)ui;
-    lathe_sheet *sheet = job->screen->sheet;
+    lathe_panel *panel = job->screen->panel;
     const lathe_json *items = lathe_json_get(job->out, "items");
-    if (!sheet->typing ||
-        !lathe_same(lathe_field_text(&sheet->field), lathe_json_get_text(job->in, "typed", "")))
+    if (!panel->typing ||
+        !lathe_same(lathe_field_value(&panel->field), lathe_json_get_text(job->in, "typed", "")))
         return;
     size_t count = lathe_json_count(items);
     lathe_buffer text = {0};
@@ -322,23 +322,23 @@ static void completed(lathe_ui *ui, lathe_job *job) {
                         (int)lathe_common_prefix(items),
                         lathe_json_to_text(lathe_json_at(items, 0), ""));
     if (count)
-        lathe_field_set(&sheet->field, text.data);
+        lathe_field_set(&panel->field, text.data);
     lathe_buffer_truncate(&text, 0);
     for (size_t i = 0; i < count && i < 12; i++)
         lathe_buffer_format(&text, "%s  ", lathe_json_at(items, i)->text);
     if (count > 12)
         lathe_buffer_format(&text, "and %zu more", count - 12);
-    lathe_replace(&sheet->reply, count == 1 ? NULL : count ? text.data : "nothing starts so");
-    sheet->refused = false;
+    lathe_replace(&panel->reply, count == 1 ? NULL : count ? text.data : "nothing starts so");
+    panel->refused = false;
     lathe_buffer_free(&text);
 }
 
 static void complete(lathe_screen *screen, const lathe_param *param) {
     lathe_json *in = lathe_json_object();
-    const lathe_field *field = &screen->sheet->field;
-    if (field->selected && lathe_listed(param->choices, lathe_field_text(field)))
-        lathe_field_set(&screen->sheet->field, "");
-    lathe_json_set_text(in, "typed", lathe_field_text(field));
+    const lathe_field *field = &screen->panel->field;
+    if (field->selected && lathe_listed(param->choices, lathe_field_value(field)))
+        lathe_field_set(&screen->panel->field, "");
+    lathe_json_set_text(in, "typed", lathe_field_value(field));
     lathe_json_set_text(in, "built_in", param->choices);
     lathe_jobs_add(screen->ui->jobs, LATHE_LANE_ANSWERS,
                    &(lathe_job){.work = find_completions,
@@ -349,58 +349,58 @@ static void complete(lathe_screen *screen, const lathe_param *param) {
 }
 
 static void accept(lathe_screen *screen, const lathe_param *param, int then_move) {
-    lathe_sheet *sheet = screen->sheet;
+    lathe_panel *panel = screen->panel;
     lathe_error error = {0};
-    sheet->typing = false;
-    if (sheet->field.selected || submit(screen, param, lathe_field_text(&sheet->field), &error)) {
+    panel->typing = false;
+    if (panel->field.selected || submit(screen, param, lathe_field_value(&panel->field), &error)) {
         move(screen, then_move);
         return;
     }
-    sheet->typing = sheet->refused = true;
-    lathe_replace(&sheet->reply, error.message);
+    panel->typing = panel->refused = true;
+    lathe_replace(&panel->reply, error.message);
 }
 
-bool lathe_sheet_key(lathe_screen *screen, const lathe_key *key) {
-    lathe_sheet *sheet = screen->sheet;
-    if (!sheet->typing)
+bool lathe_panel_key(lathe_screen *screen, const lathe_key *key) {
+    lathe_panel *panel = screen->panel;
+    if (!panel->typing)
         return false;
-    const lathe_param *param = focused(sheet);
+    const lathe_param *param = focused(panel);
     int32_t code = key->code;
-    lathe_replace(&sheet->reply, NULL);
+    lathe_replace(&panel->reply, NULL);
     if (code == LATHE_KEY_ESCAPE || code == LATHE_CONTROL('c')) {
-        sheet->typing = false;
-        if (sheet->eager)
-            sheet->change(screen, param, sheet->before);
+        panel->typing = false;
+        if (panel->eager)
+            panel->change(screen, param, panel->before);
     } else if (code == LATHE_KEY_TAB && is_path(param)) {
         complete(screen, param);
     } else if (code == LATHE_KEY_ENTER || code == LATHE_KEY_UP || code == LATHE_KEY_DOWN ||
                code == LATHE_KEY_TAB) {
         accept(screen, param, code == LATHE_KEY_ENTER ? 0 : code == LATHE_KEY_UP ? -1 : 1);
-    } else if (lathe_field_key(&sheet->field, key) && sheet->eager && !is_path(param) &&
-               sheet->field.text.length) {
-        submit(screen, param, lathe_field_text(&sheet->field), &(lathe_error){0});
+    } else if (lathe_field_key(&panel->field, key) && panel->eager && !is_path(param) &&
+               panel->field.text.length) {
+        submit(screen, param, lathe_field_value(&panel->field), &(lathe_error){0});
     }
     return true;
 }
 
-const char *lathe_sheet_hint(const lathe_sheet *sheet) {
-    if (!sheet->typing)
+const char *lathe_panel_hint(const lathe_panel *panel) {
+    if (!panel->typing)
         return NULL;
-    return is_path(focused(sheet)) ? "Tab=complete,Enter=accept,Esc=cancel,Ctrl-U=clear"
+    return is_path(focused(panel)) ? "Tab=complete,Enter=accept,Esc=cancel,Ctrl-U=clear"
                                    : "Enter=accept,Esc=cancel,Ctrl-U=clear";
 }
 
-bool lathe_sheet_mouse(lathe_screen *screen, const lathe_key *key) {
-    lathe_sheet *sheet = screen->sheet;
+bool lathe_panel_mouse(lathe_screen *screen, const lathe_key *key) {
+    lathe_panel *panel = screen->panel;
     if ((screen->zoomed && screen->in_viewer) || key->code == LATHE_KEY_DRAG ||
-        !lathe_box_holds(sheet->box, key->x, key->y))
+        !lathe_box_holds(panel->box, key->x, key->y))
         return false;
     if (key->code != LATHE_KEY_CLICK)
         move(screen, key->code == LATHE_KEY_WHEEL_UP ? -1 : 1);
-    for (int i = 0; key->code == LATHE_KEY_CLICK && (size_t)i < sheet->count; i++)
-        if (sheet->rows[i].line == key->y - sheet->box.y + sheet->top && can_focus(sheet, i)) {
-            bool again = sheet->at == i && !screen->in_viewer;
-            sheet->at = i;
+    for (int i = 0; key->code == LATHE_KEY_CLICK && (size_t)i < panel->count; i++)
+        if (panel->rows[i].line == key->y - panel->box.y + panel->top && can_focus(panel, i)) {
+            bool again = panel->at == i && !screen->in_viewer;
+            panel->at = i;
             if (again)
                 open_row(screen, 0);
             break;
