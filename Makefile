@@ -36,7 +36,6 @@ FRONT_OBJECTS := $(call object,$(filter-out src/cli/main.c,$(FRONT_SOURCES)))
 SUPPORT_OBJECTS := $(call object,$(wildcard tests/support/*.c))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
-PROGRAM := $(if $(wildcard src/cli/main.c),$(BUILD)/lathe)
 
 .PHONY: all programs test-programs bench-programs run test test-all lint format bench crosscheck clean FORCE
 .SECONDARY:
@@ -46,9 +45,9 @@ all:
 	@tools/setup.sh --check
 	@$(SUBMAKE) programs
 
-programs: $(BUILD)/liblathe.a $(PROGRAM)
+programs: $(BUILD)/liblathe.a $(BUILD)/lathe
 	@:
-test-programs: programs $(UNIT_TESTS)
+test-programs: programs $(UNIT_TESTS) $(BUILD)/tests/lathe-probe
 	@:
 bench-programs: programs $(BENCH_PROGRAMS)
 	@:
@@ -106,9 +105,15 @@ $(BUILD)/lathe: $(BUILD)/obj/src/cli/main.o $(BUILD)/libfront.a $(BUILD)/liblath
 	@echo "  ld $@"
 	@$(LINK) -Wl,--whole-archive $^ -Wl,--no-whole-archive $(LIBS) -o $@
 
+# The program with the tasks of tests/probe beside its own, to test the engine from outside.
+$(BUILD)/tests/lathe-probe: $(call object,src/cli/main.c $(wildcard tests/probe/*.c)) $(BUILD)/libfront.a $(BUILD)/liblathe.a
+	@mkdir -p $(@D)
+	@$(LINK) $^ $(LIBS) -o $@
+
+$(BUILD)/tests/unit/test_run_threads: $(call object,$(wildcard tests/probe/*.c))
 $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(SUPPORT_OBJECTS) $(BUILD)/libfront.a $(BUILD)/liblathe.a
 	@mkdir -p $(@D)
-	@$(LINK) $^ $(LIBS) -lcmocka -o $@
+	@$(LINK) $(filter %.o,$^) $(filter %.a,$^) $(LIBS) -lcmocka -o $@
 
 $(BUILD)/tests/bench/%: $(BUILD)/obj/tests/bench/%.o $(BUILD)/liblathe.a
 	@mkdir -p $(@D)

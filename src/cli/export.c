@@ -2,8 +2,11 @@
 #include "base/number.h"
 #include "cli/commands.h"
 #include "cli/print.h"
+#include "plot/cells.h"
 #include "plot/png.h"
 #include "run/record.h"
+
+#include <langinfo.h>
 
 typedef struct {
     lathe_arguments *arguments;
@@ -12,7 +15,8 @@ typedef struct {
     lathe_plot_options looks;
     int width, height;
     const char *out;
-    bool out_is_file;
+    bool out_is_file, text;
+    size_t views; /* exported so far */
     lathe_strings written;
 } export_job;
 
@@ -26,14 +30,38 @@ static bool read_looks(export_job *job) {
     if (smooth && (!lathe_number_parse(smooth, share) || *share < 0 || *share >= 1))
         return lathe_refuse(&arguments->error,
                             "--smooth needs a number from 0 to below 1, not '%s'", smooth);
-    char *end = NULL;
-    long width = size ? strtol(size, &end, 10) : LATHE_PNG_WIDTH;
-    long height = !size ? LATHE_PNG_HEIGHT : *end == 'x' ? strtol(end + 1, &end, 10) : 0;
+    job->text = lathe_has_option(arguments, "text");
+    job->width = job->text ? 100 : LATHE_PNG_WIDTH;
+    job->height = job->text ? 24 : LATHE_PNG_HEIGHT;
+    if (!size)
+        return true;
+    char *end;
+    long width = strtol(size, &end, 10), height = *end == 'x' ? strtol(end + 1, &end, 10) : 0;
+    long narrowest = job->text ? 20 : 200, lowest = job->text ? 6 : 150,
+         most = job->text ? 1000 : 8000;
     job->width = (int)width;
     job->height = (int)height;
-    return ((!end || !*end) && width >= 200 && height >= 150 && width <= 8000 && height <= 8000) ||
+    return (!*end && width >= narrowest && height >= lowest && width <= most && height <= most) ||
            lathe_refuse(&arguments->error,
-                        "--size needs WIDTHxHEIGHT, from 200x150 to 8000x8000, not '%s'", size);
+                        "--size needs WIDTHxHEIGHT, from %ldx%ld to %ldx%ld, not '%s'", narrowest,
+                        lowest, most, most, size);
+}
+
+static void print_view(const export_job *job, const lathe_view *view) {
+    const char *chosen = lathe_option_text(job->arguments, "glyphs");
+    bool ascii = chosen ? lathe_same(chosen, "ascii") : !lathe_same(nl_langinfo(CODESET), "UTF-8");
+    lathe_glyphs glyphs = ascii                         ? LATHE_GLYPHS_ASCII
+                          : lathe_same(chosen, "block") ? LATHE_GLYPHS_BLOCK
+                                                        : LATHE_GLYPHS_BRAILLE;
+    lathe_cells cells = lathe_cells_new(job->width, job->height, glyphs, false);
+    lathe_cells_text(&cells, 0, 0, job->width, view->title ? view->title : "", LATHE_INK_PLAIN, 0);
+    lathe_plot_cells(&cells, (lathe_box){0, 1, job->width, job->height - 1}, view, &job->looks);
+    char *text = lathe_cells_dump(&cells);
+    for (size_t length = strlen(text); length && text[length - 1] == '\n';)
+        text[--length] = '\0';
+    printf("%s%s\n", job->views ? "\n" : "", text);
+    free(text);
+    lathe_cells_free(&cells);
 }
 
 /* --out is a file if it ends like one, else a folder. A series may be named anything. */
@@ -72,6 +100,9 @@ static bool export_view(export_job *job, const char *name, bool png, bool csv, l
     lathe_view *view = lathe_record_view(job->record, name, &job->request, error);
     bool ok = view && (!png || write_file(job, view, name, ".png")) &&
               (!csv || write_file(job, view, name, ".csv"));
+    if (ok && job->text)
+        print_view(job, view);
+    job->views += ok;
     lathe_view_free(view);
     return ok;
 }
@@ -85,8 +116,11 @@ static void export_views(export_job *job, const char *only) {
     lathe_json *views = lathe_record_views(job->record);
     if (!only && job->out_is_file)
         only = lathe_json_get_text(lathe_json_at(views, 0), "name", NULL);
-    if (!png && !csv)
-        lathe_refuse(&arguments->error, "say what to write: --png or --csv");
+    if (!png && !csv && !job->text)
+        lathe_refuse(&arguments->error,
+                     "say what to write: --png or --csv, or --text to draw it here");
+    else if (job->text && (png || lathe_has_option(arguments, "json")))
+        lathe_refuse(&arguments->error, "--text goes with neither --png nor --json");
     else if (only)
         export_view(job, only, png, csv, &arguments->error);
     else
@@ -96,7 +130,7 @@ static void export_views(export_job *job, const char *only) {
             if (!arguments->error.code && !export_view(job, name, png, csv, &error) && error.code)
                 lathe_print(stderr, "lathe: passed over the view '%s': %s", name, error.message);
         }
-    if (!job->written.count)
+    if (!job->views)
         lathe_refuse(&arguments->error, "run %s has no view to export", job->record->id);
     lathe_json_free(views);
 }
