@@ -203,8 +203,9 @@ bool lathe_json_equal(const lathe_json *a, const lathe_json *b) {
         !lathe_same(a->text, b->text))
         return false;
     for (size_t i = 0; i < a->count; i++) {
-        const lathe_json *item = a->items[i];
-        if (!lathe_json_equal(item, item->key ? lathe_json_get(b, item->key) : b->items[i]))
+        const char *key = a->items[i]->key;
+        if (!(key ? lathe_json_equal(lathe_json_get(a, key), lathe_json_get(b, key))
+                  : lathe_json_equal(a->items[i], b->items[i])))
             return false;
     }
     return true;

@@ -18,7 +18,7 @@ slowly() { echo "pace=$((steps + 1))"; }
 kill_and_resume() {
     launch cut run "${smoke[@]}" "$(slowly)" checkpoint_every=$((steps / 5 + 1))
     eventually reached cut $((steps / 2))
-    kill_owner || true
+    kill_owner
     lathe resume cut >/dev/null
     same_outcome first cut
     lathe fork cut --at $((steps * 2 / 3)) --name fork >/dev/null

@@ -50,11 +50,11 @@ test_a_kill_at_any_moment_resumes_to_the_same_bits() {
     for delay in 0 0.01 0.03 0.1 0.2; do
         launch "cut$delay" run probe.folds steps=25 pace=400 checkpoint_every=7
         sleep "$delay"
-        kill_owner || true
+        kill_owner
         "$LATHE" resume "cut$delay" >/dev/null 2>&1 &
         owner=$!
         sleep "$delay"
-        kill_owner || true
+        kill_owner
         holds "$(lathe show "cut$delay" --json)" '.status == "crashed" or .status == "done"'
         lathe resume "cut$delay" >/dev/null
         same_outcome whole "cut$delay"

@@ -13,12 +13,12 @@ reached() { holds "$(lathe show "$1" --json)" ".step >= $2 or .status == \"done\
 launch() {
     "$LATHE" "${@:2}" --name "$1" --json >"$1.out" 2>"$1.err" &
     owner=$!
-    trap 'jobs -p | xargs -r kill -9 2>/dev/null' EXIT
+    trap 'jobs -p | xargs -r kill -9 2>/dev/null || true' EXIT
     eventually lathe show "$1"
 }
 
 kill_owner() {
-    kill -9 "$owner"
+    kill -9 "$owner" 2>/dev/null || true
     wait "$owner" 2>/dev/null || true
 }
 
