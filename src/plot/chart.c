@@ -106,8 +106,6 @@ static void survey_mark(survey *s, const lathe_mark *mark) {
 lathe_chart lathe_chart_fit(const lathe_view *view, const lathe_plot_options *options,
                             double margin) {
     lathe_chart chart = {.view = view, .empty = true};
-    if (options->smoothing > 0 && options->smoothing < 1)
-        chart.smoothing = options->smoothing;
     bool zoomed = options->zoomed && options->x_min < options->x_max;
     lathe_axis x = zoomed ? (lathe_axis){.min = options->x_min, .max = options->x_max} : view->x;
     if (x.min >= x.max)
@@ -121,7 +119,10 @@ lathe_chart lathe_chart_fit(const lathe_view *view, const lathe_plot_options *op
     for (size_t i = 0; i < view->series_count; i++) {
         survey_series(&s, view->series[i], &view->y);
         chart.empty &= view->series[i]->count == 0;
-        points |= lathe_chart_scattered(&chart, view->series[i]);
+        if (lathe_chart_scattered(&chart, view->series[i]))
+            points = true;
+        else if (options->smoothing > 0 && options->smoothing < 1)
+            chart.smoothing = options->smoothing;
     }
     if (zoomed && !(s.y.low < s.y.high))
         for (size_t i = 0; i < view->series_count; i++)

@@ -9,7 +9,7 @@
 typedef struct {
     const lathe_view *view;
     lathe_scale x, y;
-    double smoothing;
+    double smoothing;          /* 0 if there is no line to smooth */
     lathe_omissions omissions; /* within the zoom */
     bool empty;                /* no series has a point */
 } lathe_chart;

@@ -99,6 +99,9 @@ TEST(the_cursor_reads_logged_values_even_when_smoothed) {
     assert_contains(drawn(view, 50, 8, options), "at 1.2  * loss 7.5");
     options.cursor_x = 9;
     assert_contains(drawn(view, 50, 8, options), "* loss -");
+    assert_contains(screen, "smooth 0.9");
+    view->kind = LATHE_VIEW_SCATTER;
+    assert_null(strstr(drawn(view, 50, 8, options), "smooth"));
     lathe_view_free(view);
 }
 
