@@ -34,12 +34,14 @@ static bool scale_exactly(uint64_t digits, int exponent, double *value) {
 }
 
 static const char *add_digits(const char *at, uint64_t *digits) {
+    uint64_t sum = *digits;
     for (; is_digit(*at); at++)
-        *digits = *digits * 10 + (uint64_t)(*at - '0');
+        sum = sum * 10 + (uint64_t)(*at - '0');
+    *digits = sum;
     return at;
 }
 
-static double convert_slowly(const char *start, const char *end) {
+__attribute__((cold, noinline)) static double convert_slowly(const char *start, const char *end) {
     char copy[LONGEST + 1] = "";
     for (int i = 0; i < end - start; i++)
         copy[i] = start[i] == ',' ? '.' : start[i];
@@ -79,7 +81,7 @@ const char *lathe_plain_number(const char *at, char decimal, double *value) {
         if (isinf(*value))
             return NULL;
     }
-    *value = negative ? -*value : *value;
+    *value *= 1 - 2 * negative; /* signs are random, and a branch on them would be mispredicted */
     return at;
 }
 

@@ -204,12 +204,13 @@ static int choose_header(const sample *s, int data) {
     int64_t best = 0;
     for (int i = 0; i < data; i++) {
         const record *r = &s->records[i];
-        if (is_title(s, r))
+        tally found = tally_record(s, r);
+        bool only_gaps = found.columns && !found.words && !found.numbers;
+        if (is_title(s, r) || (only_gaps && chosen >= 0))
             continue;
         bool fits = r->count >= s->width && used_cells(&r->cells) <= s->width;
-        int64_t score = distinct_cells(r) + (fits ? s->width : 0);
-        if (score > best || (score == best && chosen >= 0 && r->block > s->records[chosen].block &&
-                             tally_record(s, r).words)) {
+        int64_t score = distinct_cells(r) + !*cell_at(r, 0) + (fits ? s->width : 0);
+        if (score > best || (score == best && chosen >= 0 && r->block > s->records[chosen].block)) {
             best = score;
             chosen = i;
         }
@@ -316,6 +317,9 @@ static int read_head(lathe_layout *layout, sample *s, lathe_strings *notes) {
     } else if (data < s->count && has_numbers_for_names(s, data) &&
                (header < 0 || s->records[header].count < s->width - 1)) {
         header = data;
+        lathe_strings_take(notes, lathe_format("line %" PRId64
+                                               " was read as the header, though it has numbers",
+                                               s->records[header].start.line));
     }
     if (header < 0) { /* a first row of gaps is data, and no title */
         while (data > 0 && s->records[data - 1].count == s->width &&

@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 /* Up to FEW different values can be classes, whatever they look like. */
 enum { FEW = 20, MANY = 200 };
@@ -349,7 +350,10 @@ static bool load_source(lathe_dataset *data, const lathe_dataset_options *option
         return refuse_absent(path, error);
     if (lathe_is_folder(path))
         return lathe_load_array_folder(data, path, options, error);
-    lathe_strings_add(&data->files, path);
+    struct stat info;
+    if (stat(path, &info) == 0 &&
+        S_ISREG(info.st_mode)) /* a pipe cannot be read again for a hash */
+        lathe_strings_add(&data->files, path);
     lathe_contents contents;
     bool ok =
         lathe_read_bytes(&contents, path, &(lathe_read_options){.cancel = options->cancel}, error);

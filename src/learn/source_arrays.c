@@ -43,16 +43,16 @@ static meaning meaning_of(const char *name) {
     return found;
 }
 
-static bool refuse_choice(const lathe_arrays *arrays, const char *path, const char *what,
-                          lathe_error *error) {
+static bool refuse_choice(const lathe_arrays *arrays, const char *path, lathe_error *error) {
     lathe_strings names = {0};
     for (size_t i = 0; i < arrays->count; i++)
         lathe_strings_add(&names, arrays->items[i].name);
     char *found = lathe_strings_join(&names, ", ");
-    lathe_refuse(error,
-                 "%s: cannot tell which array holds the %s (it has: %.300s); name them x and y, or "
-                 "x_train, y_train, x_test and y_test",
-                 path, what, *found ? found : "none");
+    lathe_refuse(
+        error,
+        "%s: cannot tell which array holds the features (it has: %.300s); name them x and y, or "
+        "x_train, y_train, x_test and y_test",
+        path, *found ? found : "none");
     free(found);
     lathe_strings_free(&names);
     return false;
@@ -221,7 +221,7 @@ static bool assemble(lathe_dataset *data, const lathe_arrays *arrays, lathe_stor
     if (!train.x && arrays->count == 1u + (train.y != NULL))
         train.x = &arrays->items[train.y == arrays->items];
     if (!train.x)
-        return refuse_choice(arrays, path, "features", error);
+        return refuse_choice(arrays, path, error);
     if (!check_part(train, path, error) || !check_finite(train.x, path, error) ||
         (test.x && !(check_part(test, path, error) && check_sides(train, test, path, error) &&
                      check_finite(test.x, path, error))))
@@ -229,7 +229,10 @@ static bool assemble(lathe_dataset *data, const lathe_arrays *arrays, lathe_stor
     if (arrays->count == 1 && train.x->array.rank <= 2)
         return matrix_to_table(data, &train.x->array, error);
     if (!train.y && options->target_kind != LATHE_TARGET_NONE)
-        return refuse_choice(arrays, path, "labels; `target` can name it or its file", error);
+        return lathe_refuse(error,
+                            "%s: there are no labels; add an array named y, or let `target` name "
+                            "an array or a file that holds them",
+                            path);
     if (lathe_key_given(options->target) && !labels && !lathe_same(options->target, "label"))
         return lathe_refuse(error, "target: %s has no array '%.100s', and there is no such file",
                             path, options->target);
