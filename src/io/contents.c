@@ -164,9 +164,10 @@ bool lathe_read_bytes(lathe_contents *contents, const char *path, const lathe_re
     lathe_error cause = {0};
     bool ok = asset || read_file(contents, path, options, &cause);
     if (ok && is_gzip(contents->bytes, contents->size)) {
-        lathe_contents packed = *contents;
-        ok = lathe_inflate(contents, packed.bytes, packed.size, false, options, &cause);
-        lathe_contents_free(&packed);
+        lathe_contents unpacked;
+        ok = lathe_inflate(&unpacked, contents->bytes, contents->size, false, options, &cause);
+        lathe_contents_free(contents);
+        *contents = unpacked;
     }
     return ok || lathe_fail(error, cause.code, "%s: %s", path, cause.message);
 }

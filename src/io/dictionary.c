@@ -1,5 +1,9 @@
 #include "io/dictionary.h"
 
+static const char *word_at(const lathe_dictionary *dictionary, int64_t position) {
+    return dictionary->words.items ? dictionary->words.items[position] : NULL;
+}
+
 /* The slot that holds the word, or else the free one where it belongs. FNV-1a, linear probing. */
 static int64_t *slot_of(const lathe_dictionary *dictionary, const char *word) {
     uint64_t hash = 0xcbf29ce484222325u;
@@ -7,7 +11,7 @@ static int64_t *slot_of(const lathe_dictionary *dictionary, const char *word) {
         hash = (hash ^ (unsigned char)*at) * 0x100000001b3u;
     for (hash ^= hash >> 32;; hash++) {
         int64_t *slot = &dictionary->slots[hash & (dictionary->capacity - 1)];
-        if (!*slot || strcmp(dictionary->words.items[*slot - 1], word) == 0)
+        if (!*slot || lathe_same(word_at(dictionary, *slot - 1), word))
             return slot;
     }
 }

@@ -41,8 +41,10 @@ bool lathe_table_allocate(lathe_table *table, int64_t width, lathe_error *error)
     size_t rows = (size_t)table->rows;
     double *numbers = lathe_arena_alloc(&table->arena, rows, (size_t)width * sizeof(double), error);
     table->columns = numbers ? lathe_alloc_data((size_t)width, sizeof(lathe_column), error) : NULL;
-    if (!table->columns)
-        return lathe_error_at(error, "%s", table->path);
+    if (!table->columns) {
+        lathe_error_at(error, "%s", table->path);
+        return false;
+    }
     table->width = width;
     for (int64_t i = 0; i < width; i++) {
         char *name = lathe_format("column%" PRId64, i + 1);
@@ -71,7 +73,7 @@ lathe_table *lathe_table_new(const char *path, int64_t rows, int64_t width, lath
 void lathe_table_free(lathe_table *table) {
     if (!table)
         return;
-    for (int64_t i = 0; i < table->width; i++)
+    for (int64_t i = 0; table->columns && i < table->width; i++)
         lathe_column_free(&table->columns[i]);
     free(table->columns);
     free(table->path);
@@ -150,7 +152,7 @@ const char *lathe_column_label(const lathe_column *column, int64_t row, lathe_la
     if (isnan(value))
         return "";
     /* Past 15 digits, different identifiers can be the same double. */
-    if (column->kind == LATHE_COLUMN_TEXT || (column->cells && fabs(value) >= 1e15))
+    if (column->cells && (column->kind == LATHE_COLUMN_TEXT || fabs(value) >= 1e15))
         return column->cells[row];
     *scratch = lathe_format_exact(value == 0 ? 0 : value);
     return scratch->text;

@@ -111,7 +111,7 @@ static char choose_delimiter(sample *s, lathe_scanner scanner) {
 }
 
 static const char *cell_at(const record *r, int64_t column) {
-    return column < (int64_t)r->cells.count ? r->cells.items[column] : "";
+    return r->cells.items && column < (int64_t)r->cells.count ? r->cells.items[column] : "";
 }
 
 /* Fields up to the last that is not empty. */

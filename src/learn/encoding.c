@@ -43,8 +43,9 @@ static bool standardise(lathe_encoding *encoding, const lathe_dataset *data, lat
         lathe_column_encoding *column = &encoding->columns[c];
         if (column->kind != LATHE_ENCODE_STANDARD)
             continue;
-        for (int64_t i = 0; !data->array.data && i < rows.count; i++)
-            add_value(&of[c], data->features[c].column->numbers[rows.items[i]]);
+        const lathe_column *source = data->features[c].column;
+        for (int64_t i = 0; source && i < rows.count; i++)
+            add_value(&of[c], source->numbers[rows.items[i]]);
         double deviation = sqrt(of[c].squares / of[c].count);
         column->mean = of[c].mean;
         column->deviation = deviation > 0 ? deviation : 1;

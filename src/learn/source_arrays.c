@@ -63,7 +63,7 @@ static lathe_stored_array *find_array(const lathe_arrays *arrays, role wanted, s
                                       const lathe_stored_array *taken) {
     lathe_stored_array *found[2] = {0};
     int count[2] = {0};
-    for (size_t i = 0; i < arrays->count; i++) {
+    for (size_t i = 0; arrays->items && i < arrays->count; i++) {
         meaning m = meaning_of(arrays->items[i].name);
         if (m.role == wanted && m.side == of && &arrays->items[i] != taken) {
             found[!*m.rest] = &arrays->items[i];

@@ -56,7 +56,7 @@ static void write_bytes(const char *path, const void *bytes, size_t size) {
 TEST(every_way_of_saving_gives_the_clean_table) {
     static const char *const saved[] = {
         CLEAN,
-        "\ufeff" CLEAN,
+        ("\ufeff" CLEAN),
         "name,mass,höhe\r\nAna,1234.5,-2\r\nBø,NA,0.25\r\nCy,7,3",
         "name,mass,höhe\rAna,1234.5,-2\rBø,#DIV/0!,.25\rCy,7.,+3\r",
         "name,mass,h\xf6he\nAna,1234.5,-2\nB\xf8,?,0.25\nCy,7,3\n",
@@ -69,8 +69,8 @@ TEST(every_way_of_saving_gives_the_clean_table) {
         "| name | mass | höhe |\n|---|---|---|\n|Ana|1234.5|-2|\n|Bø||0.25|\n|Cy|7|3|\n",
         "name   mass höhe\nAna  1234.5   -2\n Bø     NaN 0.25 \nCy        7    3\n",
         " name , mass, \"höhe\" \n\"Ana\", \"1234.5\", -2\nBø, \"\", 0.25\nCy, 7, 3\n",
-        "Survey, spring\n\nRun:,12\n" CLEAN,
-        "Survey,,\n,,\n" CLEAN ",,\n\n",
+        ("Survey, spring\n\nRun:,12\n" CLEAN),
+        ("Survey,,\n,,\n" CLEAN ",,\n\n"),
         "# it's \"raw\n#v2\nname,mass,höhe\nAna,1234.5,-2\n\n# a,b,c\nBø,,0.25\nCy,7,3\n",
         "name,mass,höhe,\nAna,1234.5,-2,\nBø,,0.25,\nCy,7,3,\n",
         "name,mass,höhe\nAna,1234.5,-2,\nBø,,0.25,\nCy,7,3,\n",
@@ -78,10 +78,10 @@ TEST(every_way_of_saving_gives_the_clean_table) {
         ",,,\n,name,mass,höhe\n,Ana,1234.5,-2\n,Bø,,0.25\n,Cy,7,3\n",
         "name,mass,höhe\n,g,cm\nAna,1234.5,-2\nBø,,0.25\nCy,7,3\n",
         "name,mass,höhe\n-,-,-\nAna,1234.5,-2\nBø,,0.25\nCy,7,3\n",
-        "who,body,body\n" CLEAN,
+        ("who,body,body\n" CLEAN),
         "# name,mass,höhe\nAna,1234.5,-2\nBø,,0.25\nCy,7,3\n",
         "name,mass,höhe\nAna,1234.5,-2\nname,mass,höhe\nBø,,0.25\nCy,7,3\n",
-        "```csv\n" CLEAN "```\n",
+        ("```csv\n" CLEAN "```\n"),
     };
     for (size_t i = 0; i < LATHE_COUNT(saved); i++)
         assert_cells(read_text(saved[i]), CLEAN_CELLS);
