@@ -1,5 +1,7 @@
 #include "tui/popup.h"
 
+enum { DETAIL_ROWS = 2 }; /* for the selected choice's detail, where its row cuts it */
+
 typedef struct {
     char *value, *key, *label, *detail;
     bool faint;
@@ -142,7 +144,8 @@ static widths measure(const lathe_popup *popup, const lathe_cells *cells) {
     return most;
 }
 
-static void draw_items(lathe_popup *popup, lathe_cells *cells, lathe_box list, widths most) {
+static void draw_items(lathe_popup *popup, lathe_cells *cells, lathe_box list, widths most,
+                       lathe_box detail) {
     int count;
     const item **found = matches(popup, &count);
     popup->list = list;
@@ -155,6 +158,9 @@ static void draw_items(lathe_popup *popup, lathe_cells *cells, lathe_box list, w
         lathe_pen_column(&pen, most.label, faint ? faint : LATHE_STRONG, found[i]->label);
         lathe_pen_write(&pen, faint, "%s", found[i]->detail);
     }
+    if (count &&
+        most.key + most.label + lathe_cells_measure(cells, found[popup->at]->detail) > list.width)
+        lathe_paint_text(cells, &detail, LATHE_INK_PLAIN, found[popup->at]->detail);
     if (count)
         lathe_paint_select(cells, list, popup->at - popup->top);
     else if (popup->kind != LATHE_POPUP_PROMPT)
@@ -169,10 +175,11 @@ void lathe_popup_draw(lathe_ui *ui, lathe_cells *cells, lathe_box body) {
     width = lathe_least(width, body.width - 2);
     int text = popup->text ? lathe_paint_text_height(cells, popup->text, width - 4) + 1 : 0;
     int rows = (int)popup->count + (popup->kind != LATHE_POPUP_MENU);
-    int height = lathe_least(text + rows + 2, body.height);
+    int cut = most.key + most.label + most.detail > width - 4 ? DETAIL_ROWS + 1 : 0;
+    int height = lathe_least(text + rows + cut + 2, body.height);
     lathe_box box = {body.x + (body.width - width) / 2, body.y + (body.height - height) / 3, width,
                      height};
-    lathe_paint_clear(cells, box);
+    lathe_paint_clear(cells, (lathe_box){box.x - 1, box.y, box.width + 2, box.height});
     lathe_box inside = lathe_paint_frame(cells, box, popup->title, true);
     lathe_box words =
         lathe_box_cut_top(&inside, lathe_least(text, inside.height - lathe_least(rows, 4)));
@@ -184,7 +191,10 @@ void lathe_popup_draw(lathe_ui *ui, lathe_cells *cells, lathe_box body) {
         ui->caret_x = lathe_field_draw(&popup->field, pen);
         ui->caret_y = pen.y;
     }
-    draw_items(popup, cells, inside, most);
+    lathe_box detail = lathe_box_cut_bottom(
+        &inside, inside.height > 2 * cut || inside.height >= (int)popup->count + cut ? cut : 0);
+    lathe_box_cut_top(&detail, 1);
+    draw_items(popup, cells, inside, most, detail);
 }
 
 const char *lathe_popup_hint(const lathe_popup *popup) {

@@ -25,9 +25,10 @@ static lathe_json *describe_column(const lathe_table *table, const lathe_column 
     lathe_json *item = lathe_json_object();
     lathe_buffer first = {0};
     lathe_label scratch;
-    for (int64_t row = 0; row < table->rows && row < VALUES_SHOWN; row++)
-        lathe_buffer_format(&first, "%s%s", row ? ", " : "",
-                            lathe_column_text(column, row, &scratch));
+    for (int64_t row = 0; row < table->rows && row < VALUES_SHOWN; row++) {
+        const char *text = lathe_column_text(column, row, &scratch);
+        lathe_buffer_format(&first, "%s%s", row ? "  " : "", *text ? text : "-");
+    }
     lathe_json_set_text(item, "name", column->name);
     lathe_json_set_text(item, "type",
                         column->is_index ? "index" : lathe_column_kind_name(column->kind));

@@ -106,7 +106,7 @@ static void draw_side(lathe_run_screen *self, lathe_cells *cells, lathe_box side
     bool final = !lathe_status_is_live(self->facts->status);
     lathe_json *numbers = list_numbers(self->facts, final);
     int journal = side.height >= 38 ? side.height / 5 : 0, help = side.height >= 38   ? 6
-                                                                  : side.height >= 20 ? 3
+                                                                  : side.height >= 20 ? 2
                                                                                       : 0;
     int wanted = lathe_panel_height(screen->panel, cells, side.width - 4) + help + 2;
     int count = (int)lathe_json_count(numbers), room = side.height - journal;
@@ -162,18 +162,19 @@ void lathe_run_screen_draw(lathe_screen *screen, lathe_cells *cells, lathe_box b
     draw_banner(self, cells, &body);
     if (self->facts->damage)
         return;
-    lathe_pen tabs = lathe_pen_at(cells, lathe_box_cut_top(&body, 1), 0);
-    int64_t warnings = lathe_json_get_int(self->details, "warnings", 0);
-    if (warnings)
-        lathe_pen_right(&tabs, LATHE_INK_WARNING | LATHE_STRONG, " %lld warning%s ",
-                        (long long)warnings, warnings == 1 ? "" : "s");
-    lathe_viewer_draw_tabs(screen->viewer, tabs);
+    lathe_viewer_draw_tabs(screen->viewer, lathe_pen_at(cells, lathe_box_cut_top(&body, 1), 0));
     if (!screen->zoomed)
         draw_side(self, cells, lathe_ui_side(screen, &body, lathe_between(body.width / 4, 27, 40)));
     if (screen->zoomed && !screen->in_viewer)
         draw_side(self, cells, body);
     else
         lathe_viewer_draw(screen, cells, body);
+    int64_t warnings = lathe_json_get_int(self->details, "warnings", 0);
+    lathe_pen edge = lathe_pen_at(cells, body, body.height - 1);
+    edge.end -= 2;
+    if (warnings)
+        lathe_pen_right(&edge, LATHE_INK_WARNING, " %lld warning%s in the log ",
+                        (long long)warnings, warnings == 1 ? "" : "s");
 }
 
 void lathe_run_screen_footer(lathe_screen *screen, lathe_buffer *spec) {
@@ -187,7 +188,7 @@ void lathe_run_screen_footer(lathe_screen *screen, lathe_buffer *spec) {
         lathe_viewer_footer(screen->viewer, spec);
     else if (run && lathe_status_is_live(run->status))
         lathe_buffer_add(spec,
-                         "left+right=adjust,open=type,undo=undo,export=export,next_pane=plots,");
+                         "left+right=adjust,open=type,export=export,next_pane=plots,undo=undo,");
     else
         lathe_buffer_add(spec, "export=export,next_pane=plots,");
     lathe_buffer_add(spec, "fork=fork,stop=stop,replay=replay,again=again,pace=pace,"

@@ -28,7 +28,7 @@ static void lay_out(lathe_panel *panel, const lathe_run_facts *run) {
              ((param->flags & LATHE_ESSENTIAL) && lathe_json_get(run->config, param->name))))
             lathe_panel_add(panel, LATHE_ROW_KEY, param, NULL);
     lathe_panel_add_rest(panel, run->task, 0);
-    lathe_panel_focus(panel, "lr");
+    lathe_panel_focus(panel, NULL);
 }
 
 static bool has_value(const lathe_json *config, const lathe_json *setting) {
@@ -43,7 +43,11 @@ static void show_settings(lathe_run_screen *self) {
     lathe_json_merge(panel->values, self->pending);
     lathe_json_merge(panel->values, self->view_keys);
     lathe_json_replace(&panel->settled, lathe_json_object());
-    lathe_json_merge(panel->settled, lathe_json_get(self->details, "settled"));
+    LATHE_JSON_EACH (value, lathe_json_get(self->details, "settled")) {
+        char *text = lathe_task_format(run->task, value->key, value, 4);
+        lathe_json_set_number(panel->settled, value->key, lathe_strtod(text, NULL));
+        free(text);
+    }
     if (run->progress.pace > 0 && lathe_status_is_live(run->status))
         lathe_json_set_number(panel->settled, "pace", ceil(run->progress.pace));
     lathe_json_replace(&panel->own, lathe_json_object());
@@ -121,6 +125,9 @@ static void edit_live(lathe_run_screen *self, const lathe_param *param, const la
     lathe_json *settings = lathe_json_object();
     lathe_json_set(settings, param->name, stored);
     self->undoing = false;
+    if (!(param->flags & LATHE_COMMAND))
+        lathe_ui_say(self->screen.ui, LATHE_INK_FAINT, "%s changes at the next step; u undoes it",
+                     param->name);
     lathe_send_edit(&self->screen, settings, "keyboard", edit_sent);
 }
 

@@ -94,6 +94,9 @@ void lathe_pane_fill(lathe_pane *pane, lathe_view *view, const char *problem) {
     pane->view = view;
     pane->table = as_table && view ? lathe_view_as_table(view) : NULL;
     pane->loading = false;
+    if (view)
+        pane->natural_height =
+            view->kind == LATHE_VIEW_TABLE ? (int)lathe_json_count(view->cells) + 3 : 0;
     lathe_replace(&pane->problem, view ? NULL : problem);
 }
 

@@ -28,6 +28,7 @@ typedef struct {
     lathe_plot_options options;
     lathe_view *table; /* the view's numbers, while they are shown in its place */
     lathe_plot_layout layout;
+    int natural_height; /* with its frame, of a table; else 0 */
     lathe_box box, tab;
 } lathe_pane;
 

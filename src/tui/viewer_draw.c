@@ -5,6 +5,7 @@ enum {
     LEAST_ROWS = 7,
     LEAST_COLUMNS = 25,
     MOST_PANES = 8,
+    LONGEST_NAME = 20,
 };
 
 static const char *tab_name(const lathe_viewer *viewer, int number) {
@@ -12,42 +13,44 @@ static const char *tab_name(const lathe_viewer *viewer, int number) {
     return name + (name[0] == ':');
 }
 
-static int tab_width(const lathe_viewer *viewer, const lathe_cells *cells, int number, int most) {
-    return lathe_least(lathe_cells_measure(cells, tab_name(viewer, number)), most) +
-           (number < 9 ? 4 : 2);
+/* Tabs further than `reach` from the present one show only their number. */
+static int tab_width(const lathe_viewer *viewer, const lathe_cells *cells, int number, int present,
+                     int reach) {
+    int digit = number < 9 ? 2 : 0;
+    if (abs(number - present) > reach)
+        return digit;
+    int name = lathe_least(lathe_cells_measure(cells, tab_name(viewer, number)), LONGEST_NAME);
+    return digit + name + (number == present ? 3 : 1);
 }
 
-static int tabs_width(const lathe_viewer *viewer, const lathe_cells *cells, int first, int last,
-                      int present, int most) {
+static int tabs_width(const lathe_viewer *viewer, const lathe_cells *cells, int present,
+                      int reach) {
     int width = 0;
-    for (int i = first; i <= last; i++)
-        width += tab_width(viewer, cells, i, i == present ? 24 : most);
+    for (int i = 0; i <= (int)viewer->count; i++)
+        width += tab_width(viewer, cells, i, present, reach);
     return width;
 }
 
-/* Names shorten until all fit, down to a few letters; past that the bar scrolls. */
 void lathe_viewer_draw_tabs(lathe_viewer *viewer, lathe_pen pen) {
-    int last = (int)viewer->count, present = 0, most = 24, first = 0, room = pen.end - pen.x;
+    int last = (int)viewer->count, present = 0, reach = last, room = pen.end - ++pen.x;
     for (int i = 1; i <= last; i++)
         present = viewer->panes[i - 1] == viewer->tab ? i : present;
-    while (most > 4 && tabs_width(viewer, pen.cells, 0, last, present, most) > room)
-        most--;
-    while (first < present && tabs_width(viewer, pen.cells, first, present, present, most) > room)
-        first++;
+    while (reach > 0 && tabs_width(viewer, pen.cells, present, reach) > room + 1)
+        reach--;
+    bool roomy = tabs_width(viewer, pen.cells, present, reach) + last <= room;
     for (int i = 0; i <= last; i++) {
-        lathe_box box = {pen.x, pen.y, 0, 1};
-        if (i >= first) {
-            int width = tab_width(viewer, pen.cells, i, i == present ? 24 : most);
-            lathe_pen_write(&pen, LATHE_INK_PLAIN, i == present ? "[" : " ");
-            if (i < 9)
-                lathe_pen_write(&pen, LATHE_INK_ACCENT, "%d ", i + 1);
-            lathe_pen_column(&pen, box.x + width - 1 - pen.x, i == present ? LATHE_STRONG : 0,
-                             tab_name(viewer, i));
-            lathe_pen_write(&pen, LATHE_INK_PLAIN, i == present ? "]" : " ");
-            box.width = pen.x - box.x;
-        }
-        if (i == present)
+        int width = tab_width(viewer, pen.cells, i, present, reach);
+        lathe_box box = {pen.x, pen.y, lathe_most(width - 1, 0), 1};
+        lathe_pen_write(&pen, LATHE_INK_PLAIN, "%s", i == present ? "[" : "");
+        if (i < 9)
+            lathe_pen_write(&pen, LATHE_INK_ACCENT, "%d ", i + 1);
+        lathe_pen_column(&pen, box.x + box.width - (i == present) - pen.x,
+                         i == present ? LATHE_STRONG : 0, tab_name(viewer, i));
+        if (i == present) {
+            lathe_pen_write(&pen, LATHE_INK_PLAIN, "]");
             lathe_paint_select(pen.cells, box, 0);
+        }
+        pen.x = box.x + width + (roomy && width);
         *(i ? &viewer->panes[i - 1]->tab : &viewer->overview_tab) = box;
     }
 }
@@ -93,7 +96,8 @@ static void draw_pane(lathe_screen *screen, lathe_pane *pane, lathe_cells *cells
         lathe_plot_options options = pane->options;
         options.compact = !alone;
         lathe_box plot = inside;
-        if (inside.width > 0 && inside.width < 2 * LEAST_COLUMNS) { /* it needs the margins */
+        if (inside.width > 0 && inside.width < 2 * LEAST_COLUMNS && !pane->table &&
+            pane->view->kind < LATHE_VIEW_TABLE) { /* it needs the margins */
             plot.x--;
             plot.width += 2;
         }
@@ -139,7 +143,11 @@ void lathe_viewer_draw(lathe_screen *screen, lathe_cells *cells, lathe_box box) 
     rows = lathe_most(rows, lathe_least(count, lathe_least(2, most_rows)));
     /* The upper rows hold one pane, and the lower ones two, as far as need be. */
     for (int next = 0; next < count; rows--) {
-        lathe_box row = lathe_box_split_top(&box, (box.height - 1 + rows - 1) / rows + 1);
+        int height = (box.height - 1 + rows - 1) / rows + 1,
+            last = panes[count - 1]->natural_height;
+        if (rows > 1 && count - next == rows && last && last < height) /* a short table */
+            height = (box.height - last) / (rows - 1) + 1;
+        lathe_box row = lathe_box_split_top(&box, height);
         if (count - next > 2 * (rows - 1) + 1)
             draw_pane(screen, panes[next++], cells, lathe_box_split_left(&row, row.width / 2 + 1),
                       false);

@@ -25,9 +25,7 @@ void lathe_watch_free(void *data) {
 
 static lathe_json *list_results(const lathe_record *record, const lathe_json *report) {
     lathe_json *listing = lathe_json_array();
-    LATHE_JSON_EACH (warning, record->warnings)
-        lathe_listing_line(listing, "warning", LATHE_INK_WARNING, "%s",
-                           lathe_json_to_text(warning, ""));
+
     LATHE_JSON_EACH (result, record->results) {
         char *text = lathe_task_format(record->task, result->key, result, 6);
         lathe_listing_line(listing, result->key,
@@ -36,7 +34,8 @@ static lathe_json *list_results(const lathe_record *record, const lathe_json *re
         free(text);
     }
     char *folder = lathe_path_short(record->dir);
-    lathe_listing_line(listing, "folder", LATHE_INK_ACCENT, "%s", folder);
+    lathe_listing_line(listing, NULL, LATHE_STRONG, "%sFiles, in %s",
+                       lathe_json_count(listing) ? "\n" : "", folder);
     free(folder);
     LATHE_JSON_EACH (artifact, lathe_json_get(report, "artifacts")) {
         const char *path = lathe_json_to_text(artifact, "");
@@ -44,6 +43,9 @@ static lathe_json *list_results(const lathe_record *record, const lathe_json *re
         lathe_listing_line(listing, artifact->key, LATHE_INK_ACCENT, "%s",
                            path + (inside ? strlen(record->dir) + 1 : 0));
     }
+    LATHE_JSON_EACH (warning, record->warnings)
+        lathe_listing_line(listing, NULL, LATHE_INK_WARNING, "warning: %s",
+                           lathe_json_to_text(warning, ""));
     return listing;
 }
 
