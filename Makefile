@@ -43,7 +43,7 @@ BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 
 all:
 	@tools/setup.sh --check
-	@$(SUBMAKE) programs
+	+@$(SUBMAKE) programs
 
 programs: $(BUILD)/liblathe.a $(BUILD)/lathe
 	@:
@@ -54,17 +54,17 @@ bench-programs: programs $(BENCH_PROGRAMS)
 
 run:
 	@tools/setup.sh run >&2
-	@$(SUBMAKE) programs >&2
+	+@$(SUBMAKE) programs >&2
 	@$(BUILD)/lathe $(ARGS)
 
 test test-all:
 	@tools/setup.sh run test
-	@$(SUBMAKE) test-programs
+	+@$(SUBMAKE) test-programs
 	@LATHE_TEST_ALL=$(if $(filter test-all,$@),1) tests/run.sh $(BUILD) $(ONLY)
 
 lint:
 	@tools/setup.sh run test lint
-	@$(SUBMAKE) BUILD=build/lint WERROR=1 test-programs bench-programs
+	+@$(SUBMAKE) BUILD=build/lint WERROR=1 test-programs bench-programs
 	@LANGUAGE_FLAGS='$(LANGUAGE)' tools/lint.sh $(ONLY)
 
 format:
@@ -72,7 +72,7 @@ format:
 
 bench crosscheck:
 	@tools/setup.sh run test bench
-	@$(SUBMAKE) bench-programs
+	+@$(SUBMAKE) bench-programs
 	@tools/python.sh tests/$@/requirements.txt tests/$@/main.py $(BUILD) $(BENCH) $(ONLY)
 
 clean:

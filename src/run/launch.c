@@ -25,6 +25,11 @@ static lathe_json *describe_views(const lathe_task *task) {
             lathe_json_set_text(view, texts[i][0], texts[i][1]);
         if (spec->log_y)
             lathe_json_set_bool(view, "log_y", true);
+        lathe_strings series = lathe_split(spec->series, ',');
+        for (size_t i = 0; i < series.count; i++)
+            if (lathe_listed(task->round_up, series.items[i]))
+                lathe_json_set_bool(view, "round_up", true);
+        lathe_strings_free(&series);
         if (spec->overview)
             lathe_json_set_bool(view, "overview", true);
     }

@@ -162,6 +162,8 @@ static lathe_view *chart(const lathe_record *record, const char *name, const lat
                                : x,
                      lathe_json_get_text(declared, "y_label", name));
     lathe_replace(&view->caption, lathe_json_get_text(declared, "caption", NULL));
+    view->y.round_up = lathe_json_get_bool(declared, "round_up", false) ||
+                       (record->task && lathe_listed(record->task->round_up, name));
     view->y.log = lathe_json_get_bool(declared, "log_y", false);
     lathe_strings names = lathe_split(lathe_json_get_text(declared, "series", NULL), ',');
     if (!names.count)
