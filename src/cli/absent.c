@@ -1,4 +1,5 @@
 /* Lets the command line link in a build without the workbench or Lua. */
+#include "script/console.h"
 #include "script/script.h"
 #include "tui/workbench.h"
 
@@ -28,4 +29,31 @@ WEAK const lathe_task *lathe_script_load_task(const char *path, const char *name
 
 WEAK bool lathe_script_load_init(lathe_error *error) {
     return true;
+}
+
+WEAK lathe_console *lathe_console_open(const char *runs, bool read_init,
+                                       void (*wake)(void *context), void *context) {
+    return NULL;
+}
+WEAK void lathe_console_close(lathe_console *console) {
+}
+WEAK bool lathe_console_wants_more(const char *code) {
+    return false;
+}
+WEAK void lathe_console_eval(lathe_console *console, const char *code, const char *run_dir) {
+}
+WEAK void lathe_console_call(lathe_console *console, int function, const char *run_dir) {
+}
+WEAK void lathe_console_complete(lathe_console *console, const char *line, const char *run_dir) {
+}
+WEAK void lathe_console_interrupt(lathe_console *console) {
+}
+WEAK bool lathe_console_busy(lathe_console *console) {
+    return false;
+}
+WEAK lathe_strings lathe_console_hooks(lathe_console *console) {
+    return (lathe_strings){0};
+}
+WEAK lathe_json *lathe_console_event(lathe_console *console) {
+    return NULL;
 }
