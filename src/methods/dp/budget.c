@@ -27,6 +27,10 @@ static bool record(const lathe_dp_budget *budget, int64_t steps) {
     lathe_json_set_number(entry, "sigma", budget->sigma);
     lathe_json_set_number(entry, "batch", budget->batch);
     lathe_json_set_number(entry, "steps", (double)steps);
+    if (budget->meter.renyi) {
+        lathe_json_set_number(entry, "filter_order", budget->meter.order);
+        lathe_json_set_number(entry, "filter_epsilon", budget->target);
+    }
     return lathe_spend(budget->run, entry);
 }
 
@@ -50,29 +54,17 @@ static double clear(const lathe_dp_budget *budget, const lathe_dp_course *spent,
     return lathe_dp_measure_after(&budget->meter, spent, *block);
 }
 
-static double steps_spent(const lathe_dp_budget *budget) {
-    lathe_dp_course spent = lathe_dp_budget_spent(budget);
-    double steps = lathe_dp_course_steps(&spent);
-    free(spent.phases);
-    return steps;
-}
-
 static bool open_block(lathe_dp_budget *budget, int64_t step) {
     int64_t size = (budget->total + BLOCKS - 1) / BLOCKS, end = (step / size + 1) * size;
     end = end < budget->total ? end : budget->total;
-    for (;;) {
-        lathe_dp_phase block = {budget->sigma, budget->batch / budget->n, (double)(end - step)};
-        lathe_dp_course spent = lathe_dp_budget_spent(budget);
-        budget->epsilon = clear(budget, &spent, &block, end == budget->total);
-        double expected = lathe_dp_course_steps(&spent) + block.steps;
-        free(spent.phases);
-        if (isnan(budget->epsilon) || !record(budget, (int64_t)block.steps))
-            return false;
-        budget->left = (int64_t)block.steps;
-        if (!lathe_run_is_secure(budget->run) || !budget->left || steps_spent(budget) <= expected)
-            return budget->left > 0;
-        lathe_dp_budget_release(budget); /* another fork spent meanwhile, so count again */
-    }
+    lathe_dp_phase block = {budget->sigma, budget->batch / budget->n, (double)(end - step)};
+    lathe_dp_course spent = lathe_dp_budget_spent(budget);
+    budget->epsilon = clear(budget, &spent, &block, end == budget->total);
+    free(spent.phases);
+    if (isnan(budget->epsilon) || !record(budget, (int64_t)block.steps))
+        return false;
+    budget->left = (int64_t)block.steps;
+    return budget->left > 0;
 }
 
 bool lathe_dp_budget_claim(lathe_dp_budget *budget, double sigma, double batch, int64_t step,

@@ -7,7 +7,8 @@
  * A seeded run has spent what its history says, since repeating a step repeats its noise. A secure
  * run repeats steps with fresh noise after a crash or a fork, so it has spent what the run's
  * append-only record says. Each block goes into that record before its first step, as
- * {sigma, batch, steps}; steps that turn out never to be taken follow with a negative count. */
+ * {sigma, batch, steps}; steps that turn out never to be taken follow with a negative count. Under
+ * a Renyi filter the entries also name it, so that the whole family of runs keeps to one. */
 #ifndef LATHE_METHODS_DP_BUDGET_H
 #define LATHE_METHODS_DP_BUDGET_H
 

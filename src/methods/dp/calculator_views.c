@@ -149,7 +149,7 @@ static lathe_view *paint_accountants(const scene *at) {
     if (at->question.shuffle)
         add_epsilon_bar(view, "if Poisson", result(at, "epsilon_if_poisson"), "does not apply");
     lathe_buffer caption = {0};
-    lathe_buffer_add(&caption, "Bounds may differ and all be true: quote the least. "
+    lathe_buffer_add(&caption, "Bounds may differ and all be true: quote the least bound. "
                                "The closed form's conditions: ");
     add_conditions(&caption, &paper);
     lathe_buffer_add(&caption, at->question.shuffle ? ", Poisson sampling FAILS." : ".");

@@ -124,7 +124,7 @@ int64_t lathe_dp_sample(lathe_rng *rng, int64_t n, double q, int64_t *rows) {
     }
 }
 
-static const float *input_of(const lathe_dp_model *model, const lathe_dp_layer *layer) {
+static float *input_of(const lathe_dp_model *model, const lathe_dp_layer *layer) {
     return layer == model->layers ? model->input : layer[-1].output;
 }
 
@@ -161,10 +161,12 @@ static bool clip_record(lathe_dp_model *model, int64_t row, double clip) {
         return false;
     for (const lathe_dp_layer *layer = model->layers; layer < end; layer++) {
         float *delta = layer->delta + row * layer->outputs;
-        if (isfinite(norm))
+        if (isfinite(norm)) {
             f32()->scale(layer->outputs, clip / norm, delta, delta);
-        else /* a NaN in the weights would tell that this record was drawn */
+        } else { /* leave it out: a NaN in the weights would tell that this record was drawn */
             f32()->fill(layer->outputs, 0, delta);
+            f32()->fill(layer->inputs, 0, input_of(model, layer) + row * layer->inputs);
+        }
     }
     return true;
 }

@@ -116,7 +116,6 @@ void lathe_dp_show_graph(const lathe_dp_planning *planning) {
         "Accuracy after noise of clip x sigma is added once to noise-free weights, over "
         "that before. It does not predict DP-SGD's accuracy, so plans are not ranked by it.");
     view->value.min = 0;
-    view->value.max = 1;
     for (int point = 0; point < LATHE_DP_GRAPH_POINTS; point++)
         lathe_strings_add(&view->columns, lathe_format_short(lathe_dp_graph_sigma(point), 2).text);
     for (size_t i = 0; i < planning->clipping_count; i++)

@@ -141,7 +141,7 @@ static void choose_reaches(problem *task) {
 }
 
 static bool refine(problem *task, lathe_dp_span *epsilon, lathe_error *error) {
-    for (int pass = 0; pass < 10; pass++) {
+    for (int pass = 0; pass < 30; pass++) {
         double before = task->ceiling, h = spacing_for(task, before);
         choose_reaches(task);
         if (!account_on_grid(task, &h, epsilon, error))

@@ -8,9 +8,8 @@
 enum { LIVE = LATHE_LIVE | LATHE_LOG };
 
 static const lathe_param params[] = {
-    {"epsilon", LATHE_NUMBER, "3",
-     "the privacy budget: sigma is found from it, and never passes it", LATHE_ESSENTIAL | LATHE_LOG,
-     .range = "(0,inf)", .yields_to = "sigma,plan"},
+    {"epsilon", LATHE_NUMBER, "3", "the budget: it sets sigma, and the run stops before passing it",
+     LATHE_ESSENTIAL | LATHE_LOG, .range = "(0,inf)", .yields_to = "sigma,plan"},
     {"epochs", LATHE_NUMBER, "10", "passes over the data",
      LATHE_ESSENTIAL | LATHE_LOG | LATHE_LENGTH, .range = "(0,inf)", .yields_to = "steps,plan",
      .smoke = "2", .demo = "40"},
@@ -58,18 +57,16 @@ static bool prepare(lathe_config *config, lathe_error *error) {
     return lathe_dp_one_of(config, "steps", "epochs", error);
 }
 
-static bool refuse_steering(const char *key, lathe_error *error) {
-    return lathe_refuse(error,
-                        "%s: a secure run keeps sigma and batch fixed, unless it is started "
-                        "with adaptive=true",
-                        key);
-}
-
 static bool allow_edit(const lathe_config *config, const char *key, const lathe_json *value,
                        lathe_error *error) {
     (void)value;
-    return !lathe_listed("sigma,batch", key) || !lathe_config_bool(config, "secure") ||
-           lathe_config_bool(config, "adaptive") || refuse_steering(key, error);
+    if (lathe_listed("sigma,batch", key) && lathe_config_bool(config, "secure") &&
+        !lathe_config_bool(config, "adaptive"))
+        return lathe_refuse(error,
+                            "%s: a secure run keeps sigma and batch fixed, unless it is "
+                            "started with adaptive=true",
+                            key);
+    return true;
 }
 
 /* Settings. Each is the key's value, else the plan's. */
@@ -145,16 +142,17 @@ static double calibrate(const lathe_dp_training *training, const lathe_dp_course
                               training->budget.target);
 }
 
-/* A filter's order is the best one for the run as it is planned. With no target, its budget is what
- * that plan spends. */
+/* A filter's order is the best one for the run as it is first planned. With no target, its budget
+ * is what that plan spends. */
 static void fix_filter(lathe_dp_training *training) {
     lathe_dp_budget *budget = &training->budget;
     lathe_dp_phase planned = {training->tally.sigma, present_setting(training).batch / budget->n,
                               (double)total_steps(training)};
     lathe_dp_renyi best = lathe_dp_rdp(&(lathe_dp_course){&planned, 1}, budget->meter.delta);
-    budget->meter.order = best.order;
-    if (isnan(budget->target))
-        budget->target = best.epsilon;
+    const lathe_json *earlier = lathe_json_at(lathe_spent(budget->run), 0);
+    budget->meter.order = lathe_json_get_number(earlier, "filter_order", best.order);
+    budget->target = lathe_json_get_number(earlier, "filter_epsilon",
+                                           isnan(budget->target) ? best.epsilon : budget->target);
 }
 
 static bool set_budget(lathe_dp_training *training, lathe_error *error) {
@@ -179,38 +177,40 @@ static bool set_budget(lathe_dp_training *training, lathe_error *error) {
                                     .effort.cancel = lathe_run_context(run)->cancel,
                                     .error = error}};
     training->tally.sigma = number(training, "sigma", NAN);
+    if (isnan(budget->target) && isnan(training->tally.sigma))
+        return lathe_refuse(error, "epsilon: give a target epsilon, or a sigma");
     if (!isnan(budget->target) && (isnan(training->tally.sigma) || budget->meter.renyi))
         training->tally.sigma = calibrate(training, &(lathe_dp_course){0});
     if (isnan(training->tally.sigma))
         return lathe_refuse(error, "epsilon: no sigma meets this target; raise epsilon or delta");
     if (budget->meter.renyi)
         fix_filter(training);
-    training->tally.target = isnan(budget->target) ? 0 : budget->target;
+    training->tally.target = fmax(budget->target, 0);
+    training->tally.order = budget->meter.order;
     training->tally.length = asked_length(training);
     return true;
 }
 
-/* A fork may have changed the target or the length. The noise is then calibrated again for the
- * steps that remain, if the run may change it and the budget that is left is worth training on. */
-static void follow_fork(lathe_dp_training *training) {
+/* A fork starts from its parent's tally, under keys that may differ from what that was made for. */
+static bool is_revised(const lathe_dp_training *training) {
+    return fmax(training->budget.target, 0) != training->tally.target ||
+           asked_length(training) != training->tally.length;
+}
+
+/* Calibrates the noise again for the steps that remain, if the run may change it and the budget
+ * that is left is worth training on. Otherwise the run keeps its sigma and stops at the target. */
+static void follow_revision(lathe_dp_training *training) {
     lathe_dp_budget *budget = &training->budget;
     lathe_dp_tally *tally = &training->tally;
-    double target = number(training, "epsilon", 0);
-    if (target > 0 && !budget->meter.renyi)
-        budget->target = target;
-    target = isnan(budget->target) ? 0 : budget->target;
-    if (target == tally->target && asked_length(training) == tally->length)
-        return;
-    tally->target = target;
+    tally->target = fmax(budget->target, 0);
     tally->length = asked_length(training);
-    tally->revised = tally->steps > 0 || lathe_run_is_secure(budget->run);
-    if (!target || !isnan(number(training, "sigma", NAN)) ||
-        (lathe_run_is_secure(budget->run) && !budget->meter.renyi) ||
-        (double)total_steps(training) <= tally->steps)
+    tally->revised = 1;
+    if (isnan(budget->target) || !isnan(number(training, "sigma", NAN)) ||
+        (lathe_run_is_secure(budget->run) && !budget->meter.renyi))
         return;
     lathe_dp_course spent = lathe_dp_budget_spent(budget);
     double sigma = calibrate(training, &spent);
-    if (sigma <= 4 * tally->sigma || (!spent.count && !isnan(sigma))) {
+    if (sigma <= 4 * tally->sigma) {
         tally->sigma = sigma;
         lathe_settled(budget->run, "sigma", sigma);
         lathe_log(budget->run, "sigma is now %s, to meet the target over the steps that remain",
@@ -242,7 +242,9 @@ static void log_step(lathe_dp_training *training, lathe_dp_setting setting, lath
     int64_t test_period = (int64_t)ceil(fmax(
         (double)total / 400, fmin(2 * (double)trainer->test.count / setting.batch, total / 8.0)));
     bool last = step + 1 >= total;
-    lathe_log_series(trainer->run, "epsilon", training->budget.epsilon);
+    if (last || step % period == 0 || training->budget.epsilon != training->tally.shown)
+        lathe_log_series(trainer->run, "epsilon", training->budget.epsilon);
+    training->tally.shown = training->budget.epsilon;
     if (batch.size && (last || step % period == 0)) {
         lathe_log_series(trainer->run, "loss", batch.loss / (double)batch.size);
         lathe_log_series(trainer->run, "clipped_fraction",
@@ -252,40 +254,54 @@ static void log_step(lathe_dp_training *training, lathe_dp_setting setting, lath
         lathe_log_series(trainer->run, "accuracy", lathe_dp_trainer_accuracy(trainer));
 }
 
-static bool take_step(lathe_dp_training *training, lathe_dp_setting first) {
-    lathe_run *run = training->trainer.run;
-    follow_fork(training);
+static void take_step(lathe_dp_training *training) {
+    lathe_dp_tally *tally = &training->tally;
+    if (is_revised(training))
+        follow_revision(training);
     lathe_dp_setting setting = present_setting(training);
-    int64_t step = (int64_t)training->tally.steps, total = total_steps(training);
-    if (lathe_run_is_secure(run) && !training->budget.meter.renyi &&
-        (setting.sigma != first.sigma || setting.batch != first.batch))
-        return refuse_steering(setting.sigma != first.sigma ? "sigma" : "batch",
-                               lathe_run_error(run));
-    if (step >= total ||
-        !lathe_dp_budget_claim(&training->budget, setting.sigma, setting.batch, step, total))
-        return false;
+    int64_t step = (int64_t)tally->steps, total = total_steps(training);
+    tally->exhausted =
+        !lathe_dp_budget_claim(&training->budget, setting.sigma, setting.batch, step, total);
+    if (tally->exhausted > 0) {
+        tally->refused++;
+        return;
+    }
     lathe_dp_batch batch = lathe_dp_trainer_step(&training->trainer, setting, step);
     count_step(training, setting, batch);
     log_step(training, setting, batch, total);
-    return true;
+}
+
+/* Reaching the target shortens the loop and does not break it, so that a fork can extend it. */
+static int64_t loop_length(const lathe_dp_training *training) {
+    const lathe_dp_tally *tally = &training->tally;
+    bool over = tally->exhausted > 0 && !is_revised(training);
+    return (over ? (int64_t)tally->steps : total_steps(training)) + (int64_t)tally->refused;
+}
+
+static void keep_state(lathe_dp_training *training) {
+    lathe_run *run = training->trainer.run;
+    lathe_dp_tally *tally = &training->tally;
+    lathe_dp_trainer_reset(&training->trainer);
+    lathe_keep(run, "weights", lathe_dp_trainer_weights(&training->trainer));
+    lathe_keep(run, "tally", lathe_vector(LATHE_F64, tally, sizeof *tally / sizeof(double)));
+    lathe_keep_json(run, "history", &training->history);
+    if (training->budget.meter.renyi) { /* no fork changes a filter */
+        training->budget.meter.order = tally->order;
+        training->budget.target = tally->target;
+    }
+    lathe_settled(run, "sigma", present_setting(training).sigma);
 }
 
 static void train_private(lathe_dp_training *training) {
     lathe_run *run = training->trainer.run;
-    lathe_dp_setting first = present_setting(training);
     lathe_stage_open(run, LATHE_DP_PRIVATE_STAGE);
-    lathe_dp_trainer_reset(&training->trainer);
-    lathe_keep(run, "weights", lathe_dp_trainer_weights(&training->trainer));
-    lathe_keep(run, "tally",
-               lathe_vector(LATHE_F64, &training->tally, sizeof training->tally / sizeof(double)));
-    lathe_keep_json(run, "history", &training->history);
+    keep_state(training);
     if (lathe_stage_enter(run)) {
-        for (int64_t t; lathe_step(run, total_steps(training), &t) && take_step(training, first);)
-            continue;
+        for (int64_t t; lathe_step(run, loop_length(training), &t);)
+            take_step(training);
         lathe_dp_budget_release(&training->budget);
     }
     lathe_stage_close(run);
-    training->finished = training->tally.steps >= (double)total_steps(training);
 }
 
 /* The same first weights, batches and learning rates, without clipping or noise. */
@@ -314,7 +330,6 @@ static void announce(const lathe_dp_training *training) {
     lathe_run *run = training->trainer.run;
     lathe_dp_setting setting = present_setting(training);
     int64_t steps = total_steps(training);
-    lathe_settled(run, "sigma", setting.sigma);
     lathe_settled(run, "batch", setting.batch);
     lathe_settled(run, "clip", setting.clip);
     lathe_settled(run, "lr", setting.lr);

@@ -99,24 +99,29 @@ static bool steered(const lathe_json *history, const char *key, const char *othe
 static lathe_strings caveats(const lathe_dp_training *training, double steps_spent) {
     const lathe_dp_budget *budget = &training->budget;
     bool filtered = budget->meter.renyi, accounted = steered(training->history, "sigma", "batch");
+    bool secure_fork = lathe_run_is_secure(budget->run) && lathe_run_parent(budget->run);
+    double asked = lathe_config_number(lathe_run_config(budget->run), "epsilon");
     lathe_strings list = {0};
+    if (filtered && !isnan(asked) && asked != budget->target)
+        lathe_strings_add(&list, "the key epsilon was passed over: a Renyi filter keeps the budget "
+                                 "that it started with");
     if (accounted || steered(training->history, "lr", "clip"))
         lathe_strings_add(&list, "settings were changed during training; steering by curves that "
                                  "are not private (loss, share clipped) is outside the bound");
-    if (!filtered && (accounted || training->tally.revised))
-        lathe_strings_add(&list, "sigma, the batch, the length or the target changed after the "
+    if (!filtered && (accounted || training->tally.revised > 0 || secure_fork))
+        lathe_strings_add(&list, "sigma, the batch, the length or the target was chosen after the "
                                  "start; epsilon holds only if that was decided beforehand "
                                  "(adaptive=true needs no such promise)");
     if (steps_spent > training->tally.steps)
         lathe_strings_take(&list, lathe_format("epsilon counts %.0f steps beyond this model's own, "
                                                "which earlier attempts and other forks took",
                                                steps_spent - training->tally.steps));
-    if (!training->finished && !lathe_stopping(budget->run))
+    if (training->tally.exhausted > 0 && !lathe_stopping(budget->run))
         lathe_strings_take(&list, lathe_format("stopped early, after %.0f steps: one more would "
                                                "pass the target of epsilon %s",
                                                training->tally.steps,
                                                lathe_format_up(budget->target, 6).text));
-    else if (!training->finished && !filtered)
+    else if (lathe_stopping(budget->run) && !filtered)
         lathe_strings_take(&list, lathe_format("stopped by hand after %.0f steps, and epsilon is "
                                                "for those; if what the run showed decided when, "
                                                "quote the whole plan's epsilon instead",
@@ -149,7 +154,9 @@ static void add_limits(lathe_buffer *out, const lathe_dp_trainer *trainer) {
                         "sizes, the non-private accuracy, the warnings and the data's hash are "
                         "not private. Release only the model, its encoding and this statement.\n",
                         (long long)trainer->test.count);
-    if (!lathe_run_is_secure(trainer->run))
+    if (lathe_run_is_secure(trainer->run))
+        lathe_buffer_add(out, "- Steps that other forks of this run took after it had started.\n");
+    else
         lathe_buffer_add(out, "- Other forks of this seeded run. They reuse its noise, so two "
                               "models together can cancel it.\n");
 }

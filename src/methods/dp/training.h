@@ -12,8 +12,12 @@ typedef struct {
     double drawn, squares; /* sums of the real batch sizes, and of their squares */
     double empty, clipped;
     double sigma;          /* the calibrated one */
-    double target, length; /* that it was calibrated for */
-    double revised;        /* 1 once the target or the length has changed after a step */
+    double target, length; /* that it was calibrated for; a target of 0 is none */
+    double shown;          /* the last epsilon that was logged */
+    double order;          /* of the Renyi filter, or 0 */
+    double revised;        /* 1 once a fork has changed the target or the length */
+    double exhausted;      /* 1 while the target allows no further step */
+    double refused;        /* steps of the run in which the target allowed none of SGD */
 } lathe_dp_tally;
 
 typedef struct {
@@ -22,7 +26,6 @@ typedef struct {
     lathe_dp_tally tally;
     lathe_json *history;
     lathe_json *plan; /* from the key `plan`, or NULL */
-    bool finished;    /* it took all the steps that were asked for */
 } lathe_dp_training;
 
 /* The results and artefacts of the private model, which the trainer holds. */
