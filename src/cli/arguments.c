@@ -28,6 +28,7 @@ const lathe_option lathe_options[] = {
     {"size", "WxH", "a picture's size in pixels (1600x1000), or with --text in cells (100x24)"},
     {"log", NULL, "use the other scale, linear or logarithmic, for y"},
     {"smooth", "SHARE", "smooth curves, from 0 to below 1"},
+    {"apart", NULL, "keep runs that differ only in their seed apart"},
     {"dry-run", NULL, "say what would happen, and do nothing"},
     {"glyphs", "SET", "draw plots with braille, block or ascii characters"},
     {0},

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "cli/print.h"
+#include "cli/view_files.h"
 #include "run/store.h"
 #include "script/script.h"
 
@@ -16,7 +17,9 @@ const lathe_cli_command lathe_cli_commands[] = {
     {"show", "RUN", "print a run's settings and results", "json", 1, 1, false, lathe_cli_show},
     {"open", "RUN", "open the workbench on a run, whoever owns it", "glyphs", 1, 1, false, lathe_cli_open},
     {"export", "RUN --png|--csv|--text", "write a run's views as pictures or tables",
-     "json,png,csv,text,glyphs,view,out,x,size,log,smooth", 1, 2, true, lathe_cli_export},
+     "json," LATHE_VIEW_FILE_OPTIONS, 1, 2, true, lathe_cli_export},
+    {"compare", "RUN RUN...", "set runs side by side, and overlay their curves",
+     "json,apart," LATHE_VIEW_FILE_OPTIONS, 2, SIZE_MAX, false, lathe_cli_compare},
     {"steer", "RUN key=value...", "edit a live run", "json,config", 1, 1, true, lathe_cli_steer},
     {"pause", "RUN", "pause a live run", "json", 1, 1, false, lathe_cli_pause},
     {"continue", "RUN", "let a paused run go on", "json", 1, 1, false, lathe_cli_continue},

@@ -79,6 +79,19 @@ void lathe_listing_print(lathe_listing *listing, const char *indent) {
     *listing = (lathe_listing){0};
 }
 
+void lathe_print_table(const lathe_view *table) {
+    lathe_listing rows = {0};
+    lathe_strings *row = lathe_listing_add(&rows, NULL);
+    for (size_t i = 0; i < table->columns.count; i++)
+        lathe_strings_add(row, table->columns.items[i]);
+    LATHE_JSON_EACH (cells, table->cells) {
+        row = lathe_listing_add(&rows, NULL);
+        LATHE_JSON_EACH (cell, cells)
+            lathe_strings_take(row, lathe_json_plain(cell, 6));
+    }
+    lathe_listing_print(&rows, "");
+}
+
 char *lathe_progress_text(const lathe_progress *progress) {
     return progress->steps > 0
                ? lathe_format("%" PRId64 "/%" PRId64, progress->step, progress->steps)

@@ -23,6 +23,9 @@ __attribute__((sentinel)) lathe_strings *lathe_listing_add(lathe_listing *listin
 /* Prints each row after `indent`, and empties the listing. */
 void lathe_listing_print(lathe_listing *listing, const char *indent);
 
+/* A table view, with numbers to six digits. */
+void lathe_print_table(const lathe_view *table);
+
 /* A run as --json asks, or else as a summary. `whole` adds its settings, edits and views. */
 void lathe_print_run(const lathe_arguments *arguments, const char *dir, bool whole);
 /* "620/1000", or "620" where the end is not known. The caller frees it. */

@@ -111,5 +111,8 @@ typedef struct {
  * `request` may be NULL. Needs the logs. */
 lathe_view *lathe_record_view(const lathe_record *record, const char *name,
                               const lathe_view_request *request, lathe_error *error);
+/* The chart of one series alone, in the looks of the task's chart that holds it. */
+lathe_view *lathe_record_series_chart(const lathe_record *record, const char *series, const char *x,
+                                      lathe_error *error);
 
 #endif

@@ -21,11 +21,11 @@ static bool has_points(const lathe_record *record, const char *names) {
     return false;
 }
 
-static bool is_charted(const lathe_record *record, const char *series) {
+static const lathe_json *chart_holding(const lathe_record *record, const char *series) {
     LATHE_JSON_EACH (view, lathe_json_get(record->document, "views"))
         if (lathe_listed(lathe_json_get_text(view, "series", NULL), series))
-            return true;
-    return false;
+            return view;
+    return NULL;
 }
 
 static void list_view(lathe_json *list, const char *name, const char *title, bool overview,
@@ -60,7 +60,7 @@ lathe_json *lathe_record_views(const lathe_record *record) {
             list_view(list, name, lathe_json_get_text(view, "title", NULL), overview, source);
     }
     for (size_t i = 0; i < record->series_count; i++)
-        if (!is_charted(record, record->series[i].name))
+        if (!chart_holding(record, record->series[i].name))
             list_view(list, record->series[i].name, NULL, !has_overview && i < 4, "series");
     LATHE_JSON_EACH (view, stored)
         list_view(list, view->key, view->text, false, "stored");
@@ -183,6 +183,17 @@ static lathe_view *chart(const lathe_record *record, const char *name, const lat
     return view;
 }
 
+lathe_view *lathe_record_series_chart(const lathe_record *record, const char *series, const char *x,
+                                      lathe_error *error) {
+    lathe_json *looks = lathe_json_object();
+    lathe_json_merge(looks, chart_holding(record, series));
+    lathe_json_set(looks, "series", NULL);
+    lathe_json_set(looks, "title", NULL);
+    lathe_view *view = chart(record, series, looks, x, error);
+    lathe_json_free(looks);
+    return view;
+}
+
 static lathe_view *stored_view(const lathe_record *record, const char *name,
                                const lathe_view_request *request, lathe_error *error) {
     bool back = request->back && request->step < record->progress.step;
@@ -236,7 +247,7 @@ lathe_view *lathe_record_view(const lathe_record *record, const char *name,
         lathe_is_inner_path(name))
         return stored_view(record, name, request, error);
     if (lathe_record_series(record, name))
-        return chart(record, name, NULL, request->x, error);
+        return lathe_record_series_chart(record, name, request->x, error);
     lathe_json *views = lathe_record_views(record);
     lathe_strings names = {0};
     LATHE_JSON_EACH (view, views)
