@@ -213,23 +213,50 @@ static lathe_view *stored_view(const lathe_record *record, const char *name,
     return view;
 }
 
-static lathe_view *computed_view(const lathe_record *record, const lathe_view_spec *spec,
-                                 const lathe_view_request *request, lathe_error *error) {
+/* The run's config under the request's view keys, or NULL. */
+static lathe_config *config_for_looking(const lathe_record *record,
+                                        const lathe_view_request *request, lathe_error *error) {
     lathe_config *config = lathe_config_restore(record->task, record->config, record->given);
-    bool ok = true;
     LATHE_JSON_EACH (setting, request->view_keys) {
         const lathe_param *param = lathe_task_param(record->task, setting->key, error);
-        ok = ok && param &&
-             ((param->flags & LATHE_VIEW_ONLY) ||
-              lathe_refuse(error, "%s: changes results, not only views", param->name)) &&
-             lathe_json_set(config->values, param->name,
-                            lathe_config_read_change(config, param, setting, error));
+        if (param &&
+            (lathe_task_views_take(record->task, param) ||
+             lathe_refuse(error, "%s: changes results, not only views", param->name)) &&
+            lathe_json_set(config->values, param->name,
+                           lathe_config_read_change(config, param, setting, error)))
+            continue;
+        lathe_config_free(config);
+        return NULL;
     }
+    return config;
+}
+
+static lathe_view *computed_view(const lathe_record *record, const lathe_view_spec *spec,
+                                 const lathe_view_request *request, lathe_error *error) {
+    lathe_config *config = config_for_looking(record, request, error);
+    if (!config)
+        return NULL;
     lathe_inspection inspection = {spec->name,  config,          record->results,
                                    record->dir, request->cursor, request->cancel};
-    lathe_view *view = ok ? spec->compute(&inspection, error) : NULL;
+    lathe_view *view = spec->compute(&inspection, error);
     if (view && (!view->title || !*view->title))
         lathe_replace(&view->title, spec->title);
+    lathe_config_free(config);
+    return view;
+}
+
+/* A stored graph is cut where the key that it nudges now stands. */
+static lathe_view *cut_again(lathe_view *view, const lathe_record *record,
+                             const lathe_view_spec *spec, const lathe_view_request *request,
+                             lathe_error *error) {
+    if (!view || view->kind != LATHE_VIEW_GRAPH || !spec || !spec->nudge)
+        return view;
+    lathe_config *config = config_for_looking(record, request, error);
+    if (!config) {
+        lathe_view_free(view);
+        return NULL;
+    }
+    view->graph.cut = lathe_json_get_number(config->values, spec->nudge, view->graph.cut);
     lathe_config_free(config);
     return view;
 }
@@ -245,7 +272,7 @@ lathe_view *lathe_record_view(const lathe_record *record, const char *name,
         return computed_view(record, spec, request, error);
     if (lathe_json_get(lathe_json_get(record->document, "stored_views"), name) &&
         lathe_is_inner_path(name))
-        return stored_view(record, name, request, error);
+        return cut_again(stored_view(record, name, request, error), record, spec, request, error);
     if (lathe_record_series(record, name))
         return lathe_record_series_chart(record, name, request->x, error);
     lathe_json *views = lathe_record_views(record);

@@ -129,6 +129,13 @@ const lathe_param *lathe_task_param(const lathe_task *task, const char *key, lat
     return NULL;
 }
 
+bool lathe_task_views_take(const lathe_task *task, const lathe_param *param) {
+    for (const lathe_view_spec *spec = task->views; spec && spec->name; spec++)
+        if (lathe_same(spec->nudge, param->name))
+            return true;
+    return param->flags & LATHE_VIEW_ONLY;
+}
+
 const lathe_view_spec *lathe_task_view(const lathe_task *task, const char *name) {
     for (const lathe_view_spec *view = task ? task->views : NULL; view && view->name; view++)
         if (lathe_same(view->name, name))

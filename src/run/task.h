@@ -4,7 +4,7 @@
 #define LATHE_RUN_TASK_H
 
 #include "run/config.h"
-#include "run/view.h"
+#include "run/selection.h"
 
 #include <stdatomic.h>
 
@@ -16,7 +16,7 @@ typedef struct {
     const lathe_config *config; /* the present values, view-only keys included */
     const lathe_json *results;  /* so far */
     const char *dir;            /* the run's folder; NULL in a calculator */
-    const lathe_json *cursor;   /* what is selected in the view; may be NULL */
+    const lathe_json *cursor;   /* what is selected (see selection.h); may be NULL */
     const atomic_bool *cancel;  /* raised once nobody wants the answer; may be NULL */
 } lathe_inspection;
 
@@ -29,6 +29,14 @@ typedef struct {
     bool log_y;
     bool overview; /* one of the few that share a run's first tab */
     lathe_view *(*compute)(const lathe_inspection *request, lathe_error *error);
+    /* A computed view that is shown beside this one, and gets this one's selection as its cursor.
+     * With no cursor, as in an export, it should pick something worth showing. */
+    const char *detail;
+    const lathe_view_action *actions; /* on the selection */
+    /* The key that ( and ) nudge while the view has the focus. A graph's cut follows it at once. It
+     * is view-only, or else live: then it edits a live run, and on an ended one changes views
+     * alone. */
+    const char *nudge;
 } lathe_view_spec;
 
 /* Free with lathe_answer_free. */
@@ -105,6 +113,8 @@ const lathe_task *lathe_task_find(const char *name, lathe_error *error);
 const lathe_param *lathe_task_param_at(const lathe_task *task, size_t index);
 const lathe_param *lathe_task_param(const lathe_task *task, const char *key, lathe_error *error);
 const lathe_view_spec *lathe_task_view(const lathe_task *task, const char *name); /* or NULL */
+/* Whether a key may be changed just for looking: it is view-only, or some view nudges it. */
+bool lathe_task_views_take(const lathe_task *task, const lathe_param *param);
 /* The object that `lathe describe --json` prints. */
 lathe_json *lathe_task_describe(const lathe_task *task);
 /* A result or series value for showing, rounded up if the task asks so. `task` may be NULL. */

@@ -37,6 +37,7 @@ void lathe_view_free(lathe_view *view) {
     free(view->values);
     lathe_json_free(view->cells);
     free(view->text);
+    lathe_view_graph_free(&view->graph);
     free(view);
 }
 
@@ -184,5 +185,6 @@ lathe_view *lathe_view_copy(const lathe_view *view) {
                                        sizeof *view->values);
     copy->cells = lathe_json_copy(view->cells);
     copy->text = lathe_copy(view->text);
+    lathe_view_graph_copy(copy, view);
     return copy;
 }

@@ -3,13 +3,14 @@
 #ifndef LATHE_RUN_VIEW_H
 #define LATHE_RUN_VIEW_H
 
-#include "io/json.h"
+#include "run/view_graph.h"
 
 typedef enum {
     LATHE_VIEW_LINES,   /* series */
     LATHE_VIEW_SCATTER, /* series */
     LATHE_VIEW_BARS,    /* series of y, one bar each for every name in `rows` */
     LATHE_VIEW_HEATMAP, /* values */
+    LATHE_VIEW_GRAPH,   /* graph */
     LATHE_VIEW_TABLE,   /* cells */
     LATHE_VIEW_TEXT,    /* text */
 } lathe_view_kind;
@@ -48,9 +49,10 @@ typedef struct {
     bool log;
     double min, max; /* NaN: from the data */
     bool round_up;   /* printed values are never below the true ones: for epsilon and noise */
+    bool diverging;  /* of colours: zero is pale, and each sign has a hue */
 } lathe_axis;
 
-typedef struct {
+struct lathe_view {
     lathe_view_kind kind;
     char *title;
     char *caption;          /* a sentence under it: what to read from it, or what not to */
@@ -64,7 +66,8 @@ typedef struct {
     double *values;              /* rows.count x columns.count, row by row; NaN is empty */
     lathe_json *cells;           /* an array of rows, each an array of numbers, text or null */
     char *text;
-} lathe_view;
+    lathe_view_graph graph; /* see view_graph.h; `value.label` says what the weights are */
+};
 
 lathe_view *lathe_view_new(lathe_view_kind kind, const char *title);
 lathe_view *lathe_view_copy(const lathe_view *view);
@@ -96,6 +99,10 @@ size_t lathe_view_table_width(const lathe_view *table);
 lathe_json *lathe_view_to_json(const lathe_view *view);
 /* Checks everything, so that what it returns is safe to draw even from a damaged file. */
 lathe_view *lathe_view_from_json(const lathe_json *json, lathe_error *error);
+/* For a kind's own reader: calls `read` on each item of a list, which may be absent. */
+bool lathe_view_read_each(lathe_view *view, const lathe_json *json, const char *key,
+                          bool (*read)(lathe_view *, const lathe_json *, lathe_error *),
+                          lathe_error *error);
 
 /* Any view's numbers as a table view, and as CSV in which no text becomes a formula. */
 lathe_view *lathe_view_as_table(const lathe_view *view);

@@ -6,7 +6,8 @@
 enum { FORMAT = 1 };
 
 /* In the order of their enums, each ended by NULL. */
-static const char *const kinds[] = {"lines", "scatter", "bars", "heatmap", "table", "text", NULL};
+static const char *const kinds[] = {"lines", "scatter", "bars", "heatmap",
+                                    "graph", "table",   "text", NULL};
 static const char *const styles[] = {"usual", "line", "dashed", "points", NULL};
 static const char *const mark_kinds[] = {"point", "x_rule", "y_rule", "edit", "checkpoint", NULL};
 
@@ -16,7 +17,8 @@ static void set_if_known(lathe_json *json, const char *key, double number) {
 }
 
 static void write_axis(lathe_json *parent, const char *key, const lathe_axis *axis) {
-    if (!axis->label && !axis->log && !axis->round_up && isnan(axis->min) && isnan(axis->max))
+    if (!axis->label && !axis->log && !axis->round_up && !axis->diverging && isnan(axis->min) &&
+        isnan(axis->max))
         return;
     lathe_json *json = lathe_json_set(parent, key, lathe_json_object());
     lathe_json_set_text(json, "label", axis->label);
@@ -24,6 +26,8 @@ static void write_axis(lathe_json *parent, const char *key, const lathe_axis *ax
         lathe_json_set_bool(json, "log", true);
     if (axis->round_up)
         lathe_json_set_bool(json, "round_up", true);
+    if (axis->diverging)
+        lathe_json_set_bool(json, "diverging", true);
     set_if_known(json, "min", axis->min);
     set_if_known(json, "max", axis->max);
 }
@@ -83,6 +87,8 @@ lathe_json *lathe_view_to_json(const lathe_view *view) {
                        lathe_json_numbers(view->values, view->rows.count * view->columns.count));
     lathe_json_set(json, "cells", lathe_json_copy(view->cells));
     lathe_json_set_text(json, "text", view->text);
+    if (view->kind == LATHE_VIEW_GRAPH)
+        lathe_view_graph_write(json, &view->graph);
     return json;
 }
 
@@ -176,9 +182,9 @@ static bool read_row(lathe_view *view, const lathe_json *json, lathe_error *erro
     return true;
 }
 
-static bool read_each(lathe_view *view, const lathe_json *json, const char *key,
-                      bool (*read)(lathe_view *, const lathe_json *, lathe_error *),
-                      lathe_error *error) {
+bool lathe_view_read_each(lathe_view *view, const lathe_json *json, const char *key,
+                          bool (*read)(lathe_view *, const lathe_json *, lathe_error *),
+                          lathe_error *error) {
     if (!check_list(json, key, error))
         return false;
     const lathe_json *list = lathe_json_get(json, key);
@@ -211,10 +217,12 @@ static bool read_values(lathe_view *view, const lathe_json *json, lathe_error *e
 }
 
 static lathe_axis read_axis(const lathe_json *json) {
-    return (lathe_axis){
-        lathe_copy(lathe_json_get_text(json, "label", NULL)),
-        lathe_json_get_bool(json, "log", false), lathe_json_get_number(json, "min", NAN),
-        lathe_json_get_number(json, "max", NAN), lathe_json_get_bool(json, "round_up", false)};
+    return (lathe_axis){lathe_copy(lathe_json_get_text(json, "label", NULL)),
+                        lathe_json_get_bool(json, "log", false),
+                        lathe_json_get_number(json, "min", NAN),
+                        lathe_json_get_number(json, "max", NAN),
+                        lathe_json_get_bool(json, "round_up", false),
+                        lathe_json_get_bool(json, "diverging", false)};
 }
 
 static bool check_format(const lathe_json *json, lathe_error *error) {
@@ -238,9 +246,10 @@ lathe_view *lathe_view_from_json(const lathe_json *json, lathe_error *error) {
     if (read_names(&view->rows, json, "rows", error) &&
         read_names(&view->columns, json, "columns", error) &&
         read_names(&view->notes, json, "notes", error) && read_values(view, json, error) &&
-        read_each(view, json, "series", read_series, error) &&
-        read_each(view, json, "marks", read_mark, error) &&
-        read_each(view, json, "cells", read_row, error))
+        lathe_view_read_each(view, json, "series", read_series, error) &&
+        lathe_view_read_each(view, json, "marks", read_mark, error) &&
+        lathe_view_read_each(view, json, "cells", read_row, error) &&
+        lathe_view_graph_read(view, json, error))
         return view;
     lathe_view_free(view);
     return NULL;

@@ -155,6 +155,8 @@ lathe_view *lathe_view_as_table(const lathe_view *view) {
         tabulate_text(table, or_else(view->text, ""));
     else if (view->kind == LATHE_VIEW_HEATMAP)
         tabulate_grid(table, view);
+    else if (view->kind == LATHE_VIEW_GRAPH)
+        lathe_view_graph_tabulate(table, view);
     else if (view->kind == LATHE_VIEW_BARS)
         tabulate_bars(table, view);
     else if (view->kind == LATHE_VIEW_LINES && all_rise(view))
