@@ -79,6 +79,11 @@ bool lathe_send(const char *dir, lathe_order order, double patience, bool *taken
 void lathe_run_hold_at(lathe_run *run, int64_t step);
 /* The steps done if it is waiting so, else -1. */
 int64_t lathe_run_held(lathe_run *run);
+/* Lets a queued run have this one's core: a hook that waits for that run would wait for ever. */
+void lathe_core_give_back(lathe_run *run);
+/* Writes the folder now instead of within a tenth of a second, so that a hook reads its own step.
+ */
+void lathe_run_publish(lathe_run *run);
 /* Waits until any of this process's runs is held, changes status or ends, or for `seconds`. Pass
  * what the last call returned (0 at first), and nothing that happened in between is missed. */
 uint64_t lathe_await_runs(uint64_t seen, double seconds);

@@ -172,7 +172,6 @@ void lathe_active_add(lathe_run *run);
 void lathe_active_remove(lathe_run *run);
 /* Takes a core if one is free and no older run waits for it; otherwise joins the queue. */
 bool lathe_core_take(lathe_run *run);
-void lathe_core_give_back(lathe_run *run);
 /* Wakes lathe_await_runs. */
 void lathe_announce(void);
 

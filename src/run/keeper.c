@@ -127,8 +127,8 @@ static bool write_document(lathe_run *run, const lathe_json *document, lathe_sta
     return true;
 }
 
-bool lathe_keeper_publish(lathe_run *run, lathe_error *error) {
-    pthread_mutex_lock(&run->writing);
+/* Called with `writing` held. */
+static bool publish(lathe_run *run, lathe_error *error) {
     pthread_mutex_lock(&run->mutex);
     int64_t done = run->orders_done;
     pthread_mutex_unlock(&run->mutex);
@@ -145,8 +145,35 @@ bool lathe_keeper_publish(lathe_run *run, lathe_error *error) {
     run->orders_shown = done;
     pthread_cond_broadcast(&run->changed);
     pthread_mutex_unlock(&run->mutex);
+    return ok;
+}
+
+bool lathe_keeper_publish(lathe_run *run, lathe_error *error) {
+    pthread_mutex_lock(&run->writing);
+    bool ok = publish(run, error);
     pthread_mutex_unlock(&run->writing);
     return ok;
+}
+
+static void note_trouble(lathe_run *run, const lathe_error *error) {
+    pthread_mutex_lock(&run->mutex);
+    run->trouble = *error;
+    run->troubled = true;
+    pthread_cond_broadcast(&run->changed);
+    pthread_mutex_unlock(&run->mutex);
+}
+
+void lathe_run_publish(lathe_run *run) {
+    /* A run publishes once more before it closes its files, so holding `writing` keeps them open.
+     */
+    pthread_mutex_lock(&run->writing);
+    pthread_mutex_lock(&run->mutex);
+    bool due = run->dirty && !run->closing && !run->troubled;
+    pthread_mutex_unlock(&run->mutex);
+    lathe_error error = {0};
+    if (due && !publish(run, &error))
+        note_trouble(run, &error);
+    pthread_mutex_unlock(&run->writing);
 }
 
 typedef struct {
@@ -203,13 +230,8 @@ void *lathe_keeper(void *argument) {
             continue;
         heartbeat_due = now + LATHE_HEARTBEAT_SECONDS;
         lathe_error error = {0};
-        if (lathe_keeper_publish(run, &error))
-            continue;
-        pthread_mutex_lock(&run->mutex);
-        run->trouble = error;
-        run->troubled = true;
-        pthread_cond_broadcast(&run->changed);
-        pthread_mutex_unlock(&run->mutex);
+        if (!lathe_keeper_publish(run, &error))
+            note_trouble(run, &error);
     }
     return NULL;
 }

@@ -21,5 +21,7 @@ const lathe_task *lathe_script_load_task(const char *path, const char *name, lat
 /* Registers the tasks that $XDG_CONFIG_HOME/lathe/init.lua defines, if there is such a file. Its
  * calls that concern the workbench do nothing. */
 bool lathe_script_load_init(lathe_error *error);
+/* The path of that file, which the caller frees, or NULL if there is none. */
+char *lathe_script_init_file(void);
 
 #endif

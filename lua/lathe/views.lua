@@ -1,0 +1,186 @@
+--- Views: a run's, a calculator's, or made here from tables.
+local check = require("lathe.check")
+local core = require("lathe.core")
+
+---@class lathe.Axis
+---@field label? string
+---@field log? boolean
+---@field min? number
+---@field max? number
+
+---@class lathe.Series
+---@field name? string
+---@field x? number[] 1, 2, 3, ... if left out
+---@field y number[]
+---@field low? number[] with `high`, a band around y
+---@field high? number[]
+---@field style? "line"|"dashed"|"points"
+
+---@class lathe.ViewData
+---@field kind? "lines"|"scatter"|"bars"|"heatmap"|"table"|"text" "lines" if left out
+---@field title? string
+---@field caption? string
+---@field x? string|lathe.Axis a label, or more
+---@field y? string|lathe.Axis
+---@field value? string|lathe.Axis a heatmap's colours
+---@field series? lathe.Series[]
+---@field marks? {kind: "point"|"x_rule"|"y_rule", x?: number, y?: number, label?: string}[]
+---@field rows? (string|number)[] the names of bars, or of a heatmap's rows
+---@field columns? (string|number)[] of a heatmap or a table
+---@field values? number[]|number[][] a heatmap's rows, or one set of bars
+---@field notes? string[] beside each bar
+---@field cells? (string|number)[][] a table's rows
+---@field text? string
+
+---@class lathe.Look
+---@field width? integer pixels of a PNG, or cells of text
+---@field height? integer
+---@field log? boolean
+---@field smoothing? number from 0 to below 1
+---@field glyphs? "braille"|"block"|"ascii"
+
+---@class lathe.View
+---@field package box userdata
+local View = { __name = "a view" }
+View.__index = View
+
+local views = {
+    --- Called before a file is written; true leaves it unwritten.
+    ---@type fun(): boolean?
+    muted = function() end,
+}
+
+local KEYS = "format,kind,title,caption,x,y,value,series,marks,rows,columns,values,notes,cells,text"
+local LOOKS = "width,height,log,smoothing,glyphs"
+
+---@param box userdata
+---@return lathe.View
+function views.wrap(box)
+    return setmetatable({ box = box }, View)
+end
+
+---@param count integer
+---@return integer[]
+local function counting(count)
+    local numbers = {}
+    for i = 1, count do
+        numbers[i] = i
+    end
+    return numbers
+end
+
+---@param data table
+---@param grid number[][]
+local function flatten(data, grid)
+    data.rows, data.columns = data.rows or counting(#grid), data.columns or counting(#grid[1])
+    data.values = {}
+    for i, row in ipairs(grid) do
+        if #row ~= #data.columns then
+            check.fail("row %d has %d values, and needs %d", i, #row, #data.columns)
+        end
+        table.move(row, 1, #row, #data.values + 1, data.values)
+    end
+end
+
+---@param kind string
+---@param given lathe.Series
+---@return lathe.Series
+local function complete_series(kind, given)
+    local series = {}
+    for key, value in pairs(check.keys(given, "name,x,y,low,high,style", "series key")) do
+        series[key] = value
+    end
+    check.type(series.y, "table", "a series' y")
+    series.x = series.x or (kind ~= "bars" and counting(#series.y) or nil)
+    return series
+end
+
+--- A view from tables.
+---@param given lathe.ViewData|lathe.View
+---@return lathe.View
+function views.make(given)
+    if getmetatable(given) == View then
+        return given --[[@as lathe.View]]
+    end
+    local data = { kind = "lines" }
+    for key, value in pairs(check.keys(check.type(given, "table", "a view"), KEYS, "view key")) do
+        data[key] = value
+    end
+    for _, name in ipairs({ "x", "y", "value" }) do
+        local axis = type(data[name]) == "string" and { label = data[name] } or data[name]
+        if type(axis) == "table" and axis[1] then
+            check.fail("%s names an axis; numbers go in series = { { x = ..., y = ... } }", name)
+        end
+        data[name] = axis and check.keys(axis, "label,log,min,max", "axis key")
+    end
+    if data.kind == "bars" and data.values then
+        data.series, data.values = { { y = data.values } }, nil
+    elseif data.values and type(data.values[1]) == "table" then
+        flatten(data, data.values)
+    end
+    local list = check.type(data.series or {}, "table", "series")
+    data.series = {}
+    for i, series in ipairs(list.y and { list } or list) do
+        data.series[i] = complete_series(data.kind, series)
+    end
+    return views.wrap(core.view_make(data))
+end
+
+---@param view lathe.View|lathe.ViewData
+---@return userdata
+function views.box(view)
+    return views.make(view).box
+end
+
+---@param view lathe.View
+---@return userdata
+local function box_of(view)
+    return check.self(view, getmetatable(view) == View and view.box, 'view:export("loss.png")')
+end
+
+--- Its numbers and labels, as `lathe.view` takes them.
+---@return lathe.ViewData
+function View:data()
+    return core.view_data(box_of(self))
+end
+
+--- The view drawn in characters, which is also what `print` shows.
+---@param look? lathe.Look
+---@return string
+function View:text(look)
+    look = check.keys(look, LOOKS, "option")
+    local locale = os.getenv("LC_ALL") or ""
+    locale = locale ~= "" and locale or os.getenv("LC_CTYPE") or os.getenv("LANG") or ""
+    local glyphs = look.glyphs or locale:lower():find("utf%-?8") and "braille" or "ascii"
+    return (core.view_text(box_of(self), look, glyphs):gsub(" +\n", "\n"):gsub("\n+$", ""))
+end
+
+function View:__tostring()
+    return self:text()
+end
+
+--- Saves it as the file's ending says: .png, .csv, .json, .txt, or .md for a text view.
+---@param path string
+---@param look? lathe.Look
+---@return string path
+function View:export(path, look)
+    local box = box_of(self)
+    local ending = (check.type(path, "string", "the file"):match("%.(%w+)$") or ""):lower()
+    look = check.keys(look, LOOKS, "option")
+    if views.muted() then
+        return path
+    elseif ending == "png" then
+        core.view_png(box, path, look)
+    elseif ending == "csv" then
+        core.view_csv(box, path)
+    elseif ending == "json" then
+        core.write_file(path, core.json(self:data()) .. "\n")
+    elseif ending == "txt" or (ending == "md" and self:data().text) then
+        core.write_file(path, self:data().text or self:text(look) .. "\n")
+    else
+        check.fail("%s must end in .png, .csv, .json or .txt (or .md, for a text view)", path)
+    end
+    return path
+end
+
+return views

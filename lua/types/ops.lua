@@ -1,0 +1,70 @@
+---@meta
+--- The engine's ops, for editors. Each is a method of a tensor and a function of `lathe.tensor`.
+--- Shapes broadcast as in NumPy, and a negative axis counts from the end. Without an axis,
+--- reductions take all axes, the softmaxes the last, transpose the last two, others the first.
+
+---@alias lathe.Operand lathe.Tensor|number
+
+---@class lathe.Ops
+---@field neg fun(x: lathe.Tensor): lathe.Tensor
+---@field abs fun(x: lathe.Tensor): lathe.Tensor
+---@field sign fun(x: lathe.Tensor): lathe.Tensor
+---@field square fun(x: lathe.Tensor): lathe.Tensor
+---@field sqrt fun(x: lathe.Tensor): lathe.Tensor
+---@field exp fun(x: lathe.Tensor): lathe.Tensor
+---@field expm1 fun(x: lathe.Tensor): lathe.Tensor
+---@field log fun(x: lathe.Tensor): lathe.Tensor
+---@field log1p fun(x: lathe.Tensor): lathe.Tensor
+---@field sin fun(x: lathe.Tensor): lathe.Tensor
+---@field cos fun(x: lathe.Tensor): lathe.Tensor
+---@field erf fun(x: lathe.Tensor): lathe.Tensor
+---@field tanh fun(x: lathe.Tensor): lathe.Tensor
+---@field sigmoid fun(x: lathe.Tensor): lathe.Tensor
+---@field relu fun(x: lathe.Tensor): lathe.Tensor
+---@field softplus fun(x: lathe.Tensor): lathe.Tensor
+---@field gelu fun(x: lathe.Tensor): lathe.Tensor
+---@field silu fun(x: lathe.Tensor): lathe.Tensor
+---@field add fun(a: lathe.Operand, b: lathe.Operand): lathe.Tensor
+---@field sub fun(a: lathe.Operand, b: lathe.Operand): lathe.Tensor
+---@field mul fun(a: lathe.Operand, b: lathe.Operand): lathe.Tensor
+---@field div fun(a: lathe.Operand, b: lathe.Operand): lathe.Tensor
+---@field pow fun(a: lathe.Operand, b: lathe.Operand): lathe.Tensor
+---@field minimum fun(a: lathe.Operand, b: lathe.Operand): lathe.Tensor
+---@field maximum fun(a: lathe.Operand, b: lathe.Operand): lathe.Tensor
+---@field less fun(a: lathe.Operand, b: lathe.Operand): lathe.Tensor
+---@field less_equal fun(a: lathe.Operand, b: lathe.Operand): lathe.Tensor
+---@field greater fun(a: lathe.Operand, b: lathe.Operand): lathe.Tensor
+---@field greater_equal fun(a: lathe.Operand, b: lathe.Operand): lathe.Tensor
+---@field equal fun(a: lathe.Operand, b: lathe.Operand): lathe.Tensor
+---@field not_equal fun(a: lathe.Operand, b: lathe.Operand): lathe.Tensor
+---@field matmul fun(a: lathe.Operand, b: lathe.Operand): lathe.Tensor
+---@field dot fun(a: lathe.Operand, b: lathe.Operand): lathe.Tensor
+---@field scale fun(x: lathe.Tensor, factor: number): lathe.Tensor
+---@field shift fun(x: lathe.Tensor, offset: number): lathe.Tensor
+---@field power fun(x: lathe.Tensor, exponent: number): lathe.Tensor
+---@field sum fun(x: lathe.Tensor, axis?: integer, keep?: boolean): lathe.Tensor
+---@field mean fun(x: lathe.Tensor, axis?: integer, keep?: boolean): lathe.Tensor
+---@field logsumexp fun(x: lathe.Tensor, axis?: integer, keep?: boolean): lathe.Tensor
+---@field max fun(x: lathe.Tensor, axis?: integer, keep?: boolean): lathe.Tensor
+---@field min fun(x: lathe.Tensor, axis?: integer, keep?: boolean): lathe.Tensor
+---@field argmax fun(x: lathe.Tensor, axis?: integer, keep?: boolean): lathe.Tensor
+---@field argmin fun(x: lathe.Tensor, axis?: integer, keep?: boolean): lathe.Tensor
+---@field reshape fun(x: lathe.Tensor, ...: lathe.Shape): lathe.Tensor
+---@field broadcast fun(x: lathe.Tensor, ...: lathe.Shape): lathe.Tensor
+---@field sum_to fun(x: lathe.Tensor, ...: lathe.Shape): lathe.Tensor
+---@field permute fun(x: lathe.Tensor, ...: lathe.Shape): lathe.Tensor
+---@field clamp fun(x: lathe.Tensor, low: number, high: number): lathe.Tensor
+---@field cast fun(x: lathe.Tensor, dtype: lathe.Dtype): lathe.Tensor
+---@field where fun(condition: lathe.Tensor, a: lathe.Operand, b: lathe.Operand): lathe.Tensor
+---@field matmul_transposed fun(a: lathe.Operand, b: lathe.Operand, transpose_a: boolean, transpose_b: boolean): lathe.Tensor
+---@field linear fun(x: lathe.Tensor, weight: lathe.Tensor, bias?: lathe.Tensor): lathe.Tensor
+---@field softmax fun(x: lathe.Tensor, axis?: integer): lathe.Tensor
+---@field log_softmax fun(x: lathe.Tensor, axis?: integer): lathe.Tensor
+---@field transpose fun(x: lathe.Tensor, axis?: integer, other_axis?: integer): lathe.Tensor
+---@field slice fun(x: lathe.Tensor, axis: integer, start: integer, stop: integer): lathe.Tensor
+---@field pad fun(x: lathe.Tensor, axis: integer, before: integer, after: integer): lathe.Tensor
+---@field concat fun(parts: lathe.Tensor[], axis?: integer): lathe.Tensor
+---@field index_select fun(x: lathe.Tensor, indices: lathe.Tensor, axis?: integer): lathe.Tensor
+---@field gather fun(x: lathe.Tensor, indices: lathe.Tensor, axis: integer): lathe.Tensor
+---@field index_add fun(x: lathe.Tensor, indices: lathe.Tensor, axis: integer, length: integer): lathe.Tensor
+---@field scatter_add fun(x: lathe.Tensor, indices: lathe.Tensor, axis: integer, length: integer): lathe.Tensor
