@@ -193,6 +193,8 @@ function define.check(spec)
         as_typed(param, PARAM_TEXTS)
         if param.range and not is_range(param.range) then
             check.fail('%s: a range is written like "(0,1]" or "[1,inf)"', param.name)
+        elseif param.length and param.live then
+            check.fail("%s: a length cannot be live; a fork makes a run longer", param.name)
         end
         fields[#fields + 1] = param.essential and param.name or nil
     end

@@ -121,19 +121,12 @@ end
 
 --- For `for step in run:steps(count) do`. Between steps, which count from 1, the run is paused,
 --- edited and checkpointed, and the tensors that the last step made are freed.
----@param count integer|string|fun(): integer a key's name or a function is read at every step
+---@param count number math.huge for a loop that ends by `break`
 ---@param name? string of the loop's stage
 ---@return fun(): integer?
 function Run:steps(count, name)
     check.self(self, getmetatable(self) == Run, "run:steps(100)")
-    local function length()
-        local steps = type(count) == "string" and self.config[count]
-            or type(count) == "function" and count()
-            or count
-        steps = steps == math.huge and math.maxinteger or steps
-        return check.count(steps, 0, "the number of steps")
-    end
-    length()
+    count = count == math.huge and math.maxinteger or check.count(count, 0, "the number of steps")
     frame.loops = frame.loops + 1
     local own = open_stage(name or "steps" .. (frame.loops > 1 and frame.loops or ""), {})
     local entered = core.stage_enter()
@@ -145,7 +138,7 @@ function Run:steps(count, name)
         own.save()
         core.scope_close(own.scope)
         own.scope, random.generators = core.scope_open(), {}
-        return core.step(length())
+        return core.step(count)
     end
     return next_step, nil, nil, own ---@diagnostic disable-line: redundant-return-value
 end

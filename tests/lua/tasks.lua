@@ -5,7 +5,7 @@ lathe.task({
     name = "test.sum",
     params = {
         { "lr", default = 1.0, range = "(0,inf)", live = true },
-        { "steps", default = 100, length = true, live = true },
+        { "steps", default = 100, length = true },
         { "width", default = 1 },
         { "fail_at", type = "integer" },
         { "add", type = "number", command = true },
@@ -13,7 +13,7 @@ lathe.task({
     headline = "total",
     run = function(run)
         local state = run:keep({ total = 0 })
-        for step in run:steps("steps") do
+        for step in run:steps(run.config.steps) do
             assert(step ~= run.config.fail_at, "as asked")
             state.total = state.total + run.config.lr + (run:command("add") or 0)
             run:log({ loss = 1 / step, total = state.total })

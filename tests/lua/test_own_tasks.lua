@@ -34,15 +34,6 @@ test("an unedited fork equals its parent, and an edited one replays", function()
     equal(fork:replay():wait().identical, true)
 end)
 
-test("a run that was made longer resumes beyond its first length", function()
-    local run = lathe.start("test.sum", { steps = 10 })
-    run:at(5, function()
-        run:set("steps", 30)
-    end)
-    run:at(20, run.stop)
-    equal(run:wait():resume():wait().results.total, 30)
-end)
-
 test("a temporary cannot be used after its step", function()
     fails("code:1: this tensor was made in a step", body, [[
         local x = T.ones(1) for _ in run:steps(3) do x = x + 1 end]])
