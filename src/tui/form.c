@@ -227,9 +227,11 @@ static void switch_task(form *self, const lathe_task *task) {
 
 static void change(lathe_screen *screen, const lathe_param *param, const lathe_json *value) {
     form *self = (form *)screen;
-    bool as_before = self->parent_dir
-                         ? lathe_json_equal(value, lathe_json_get(self->parent_config, param->name))
-                         : lathe_json_is(value, LATHE_JSON_NULL) && !param->initial;
+    bool as_before =
+        self->parent_dir
+            ? lathe_param_needs_fresh_run(param) &&
+                  lathe_json_equal(value, lathe_json_get(self->parent_config, param->name))
+            : lathe_json_is(value, LATHE_JSON_NULL) && !param->initial;
     if (param == &self->task_row)
         switch_task(self, lathe_task_find(lathe_json_to_text(value, self->task->name), NULL));
     else if (param == &at_row)

@@ -1,6 +1,6 @@
 #include "tui/popup.h"
 
-enum { DETAIL_ROWS = 2 }; /* for the selected choice's detail, where its row cuts it */
+enum { DETAIL_ROWS = 2 }; /* for the selected choice's detail, where rows cut theirs */
 
 typedef struct {
     char *value, *key, *label, *detail;
@@ -158,8 +158,7 @@ static void draw_items(lathe_popup *popup, lathe_cells *cells, lathe_box list, w
         lathe_pen_column(&pen, most.label, faint ? faint : LATHE_STRONG, found[i]->label);
         lathe_pen_write(&pen, faint, "%s", found[i]->detail);
     }
-    if (count &&
-        most.key + most.label + lathe_cells_measure(cells, found[popup->at]->detail) > list.width)
+    if (count)
         lathe_paint_text(cells, &detail, LATHE_INK_PLAIN, found[popup->at]->detail);
     if (count)
         lathe_paint_select(cells, list, popup->at - popup->top);

@@ -1,3 +1,4 @@
+#include "tui/drawer.h"
 #include "tui/handoff.h"
 #include "tui/panel.h"
 #include "tui/run_screen.h"
@@ -76,6 +77,30 @@ static lathe_json *list_numbers(const lathe_run_facts *run, bool final) {
     return listing;
 }
 
+/* Small charts have no room for a legend, so the values under the cursor are also listed. */
+static lathe_json *list_at_cursor(const lathe_screen *screen, double step) {
+    lathe_json *listing = lathe_json_array();
+    for (size_t i = 0; i < screen->viewer->count; i++) {
+        const lathe_pane *pane = screen->viewer->panes[i];
+        if (pane->source != LATHE_PANE_SERIES || !pane->shown || !pane->view)
+            continue;
+        for (size_t s = 0; s < pane->view->series_count; s++) {
+            const lathe_series *series = pane->view->series[s];
+            size_t after = 0;
+            while (after < series->count && series->x[after] <= step)
+                after++;
+            if (!after)
+                continue;
+            lathe_json value = {LATHE_JSON_NUMBER, .number = series->y[after - 1]};
+            const char *name = lathe_same(series->name, "parent") ? pane->name : series->name;
+            char *text = lathe_task_format(screen->run->task, name, &value, 4);
+            lathe_listing_line(listing, series->name, LATHE_INK_PLAIN, "%s", text);
+            free(text);
+        }
+    }
+    return listing;
+}
+
 static void draw_numbers(const lathe_json *listing, lathe_cells *cells, lathe_box box) {
     for (int row = 0; row < box.height && (size_t)row < lathe_json_count(listing); row++) {
         const lathe_json *item = lathe_json_at(listing, (size_t)row);
@@ -126,8 +151,13 @@ static void draw_side(lathe_run_screen *self, lathe_cells *cells, lathe_box side
     }
     if (rows) {
         lathe_box frame = lathe_box_split_top(&side, journal ? rows + 2 : side.height);
-        draw_numbers(numbers, cells,
-                     lathe_paint_frame(cells, frame, final ? "results" : "so far", false));
+        int64_t step = lathe_viewer_step(screen->viewer);
+        char *title = step >= 0 ? lathe_format("at step %lld", (long long)step)
+                                : lathe_copy(final ? "results" : "so far");
+        if (step >= 0)
+            lathe_json_replace(&numbers, list_at_cursor(screen, (double)step));
+        draw_numbers(numbers, cells, lathe_paint_frame(cells, frame, title, false));
+        free(title);
     }
     if (journal)
         draw_journal(self, cells, side);
@@ -172,7 +202,7 @@ void lathe_run_screen_draw(lathe_screen *screen, lathe_cells *cells, lathe_box b
     int64_t warnings = lathe_json_get_int(self->details, "warnings", 0);
     lathe_pen edge = lathe_pen_at(cells, body, body.height - 1);
     edge.end -= 2;
-    if (warnings)
+    if (warnings && !lathe_drawer_is_open(screen->ui))
         lathe_pen_right(&edge, LATHE_INK_WARNING, " %lld warning%s in the log ",
                         (long long)warnings, warnings == 1 ? "" : "s");
 }

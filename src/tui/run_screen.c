@@ -218,7 +218,10 @@ static void take_facts(lathe_run_screen *self, lathe_run_facts *run) {
     lathe_screen *screen = &self->screen;
     lathe_facts_free(self->facts);
     screen->run = self->facts = run;
-    bool task_in_path = lathe_same(screen->below->title, run->task_name);
+    const lathe_screen *below = screen->below;
+    bool task_in_path =
+        lathe_same(below->title, run->task_name) ||
+        (below->viewer && below->run && lathe_same(below->run->task_name, run->task_name));
     free(screen->title);
     screen->title =
         lathe_format("%s%s%s", task_in_path ? "" : run->task_name,

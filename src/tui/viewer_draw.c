@@ -66,8 +66,7 @@ static char *pane_title(const lathe_pane *pane) {
     if (pane->options.smoothing > 0)
         lathe_buffer_format(&title, ", smooth %s",
                             lathe_format_short(pane->options.smoothing, 2).text);
-    if (pane->options.zoomed)
-        lathe_buffer_add(&title, ", zoomed");
+
     return lathe_buffer_take(&title);
 }
 

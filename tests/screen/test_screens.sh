@@ -1,0 +1,138 @@
+#!/usr/bin/env bash
+# Home, forms, calculators and the console, on tasks whose screens never vary.
+# shellcheck source=tests/support/screen.sh
+source "$ROOT/tests/support/screen.sh"
+
+test_form() {
+    with_toy
+    open_workbench 80 24 toy.decay lr=0.2
+    see_saved form
+    press Enter -1 Enter
+    see '! ' 'above 0'
+    press Escape
+    see_no '! '
+    press d
+    see_no lr=
+    paste_text $'0.25\n'
+    press Enter
+    see 'lathe run toy.decay lr=0.25'
+}
+
+test_calculator_in_ascii() {
+    with_toy
+    WITH='LC_ALL=C' open_workbench 80 24 toy.area
+    see 'AREA 12'
+    press m l
+    see 'AREA 16'
+    press m
+    see_saved calculator
+    press c
+    see_saved pins
+}
+
+test_finished_run() {
+    with_toy
+    lathe run toy.decay --json >/dev/null
+    open_workbench 80 24 open last
+    see_saved run
+    resize 160 50
+    see_saved run-wide
+    press Tab h h
+    see 'at step 38'
+    press t
+    see 'rows 1-'
+    press t a Down Down Down Enter
+    see_no 'at step'
+}
+
+test_help_lists_and_runs_actions() {
+    with_toy
+    open_workbench 80 24 toy.area
+    see 'AREA 12'
+    press '?' pin
+    see 'no answer is pinned' 'pin the answer'
+    press C-u raise Enter
+    see 'AREA 16'
+}
+
+test_two_keys_to_a_demo() {
+    open_workbench 80 24
+    see 'No runs yet. Press r'
+    press '?' 'run: the demo' Enter
+    eventually run_holds last '.config.preset == "demo"'
+    see step
+}
+
+test_home_lists_filters_and_trashes() {
+    with_toy
+    lathe run toy.decay --name slow lr=0.01 --json >/dev/null
+    lathe run toy.decay --name quick lr=0.5 --json >/dev/null
+    lathe fork slow --at 10 lr=0.2 --json >/dev/null
+    mkdir "$LATHE_RUNS/broken" && echo '{' >"$LATHE_RUNS/broken/run.json"
+    open_workbench 120 30
+    see 'Runs: 4' damaged run.json
+    contains "$(screen | grep -A1 ' slow ')" 'fork @10'
+    press / 'method=toy loss>1'
+    see 'Runs: 1 of 4' slow
+    press Enter N C-u patient Enter '#' 'one two' Enter
+    eventually run_holds patient '.tags == ["one", "two"]'
+    press Escape / tag=two Enter
+    see 'Runs: 1 of 4' patient
+    press D
+    see 'Runs: 0 of 3'
+    press u
+    see 'Runs: 1 of 4' patient
+    press q
+    see_exit 0
+}
+
+test_names_stay_text() {
+    with_toy
+    lathe run toy.decay --json >/dev/null
+    printf '{"note": "a\\u001b[2Jb"}' >"$LATHE_RUNS/$(run_id last)/labels.json"
+    open_workbench 80 24
+    see 'Runs: 1'
+    press Tab
+    see 'a\x1b[2Jb'
+}
+
+test_console() {
+    with_toy
+    open_workbench 80 24 toy.area
+    press : 'for i = 1, 2 do' Enter
+    see ' ... '
+    press 'print(i * 1111) end' Enter
+    see 2222
+    press 'lathe.bin' Tab
+    see 'lua> lathe.bind'
+    press '("W", "right")' Enter 'while true do end' Enter
+    see 'Lua, running'
+    press C-c
+    see_no 'Lua, running'
+    press 'error("mis" .. "hap")' Enter
+    see mishap
+    press Up Up
+    eventually test "$(screen | grep -c 'while true')" -ge 1
+    press C-u 'lathe.open("toy.area", { width = 9 })' Enter
+    see 'AREA 36'
+    press Escape
+    see_no 'lua>'
+    press W
+    see 'AREA 40'
+}
+
+test_mouse() {
+    with_toy
+    open_workbench 80 24 toy.area
+    see 'AREA 12'
+    equal "$(terminal_flag mouse_any_flag)" 0
+    press M
+    see 'the mouse is on'
+    equal "$(terminal_flag mouse_any_flag)" 1
+    in_tmux send-keys -l $'\e[<0;8;5M\e[<0;8;5m'
+    see '> height'
+    press q q
+    see_exit 0
+}
+
+run_tests
