@@ -326,8 +326,7 @@ static void draw_help(const form *self, lathe_cells *cells, lathe_box box) {
         lathe_panel_draw_help(self->screen.panel, cells, &box);
     else
         lathe_paint_text(cells, &box, LATHE_INK_PLAIN,
-                         is_fork(self) ? "The fork is its parent up to that step, and has these "
-                                         "settings from there. A longer run extends a finished one."
+                         is_fork(self) ? "The fork is its parent up to that step, or up to the checkpoint before it if a key that is not live changes. More steps extend a finished run."
                                        : self->task->summary);
 }
 
