@@ -170,6 +170,7 @@ static void change(lathe_screen *screen, const lathe_param *param, const lathe_j
         keep_answer(self);
     else
         self->edited = true;
+    self->waiting = NULL;
     bool unset = !value || value->kind == LATHE_JSON_NULL;
     if (!unset)
         drop_rivals(self, param);

@@ -59,9 +59,13 @@ static void write_files(lathe_job *job) {
 }
 
 static void written(lathe_ui *ui, lathe_job *job) {
-    if (!lathe_ui_complain(ui, &job->error))
-        lathe_ui_say(ui, LATHE_INK_GOOD, "saved %s%s", lathe_json_get_text(job->out, "path", ""),
-                     job->view->kind == LATHE_VIEW_TEXT ? "" : " and .csv");
+    if (lathe_ui_complain(ui, &job->error))
+        return;
+    const char *path = lathe_json_get_text(job->out, "path", "");
+    char *folder = lathe_path_parent(path);
+    lathe_ui_say(ui, LATHE_INK_GOOD, "saved %s%s in %s", lathe_path_name(path),
+                 job->view->kind == LATHE_VIEW_TEXT ? "" : " and .csv", folder);
+    free(folder);
 }
 
 static lathe_view *listing_as_table(const lathe_pane *pane) {

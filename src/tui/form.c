@@ -51,19 +51,26 @@ static lathe_json *settings_of(const form *self) {
 }
 
 static char *command_of(const form *self) {
-    lathe_json *settings = settings_of(self);
-    char *command = lathe_command_line(self->task, settings);
-    lathe_json_free(settings);
-    if (!is_fork(self))
+    if (!is_fork(self)) {
+        lathe_json *settings = settings_of(self);
+        char *command = lathe_command_line(self->task, settings);
+        lathe_json_free(settings);
         return command;
+    }
     lathe_buffer text = {0};
     lathe_buffer_add(&text, "lathe fork ");
     lathe_escape_shell(&text, self->parent_id);
     if (self->at >= 0)
         lathe_buffer_format(&text, " --at %lld", (long long)self->at);
-    const char *after_task = strchr(command + strlen("lathe run "), ' ');
-    lathe_buffer_add(&text, after_task ? after_task : "");
-    free(command);
+    LATHE_JSON_EACH (setting, self->set) {
+        char *value =
+            setting->kind == LATHE_JSON_NULL ? lathe_copy("") : lathe_json_plain(setting, 0);
+        char *pair = lathe_format("%s=%s", setting->key, value);
+        lathe_buffer_char(&text, ' ');
+        lathe_escape_shell(&text, pair);
+        free(pair);
+        free(value);
+    }
     return lathe_buffer_take(&text);
 }
 
@@ -325,9 +332,12 @@ static void draw_help(const form *self, lathe_cells *cells, lathe_box box) {
     if (row->param)
         lathe_panel_draw_help(self->screen.panel, cells, &box);
     else
-        lathe_paint_text(cells, &box, LATHE_INK_PLAIN,
-                         is_fork(self) ? "The fork is its parent up to that step, or up to the checkpoint before it if a key that is not live changes. More steps extend a finished run."
-                                       : self->task->summary);
+        lathe_paint_text(
+            cells, &box, LATHE_INK_PLAIN,
+            is_fork(self)
+                ? "The fork is its parent up to that step, or up to the checkpoint before it if a "
+                  "key that is not live changes. More steps extend a finished run."
+                : self->task->summary);
 }
 
 static void draw(lathe_screen *screen, lathe_cells *cells, lathe_box body) {

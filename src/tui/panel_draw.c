@@ -84,7 +84,9 @@ static void draw_key(lathe_screen *screen, size_t index, lathe_pen pen, bool foc
     if (pen.x < pen.end)
         lathe_pen_column(&pen, 1, LATHE_INK_ACCENT,
                          arrows ? lathe_paint_glyph(cells, "›", ">") : "");
-    const char *remark = lathe_json_get_text(panel->remarks, param->name, param->unit);
+    bool unit_fits = param->unit && (int)strlen(param->unit) <= pen.end - pen.x;
+    const char *remark =
+        lathe_json_get_text(panel->remarks, param->name, unit_fits ? param->unit : NULL);
     if (remark && pen.end - pen.x > 1) {
         int room = pen.end - lathe_cells_measure(cells, remark);
         pen.x = lathe_between(start + (pen.end - start < 26 ? 10 : 12), pen.x + (room > pen.x),

@@ -353,8 +353,10 @@ static double tick(lathe_screen *screen) {
         if (pane->shown && pane->source == LATHE_PANE_COMPUTED)
             compute_view(self, pane);
     }
-    if (!self->reading && (stale || lathe_clock() >= self->due))
+    if (!self->reading && (stale || screen->ui->runs_changed || lathe_clock() >= self->due)) {
+        screen->ui->runs_changed = false;
         read_run(self, stale);
+    }
     return self->reading ? INFINITY : self->due - lathe_clock();
 }
 

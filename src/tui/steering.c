@@ -60,6 +60,7 @@ static void launched(lathe_ui *ui, lathe_job *job) {
     lathe_screen *screen = job->screen;
     const char *dir = lathe_json_get_text(job->out, "dir", NULL);
     screen->launching = false;
+    ui->runs_changed = true;
     lathe_replace(&ui->notice, NULL);
     if (!dir && job->task) {
         lathe_form_refused(ui, job->task, lathe_json_get(job->in, "settings"), job->error.message);

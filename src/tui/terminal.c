@@ -212,7 +212,7 @@ void lathe_terminal_repaint(void) {
 void lathe_terminal_suspend(void) {
     give_back();
     handle(SIGTSTP, SIG_DFL, NULL);
-    raise(SIGTSTP);
+    kill(0, SIGTSTP); /* the whole job, as the terminal would: `make run` is in it too */
     handle(SIGTSTP, on_signal, NULL);
     reset_prog_mode();
     take_over();

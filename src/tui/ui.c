@@ -26,7 +26,7 @@ void lathe_ui_pop(lathe_ui *ui) {
     lathe_popup_close(ui);
     lathe_jobs_cancel(ui->jobs, screen, NULL);
     ui->top = screen->below;
-    ui->dirty = true;
+    ui->dirty = ui->runs_changed = true;
     screen->kind->free(screen);
     lathe_panel_free(screen->panel);
     lathe_viewer_free(screen->viewer);

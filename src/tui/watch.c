@@ -43,6 +43,10 @@ static lathe_json *list_results(const lathe_record *record, const lathe_json *re
         lathe_listing_line(listing, artifact->key, LATHE_INK_ACCENT, "%s",
                            path + (inside ? strlen(record->dir) + 1 : 0));
     }
+    const lathe_handoff *next =
+        record->task && record->status == LATHE_DONE ? record->task->handoffs : NULL;
+    for (; next && next->task; next++)
+        lathe_listing_line(listing, NULL, LATHE_STRONG, "Next: %s (%s)", next->label, next->task);
     LATHE_JSON_EACH (warning, record->warnings)
         lathe_listing_line(listing, NULL, LATHE_INK_WARNING, "warning: %s",
                            lathe_json_to_text(warning, ""));

@@ -7,6 +7,7 @@
 #include "tui/drawer.h"
 #include "tui/quit.h"
 #include "tui/terminal.h"
+#include "tui/viewer.h"
 
 #include <math.h>
 
@@ -18,6 +19,17 @@ static void draw(lathe_ui *ui) {
     lathe_ui_draw(ui, &cells);
     lathe_terminal_show(&cells, ui->caret_x, ui->caret_y);
     lathe_cells_free(&cells);
+}
+
+/* Keys that come together share a frame, unless one shows other panes, which the next may act on.
+ */
+static void take_keys(lathe_ui *ui) {
+    for (lathe_key key; !ui->leaving && lathe_terminal_key(&key); free(key.text)) {
+        lathe_ui_key(ui, &key);
+        const lathe_viewer *viewer = ui->top->viewer;
+        if (viewer && viewer->count && !(viewer->focus && viewer->focus->shown))
+            draw(ui);
+    }
 }
 
 /* Returns what ended it, which is nothing if the user quit. */
@@ -41,8 +53,7 @@ static lathe_terminal_news serve(lathe_ui *ui) {
         if (news.hung_up || news.terminated)
             return news;
         ui->dirty |= news.resized;
-        for (lathe_key key; !ui->leaving && lathe_terminal_key(&key); free(key.text))
-            lathe_ui_key(ui, &key);
+        take_keys(ui);
         if (lathe_jobs_collect(ui->jobs, ui))
             ui->dirty = true;
         lathe_drawer_poll(ui);

@@ -15,7 +15,7 @@ test_form() {
     see_no lr=
     paste_text $'0.25\n'
     press Enter
-    see 'lathe run toy.decay lr=0.25'
+    see 'toy.decay lr=0.25'
 }
 
 test_calculator_in_ascii() {
@@ -37,8 +37,9 @@ test_finished_run() {
     see_saved run
     resize 160 50
     see_saved run-wide
-    press Tab h h
+    press Tab h h h
     see 'at step 38'
+    resize 80 24
     press t
     see 'rows 1-'
     press t a Down Down Down Enter

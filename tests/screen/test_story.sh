@@ -28,7 +28,7 @@ story() {
     eventually run_holds last '.config.lr == 0.5'
     holds "$(journal_of last)" '.[0] | .key == "lr" and .old == 1 and .new == 0.5 and .origin == "keyboard"'
     press 2 e
-    see 'saved ' '.csv'
+    see 'saved dp.train-' '-loss.png and .csv'
     local name
     name=dp.train-$(run_id last)-loss
     equal "$(head -c 4 "$name.png" | tail -c 3)" PNG

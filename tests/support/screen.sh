@@ -20,9 +20,10 @@ close_workbench() {
     local status=$?
     [[ -n ${sockets-} ]] || return $status
     if [[ -s pid ]] && ! has_ended "$(<pid)"; then
-        kill -TERM "$(<pid)" && kill -CONT "$(<pid)"
+        kill -TERM "$(<pid)" 2>/dev/null || true
+        kill -CONT "$(<pid)" 2>/dev/null || true
         eventually has_ended "$(<pid)"
-    fi 2>/dev/null
+    fi
     in_tmux kill-server 2>/dev/null || true
     rm -rf "$sockets"
     sockets=
