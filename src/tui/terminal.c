@@ -14,6 +14,7 @@
 #include <sodium.h>
 #include <stdatomic.h>
 #include <sys/ioctl.h>
+#include <term.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -124,6 +125,15 @@ static bool is_unicode(void) {
     return lathe_same(nl_langinfo(CODESET), "UTF-8");
 }
 
+static bool can_draw_on(const char *name) {
+    int found;
+    if (!name || !*name || setupterm(name, STDOUT_FILENO, &found) != OK)
+        return false;
+    bool moves_cursor = *capability("cup");
+    del_curterm(cur_term);
+    return moves_cursor;
+}
+
 bool lathe_terminal_open(bool want_unicode, lathe_error *error) {
     const char *advice = "`lathe run TASK` works without one", *name = getenv("TERM");
     if (!isatty(STDOUT_FILENO) || tcgetattr(STDIN_FILENO, &terminal.modes) != 0)
@@ -135,8 +145,8 @@ bool lathe_terminal_open(bool want_unicode, lathe_error *error) {
         setlocale(LC_CTYPE, "C.UTF-8");
     terminal.unicode = is_unicode();
     take_signals();
-    terminal.screen = name && *name ? newterm(NULL, stdout, stdin) : NULL;
-    if (!terminal.screen || !*capability("cup"))
+    terminal.screen = can_draw_on(name) ? newterm(NULL, stdout, stdin) : NULL;
+    if (!terminal.screen)
         return lathe_refuse(error, "the workbench cannot draw on a terminal of type '%s'; %s",
                             name ? name : "", advice);
     terminal.ansi = lathe_starts_with(capability("cup"), "\033[");
