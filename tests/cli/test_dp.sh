@@ -158,7 +158,7 @@ test_a_secure_fork_pays_for_its_parents_steps() {
 
 test_a_killed_seeded_run_resumes_to_the_same_bits() {
     start_live steps=400 hidden=8 checkpoint_every=3
-    eventually compgen -G "$LATHE_RUNS/*/checkpoints/*.safetensors"
+    eventually compgen -G "$(field live .dir)/checkpoints/*.safetensors"
     kill_owner
     local resumed
     resumed=$(resume_live)

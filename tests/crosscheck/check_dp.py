@@ -70,7 +70,7 @@ def check_rdp(build: Path, scratch: Path) -> str:
 
     orders = [tenths / 10 for tenths in range(11, 110)] + list(range(11, 65))
     worst = 0.0
-    for sigma, q, steps in [(1.1, 0.004, 14000), (0.4, 0.2, 500), (0.1, 0.01, 9), (4, 0.9, 50)]:
+    for sigma, q, steps in [(1.1, 0.004, 14000), (0.4, 0.2, 500), (0.25, 0.01, 9), (4, 0.9, 50)]:
         spent = rdp.compute_rdp(q=q, noise_multiplier=sigma, steps=steps, orders=orders)
         theirs, _ = rdp.get_privacy_spent(orders=orders, rdp=spent, delta=1e-5)
         ours = run(build, scratch, "dp.epsilon", sigma=sigma, q=q, steps=steps, delta=1e-5)

@@ -48,9 +48,11 @@ static double spacing_for(const problem *task, double epsilon) {
     return fmin(h, epsilon / 200) * (task->effort.rough ? 4 : 1);
 }
 
-/* Large grids are first thinned as far as the promised accuracy allows, and then cut off. */
+/* Large grids are first thinned as far as the promised accuracy allows, and then cut off. A sum's
+ * width grows with the root of its steps, so only long courses are worth the largest. */
 static double thinning(const problem *task, double points, double h, double wanted) {
-    double easy = task->effort.rough ? 0x1p15 : 0x1p17, most = task->effort.rough ? 0x1p20 : 0x1p23;
+    double share = task->effort.rough ? 0.25 : 1, easy = 0x1p17 * share;
+    double most = fmin(fmax(0x1p20, 4e3 * sqrt(task->steps)), 0x1p23) * share * share;
     return fmax(fmax(points / most, fmin(points / easy, 1.8 * wanted / h)), 1);
 }
 
