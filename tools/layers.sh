@@ -13,12 +13,13 @@ allowed() {
     learn) echo learn "$(allowed io)" ;;
     nn) echo nn "$(allowed learn)" ;;
     run) echo run "$(allowed io)" ;;
-    methods/*) echo "$1" run draw lathe "$(allowed nn)" ;;
+    methods/*) echo "$1" run draw "$(allowed nn)" ;;
     methods) echo methods methods/* "$(allowed run)" ;;
     plot) echo plot draw "$(allowed run)" ;;
-    script | api) echo "$1" plot methods draw run lathe "$(allowed nn)" ;;
+    script) echo script plot methods draw run "$(allowed nn)" ;;
+    api) echo api lathe "$(allowed script)" ;;
     tui) echo tui "$(allowed script)" ;;
-    cli) echo cli "$(allowed tui)" ;;
+    cli) echo cli api "$(allowed tui)" ;;
     esac
 }
 

@@ -56,8 +56,7 @@ void lathe_listing_print(lathe_listing *listing, const char *indent) {
             if (width > *widest && width <= WIDEST_PADDED)
                 *widest = width;
         }
-    for (size_t i = 0; i < listing->count; i++) {
-        lathe_strings *row = &listing->rows[i];
+    for (lathe_strings *row = listing->rows; row && row < listing->rows + listing->count; row++) {
         lathe_buffer line = {0};
         lathe_buffer_add(&line, indent);
         for (size_t column = 0; column < row->count && widths; column++) {

@@ -31,10 +31,17 @@ def torch_step_seconds(fused: bool) -> float:
 def mlp_small(build: Path) -> list[Row]:
     # Ten times the steps, so that both sides are timed for about as long.
     repeats = run_json([build / "tests/bench/bench_nn", str(10 * STEPS)], threads=1)
-    lathe = statistics.median(repeats)
+    lathe = statistics.median(repeats["alone"])
     default, fused = torch_step_seconds(fused=False), torch_step_seconds(fused=True)
     note = f"64-64-64-10, batch 32; {default / lathe:.3g}x of its default Adam"
     return [Row("mlp-small", 1, lathe, "PyTorch with fused Adam", fused, goal=10, note=note)]
 
 
-BENCHMARKS = {"mlp-small": mlp_small}
+def logging(build: Path) -> list[Row]:
+    repeats = run_json([build / "tests/bench/bench_nn", "20000"], threads=1)
+    in_run, alone = (statistics.median(repeats[side]) for side in ("in_run", "alone"))
+    note = f"logging every step, and checkpoints, cost {in_run / alone - 1:.1%}"
+    return [Row("logging", 1, in_run, "the same steps with no run", alone, 1 / 1.05, note)]
+
+
+BENCHMARKS = {"mlp-small": mlp_small, "logging": logging}

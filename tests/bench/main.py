@@ -18,7 +18,7 @@ def show(row: Row) -> None:
     verdict = "meets" if ratio >= row.goal else "MISSES"
     print(
         f"{row.name:<16}{row.threads:>4}{row.lathe_seconds * 1e3:>11.4g}"
-        f"{row.peer_seconds * 1e3:>11.5g}{ratio:>9.3g}x  {verdict} {row.goal:g}x of {row.peer}"
+        f"{row.peer_seconds * 1e3:>11.5g}{ratio:>9.3g}x  {verdict} {row.goal:.3g}x of {row.peer}"
         + (f"; {row.note}" if row.note else ""),
         flush=True,
     )

@@ -17,11 +17,10 @@ void check_contains(const char *text, const char *part, const char *file, int li
     _fail(file, line);
 }
 
-void check_ok(int succeeded, const char *message, const char *file, int line) {
-    if (succeeded)
-        return;
+void check_failed(const char *message, const char *file, int line) {
     print_error("failed: %s\n", message);
     _fail(file, line);
+    abort(); /* cmocka has jumped out by now */
 }
 
 void write_text(const char *path, const char *text) {
