@@ -103,7 +103,7 @@ $(BUILD)/libfront.a: $(FRONT_OBJECTS) $(BUILD)/sources.txt
 
 $(BUILD)/lathe: $(BUILD)/obj/src/cli/main.o $(BUILD)/libfront.a $(BUILD)/liblathe.a
 	@echo "  ld $@"
-	@$(LINK) -Wl,--whole-archive $^ -Wl,--no-whole-archive $(LIBS) -o $@
+	@$(LINK) $^ $(LIBS) -o $@
 
 # The program with the tasks of tests/probe beside its own, to test the engine from outside.
 $(BUILD)/tests/lathe-probe: $(call object,src/cli/main.c $(wildcard tests/probe/*.c)) $(BUILD)/libfront.a $(BUILD)/liblathe.a
