@@ -56,7 +56,8 @@ static void solve(lathe_job *job) {
 /* As shown: rounded to the safe side, by the headline if that names it. NULL if the answer has no
  * such result. */
 static lathe_json *shown_result(const calculator *self, const char *name) {
-    const lathe_json *result = lathe_json_get(self->solved->answer.results, name);
+    const lathe_json *result =
+        self->solved ? lathe_json_get(self->solved->answer.results, name) : NULL;
     if (!result)
         return NULL;
     const char *headline = self->solved->answer.headline;

@@ -76,7 +76,10 @@ static void draw_key(lathe_screen *screen, size_t index, lathe_pen pen, bool foc
     int style, start = pen.x;
     char *value = value_text(panel, param, pen.end - pen.x - 3, &style);
     bool arrows = focused && can_nudge(param);
-    lathe_pen_column(&pen, 1, LATHE_INK_ACCENT, arrows ? lathe_paint_glyph(cells, "‹", "<") : "");
+    lathe_pen_column(&pen, 1, LATHE_INK_ACCENT,
+                     arrows ? lathe_paint_glyph(cells, "‹", "<")
+                     : lathe_same(param->name, panel->unknown) ? "="
+                                                               : "");
     if (focused)
         style = LATHE_PICKED | (style & LATHE_STRONG);
     bool fits = lathe_cells_measure(cells, value) + 2 <= pen.end - pen.x;

@@ -75,6 +75,13 @@ static void edit_sent(lathe_ui *ui, lathe_job *job) {
     }
 }
 
+static void send_edit(lathe_run_screen *self, lathe_json *settings, bool undoing) {
+    self->undoing = undoing;
+    self->edit_step = self->facts->progress.step;
+    self->edit_time = lathe_clock();
+    lathe_send_edit(&self->screen, settings, undoing ? "undo" : "keyboard", edit_sent);
+}
+
 static void other_run_chosen(lathe_screen *screen, const char *answer, const lathe_json *change) {
     const lathe_run_facts *run = screen->run;
     if (lathe_same(answer, "fork")) {
@@ -124,11 +131,11 @@ static void edit_live(lathe_run_screen *self, const lathe_param *param, const la
         lathe_json_set(self->pending, param->name, lathe_json_copy(stored));
     lathe_json *settings = lathe_json_object();
     lathe_json_set(settings, param->name, stored);
-    self->undoing = false;
+
     if (!(param->flags & LATHE_COMMAND))
         lathe_ui_say(self->screen.ui, LATHE_INK_FAINT, "%s changes at the next step; u undoes it",
                      param->name);
-    lathe_send_edit(&self->screen, settings, "keyboard", edit_sent);
+    send_edit(self, settings, false);
 }
 
 static void stale_all(lathe_viewer *viewer, lathe_pane_source source) {
@@ -230,8 +237,10 @@ static void take_facts(lathe_run_screen *self, lathe_run_facts *run) {
     screen->viewer->stem = lathe_format("%s-%s", run->task_name, run->name ? run->name : run->id);
     if (run->task && !screen->panel->count)
         lay_out(screen->panel, run);
+    /* A run that has long moved on without the value refused it, or took a later one from Lua. */
+    bool passed = run->progress.step > self->edit_step + 1 && lathe_clock() > self->edit_time + 3;
     for (size_t i = lathe_json_count(self->pending); i-- > 0;)
-        if (has_value(run->config, lathe_json_at(self->pending, i)) ||
+        if (has_value(run->config, lathe_json_at(self->pending, i)) || passed ||
             !lathe_status_is_live(run->status))
             lathe_json_free(lathe_json_take_at(self->pending, i));
     show_settings(self);
@@ -242,7 +251,7 @@ static void take_facts(lathe_run_screen *self, lathe_run_facts *run) {
 static void return_to_form(lathe_run_screen *self) {
     lathe_ui *ui = self->screen.ui;
     lathe_run_facts *run = self->facts;
-    if (!self->just_started || run->status != LATHE_RUN_FAILED || run->progress.step > 0 ||
+    if (!run || !self->just_started || run->status != LATHE_RUN_FAILED || run->progress.step > 0 ||
         !run->task || !run->message || ui->top != &self->screen)
         return;
     self->facts = NULL;
@@ -271,8 +280,7 @@ static void run_read(lathe_ui *ui, lathe_job *job) {
         viewer->panes[i]->loading &= viewer->panes[i]->source == LATHE_PANE_COMPUTED;
     bool live = self->facts && lathe_status_is_live(self->facts->status);
     self->due = lathe_clock() + fmax(live ? 0.1 : 0.5, fmin(4 * job->seconds, 1));
-    if (run)
-        return_to_form(self);
+    return_to_form(self);
 }
 
 static bool is_read(const lathe_pane *pane) {
@@ -317,7 +325,9 @@ static void view_computed(lathe_ui *ui, lathe_job *job) {
 static void compute_view(lathe_run_screen *self, lathe_pane *pane) {
     lathe_json *cursor = lathe_pane_selection(pane);
     const lathe_json *earlier = lathe_json_get(self->cursors, pane->name);
-    bool moved = cursor && earlier ? !lathe_json_equal(cursor, earlier) : cursor || earlier;
+    bool moved =
+        lathe_json_get_int(cursor, "row", -1) != lathe_json_get_int(earlier, "row", -1) ||
+        lathe_json_get_int(cursor, "column", -1) != lathe_json_get_int(earlier, "column", -1);
     bool due = lathe_clock() >= self->compute_due || (!pane->view && !pane->problem);
     if (!moved && !(pane->stale && !pane->loading && due)) {
         lathe_json_free(cursor);
@@ -373,8 +383,7 @@ static void undo(lathe_screen *screen, int unused) {
     if (!lathe_json_count(settings))
         lathe_json_merge(settings, lathe_json_get(self->details, "undo"));
     lathe_json_merge(self->pending, settings);
-    self->undoing = true;
-    lathe_send_edit(screen, settings, "undo", edit_sent);
+    send_edit(self, settings, true);
     show_settings(self);
 }
 

@@ -11,8 +11,10 @@ typedef struct {
     lathe_run_facts *facts; /* NULL until it has been read */
     lathe_json *details;    /* the last `out` of lathe_watch_read */
     lathe_json *pending;    /* edits that were sent and have not shown yet */
+    bool undoing;           /* they are an undo */
+    int64_t edit_step;      /* when the last was sent */
+    double edit_time;
     lathe_json *view_keys;
-    bool undoing; /* those edits are an undo */
     bool just_started;
     int64_t offered; /* the last good step that the user was offered, or -1 */
 

@@ -105,7 +105,7 @@ enum { QUIT, HELP, CONSOLE, ZOOM, MOUSE, REPAINT, SUSPEND };
 
 static void act(lathe_screen *screen, int which) {
     lathe_ui *ui = screen->ui;
-    if (which == QUIT && !lathe_drawer_interrupt(ui))
+    if (which == QUIT)
         lathe_ask_to_quit(ui);
     else if (which == HELP)
         lathe_action_list(ui);
@@ -146,24 +146,29 @@ static void use_mouse(lathe_screen *screen, const lathe_key *key) {
         lathe_viewer_mouse(screen, key);
 }
 
-void lathe_ui_key(lathe_ui *ui, const lathe_key *key) {
+/* Offers a key to whatever takes keys raw, from the front to the back. */
+static bool intercept(lathe_ui *ui, const lathe_key *key) {
     lathe_screen *screen = ui->top;
+    if (key->code == LATHE_CONTROL('l') || key->code == LATHE_CONTROL('z'))
+        return false;
+    if (ui->popup || lathe_drawer_is_open(ui)) {
+        (ui->popup ? lathe_popup_key : lathe_drawer_key)(ui, key);
+        return true;
+    }
+    return (screen->panel && lathe_panel_key(screen, key)) ||
+           (screen->kind->key && screen->kind->key(screen, key)) ||
+           (key->code == LATHE_CONTROL('c') && lathe_drawer_interrupt(ui));
+}
+
+void lathe_ui_key(lathe_ui *ui, const lathe_key *key) {
     if (key->code == LATHE_KEY_UNKNOWN)
         return;
     ui->dirty = true;
     lathe_replace(&ui->notice, NULL);
-    bool for_terminal = key->code == LATHE_CONTROL('l') || key->code == LATHE_CONTROL('z');
-    if (for_terminal)
-        lathe_action_press(ui, lathe_key_name(key->code).text);
-    else if (ui->popup)
-        lathe_popup_key(ui, key);
-    else if (lathe_drawer_is_open(ui))
-        lathe_drawer_key(ui, key);
-    else if ((screen->panel && lathe_panel_key(screen, key)) ||
-             (screen->kind->key && screen->kind->key(screen, key)))
+    if (intercept(ui, key))
         return;
-    else if (key->code >= LATHE_KEY_CLICK)
-        use_mouse(screen, key);
+    if (key->code >= LATHE_KEY_CLICK)
+        use_mouse(ui->top, key);
     else if (key->code != LATHE_KEY_PASTE)
         lathe_action_press(ui, lathe_key_name(key->code).text);
 }

@@ -96,7 +96,7 @@ void lathe_pane_fill(lathe_pane *pane, lathe_view *view, const char *problem) {
     pane->loading = false;
     if (view)
         pane->natural_height =
-            view->kind == LATHE_VIEW_TABLE ? (int)lathe_json_count(view->cells) + 3 : 0;
+            view->kind == LATHE_VIEW_TABLE ? (int)lathe_json_count(view->cells) + 4 : 0;
     lathe_replace(&pane->problem, view ? NULL : problem);
 }
 
@@ -121,10 +121,7 @@ static bool is_heatmap(const lathe_pane *pane) {
 lathe_json *lathe_pane_selection(const lathe_pane *pane) {
     if (!is_heatmap(pane) || !pane->options.has_cursor)
         return NULL;
-    lathe_json *selection = lathe_json_object();
-    lathe_json_set_number(selection, "row", pane->options.row);
-    lathe_json_set_number(selection, "column", pane->options.column);
-    return selection;
+    return lathe_view_cursor(pane->view, pane->options.row, pane->options.column);
 }
 
 /* Panes with the same x axis have one cursor and one zoom. */
@@ -240,6 +237,7 @@ static void move_down(lathe_screen *screen, int rows) {
     lathe_pane *pane = screen->viewer->focus;
     if (has_x_axis(pane) && abs(rows) == 1) {
         next_pane(screen, rows);
+        screen->in_viewer = true;
     } else if (has_x_axis(pane)) {
         move_cursor(screen->viewer, pane, rows);
     } else if (is_heatmap(pane)) {

@@ -55,7 +55,7 @@ lathe_pane *lathe_viewer_pane(const lathe_viewer *viewer, const char *name); /* 
 void lathe_pane_fill(lathe_pane *pane, lathe_view *view, const char *problem);
 /* Takes `listing`. `pane` may be NULL. */
 void lathe_pane_list(lathe_pane *pane, lathe_json *listing);
-/* What is selected in a heatmap, as {row, column}; NULL if nothing is. */
+/* What is selected in a heatmap, as a cursor (run/selection.h); NULL if nothing is. */
 lathe_json *lathe_pane_selection(const lathe_pane *pane);
 /* The step under the charts' cursor, or -1. */
 int64_t lathe_viewer_step(const lathe_viewer *viewer);

@@ -13,7 +13,7 @@ import tempfile
 import termios
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from harness import Row
@@ -71,10 +71,8 @@ def workbench(command: list[str | Path], folder: Path) -> Iterator[Workbench]:
         yield opened
     finally:
         opened.process.terminate()
-        try:
+        with suppress(OSError):  # raised once the terminal's other end has closed
             opened.idle(60)
-        except OSError:  # the terminal's other end has closed
-            pass
         opened.process.wait()
         os.close(opened.terminal)
 

@@ -59,9 +59,9 @@ test_help_lists_and_runs_actions() {
 test_two_keys_to_a_demo() {
     open_workbench 80 24
     see 'No runs yet. Press r'
-    press '?' 'run: the demo' Enter
+    press r
     eventually run_holds last '.config.preset == "demo"'
-    see step
+    see step '[1 overview]'
 }
 
 test_home_lists_filters_and_trashes() {
@@ -112,8 +112,8 @@ test_console() {
     see_no 'Lua, running'
     press 'error("mis" .. "hap")' Enter
     see mishap
-    press Up Up
-    eventually test "$(screen | grep -c 'while true')" -ge 1
+    press Up Up ' -- again'
+    see 'lua> while true do end -- again'
     press C-u 'lathe.open("toy.area", { width = 9 })' Enter
     see 'AREA 36'
     press Escape

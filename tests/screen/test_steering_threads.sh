@@ -26,6 +26,7 @@ test_pause_step_edit_and_undo() {
     press u
     eventually run_holds last '.config.lr == 0.01'
     holds "$(journal_of last)" 'map(select(.kind == "edit") | .origin) == ["keyboard", "undo"]'
+    see '‹ 0.01 ›'
     see_no pending
     press u
     see 'no edit to undo'

@@ -28,7 +28,7 @@ test_resizing_keeps_half_typed_text() {
     eventually run_holds last '.config.lr == 0.123'
 }
 
-colours() { screen -e | grep -cE $'\e\\[([0-9]+;)*(3[0-8]|9[0-7])[;m]' || true; }
+colours() { in_tmux capture-pane -p -e | grep -cE $'\e\\[([0-9]+;)*(3[0-8]|9[0-7])[;m]' || true; }
 
 test_no_color() {
     open_workbench 80 24 dp

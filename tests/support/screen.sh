@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # For tests that drive the workbench in tmux. Each test has a server of its own, and waits for what
 # it expects to see. UPDATE_SCREENS=1 rewrites the saved screens instead of comparing them.
-# shellcheck source=tests/support/shell.sh
+# shellcheck source=/dev/null
 source "$ROOT/tests/support/shell.sh"
 
 in_tmux() { tmux -u -S "$sockets/tmux" "$@"; }
@@ -57,7 +57,7 @@ open_workbench() {
 
 in_workbench() { [[ $(terminal_flag alternate_on) == 1 && -n $(screen) ]]; }
 terminal_flag() { in_tmux display-message -p "#{$1}"; }
-screen() { in_tmux capture-pane -p "$@"; }
+screen() { in_tmux capture-pane -p; }
 resize() { in_tmux resize-window -x "$1" -y "$2"; }
 
 # press KEY...: tmux's names for keys; any other word is typed.
@@ -76,11 +76,12 @@ hides() { lacks "$(screen)" "$1"; }
 see() { eventually shows "$@"; }
 see_no() { eventually hides "$1"; }
 
-# Run ids, times and the scratch folder differ from one test run to the next.
+# Run ids and times differ from one test run to the next.
 steady_screen() {
     local dir masks=(-e 's/ +ran for [0-9.ms]+$//')
-    for dir in "$LATHE_RUNS"/*/; do masks+=(-e "s/$(basename "$dir" | tr -d '*')\\b/RUN_ID/g"); done
-    [[ -d $LATHE_RUNS && -n $(ls "$LATHE_RUNS") ]] || masks=("${masks[@]:0:2}")
+    for dir in "$LATHE_RUNS"/*; do
+        [[ ! -d $dir ]] || masks+=(-e "s/${dir##*/}/RUN_ID/g")
+    done
     screen | sed -E "${masks[@]}"
 }
 matches_saved() { diff -u "$ROOT/tests/screen/saved/$1.txt" <(steady_screen) >&2; }
