@@ -36,7 +36,8 @@ lathe.task({
         for _, method in ipairs({ "descent", "newton" }) do
             -- A resumed run skips a stage that had finished, and still gets what it returned.
             local value = run:stage(method, function()
-                local w = run:keep(T.parameter({ -1.2, 1 }, "f64"))
+                local w = T.parameter({ -1.2, 1 }, "f64")
+                run:keep({ w = w })
                 for _ in run:steps(run.config.steps) do
                     local f = rosenbrock(w)
                     run:log(method, f)

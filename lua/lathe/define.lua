@@ -3,8 +3,17 @@ local check = require("lathe.check")
 local core = require("lathe.core")
 
 ---@alias lathe.ParamType
----| "number"|"integer"|"boolean"|"choice"|"text"|"numbers"|"integers"
----| "column"|"columns"|"input"|"output"
+---| "number"
+---| "integer"
+---| "boolean"
+---| "choice"
+---| "text"
+---| "numbers"
+---| "integers"
+---| "column"
+---| "columns"
+---| "input"
+---| "output"
 
 ---@class lathe.Param
 ---@field [1]? string its name, or use `name`

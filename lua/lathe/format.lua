@@ -37,8 +37,9 @@ local function describe(value, indent, open)
     local keys, items, inner = check.sorted_keys(value), {}, indent .. "  "
     for i = 1, math.min(#keys, MOST_ITEMS) do
         local key = keys[i]
-        local name = type(key) == "string" and key:match("^[%a_][%w_]*$")
-        local label = key == i and "" or (name or "[" .. describe(key, inner, open) .. "]") .. " = "
+        local is_name = type(key) == "string" and key:match("^[%a_][%w_]*$")
+        local name = is_name and key or ("[%s]"):format(describe(key, inner, open))
+        local label = key == i and "" or (name .. " = ")
         items[i] = label .. describe(value[key], inner, open)
     end
     open[value] = nil

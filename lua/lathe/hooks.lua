@@ -66,7 +66,9 @@ end
 
 ---@param watch lathe.Watch
 local function aim(watch)
-    if watch.fresh or watch.serving or not watch.handle then
+    -- A script that is ending checkpoints its runs where they are, not some unsteered steps later.
+    local ending = core.mode == "script" and core.breaking()
+    if watch.fresh or watch.serving or ending or not watch.handle then
         return
     end
     watch.target = NEVER
@@ -160,6 +162,9 @@ function hooks.serve()
         if not watch.serving and index_of(watched, watch) and not core.breaking() then
             serve_one(watch)
         end
+    end
+    if #watched == 0 then
+        core.serve_in(nil)
     end
     return #watched > 0
 end

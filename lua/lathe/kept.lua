@@ -3,14 +3,22 @@
 --- Tensors are saved and restored where they lie, by the engine. The plain values around them are
 --- saved as text, which is parsed and never run:
 ---
----     i-12;  f0x1.8p+1;  s5:hello  T  F  { key value ... }  @ (a tensor, layer or function)
+---     i-12;  f0x1.8p+1;  s5:hello  T  F     numbers, text and booleans
+---     {3; key value ... }                   a table: the third of those first kept, or 0 if newer
+---     #2;                                   again the second table of this text
+---     @                                     the tensor, layer or function that was first there
+---
+--- A table that was there at first is refilled in place, so the task's locals still lead to it.
 local check = require("lathe.check")
 local core = require("lathe.core")
 
 local kept = {}
 
---- For each table, the keys whose values stay where they are.
----@alias lathe.Fixtures table<table, table>
+--- What a value held when it was first kept.
+---@class lathe.Original
+---@field tables table[]
+---@field numbers table<table, integer> each table's place in `tables`
+---@field fixtures table<table, table> for each table, its values that are not plain
 
 --- Layers and optimisers show only their tensors, so that a fork's new settings are not undone.
 ---@param value any
@@ -32,9 +40,10 @@ end
 ---@param root any
 ---@return lathe.Tensor[] tensors
 ---@return string[] names
----@return lathe.Fixtures
+---@return lathe.Original
 function kept.tensors(root)
-    local tensors, names, fixtures, seen = {}, {}, {}, {}
+    local tensors, names, seen = {}, {}, {}
+    local tables, numbers, fixtures = {}, {}, {}
     local function walk(value, path)
         if seen[value] then
             return
@@ -42,7 +51,8 @@ function kept.tensors(root)
             seen[value] = true
             tensors[#tensors + 1], names[#names + 1] = value, path or "weight"
         elseif type(value) == "table" then
-            seen[value], fixtures[value] = true, {}
+            tables[#tables + 1] = value
+            seen[value], numbers[value], fixtures[value] = true, #tables, {}
             local members = tensors_of(value) or value
             for _, key in ipairs(check.sorted_keys(members)) do
                 local member = rawget(members, key)
@@ -52,7 +62,7 @@ function kept.tensors(root)
         end
     end
     walk(root)
-    return tensors, names, fixtures
+    return tensors, names, { tables = tables, numbers = numbers, fixtures = fixtures }
 end
 
 ---@param value number|string|boolean
@@ -69,15 +79,19 @@ end
 
 --- The plain values of a table as text. It refuses what `decode` could not bring back.
 ---@param root table
----@param fixtures lathe.Fixtures
+---@param original lathe.Original
 ---@return string
-function kept.encode(root, fixtures)
-    local pieces, open = {}, {}
+function kept.encode(root, original)
+    local pieces, written, count, fixtures = {}, {}, 0, original.fixtures
     local function add(object)
-        if open[object] then
-            check.fail("a kept table holds itself")
+        if written[object] then
+            pieces[#pieces + 1] = ("#%d;"):format(written[object])
+            return
+        elseif getmetatable(object) and not original.numbers[object] then
+            check.fail("a checkpoint cannot hold the metatable of a table made after run:keep")
         end
-        open[object], pieces[#pieces + 1] = true, "{"
+        count = count + 1
+        written[object], pieces[#pieces + 1] = count, ("{%d;"):format(original.numbers[object] or 0)
         for _, key in ipairs(check.sorted_keys(object)) do
             local value = rawget(object, key)
             if type(key) == "table" or is_fixture(key) then
@@ -99,7 +113,7 @@ function kept.encode(root, fixtures)
                 )
             end
         end
-        open[object], pieces[#pieces + 1] = nil, "}"
+        pieces[#pieces + 1] = "}"
     end
     add(root)
     return table.concat(pieces)
@@ -129,26 +143,31 @@ local function decode_scalar(text, at)
     return text:sub(after - number, after - 1):gsub("\\(.)", { ["0"] = "\0", ["\\"] = "\\" }), after
 end
 
---- Makes `root` what it was when `text` was written. Tables that it holds are refilled in place.
+--- Makes the original's tables what they were when `text` was written.
 ---@param text string
----@param root table
-function kept.decode(text, root)
-    local at = 1
-    local function fill(object)
-        local present = {}
-        at = at + 1
+---@param original lathe.Original
+function kept.decode(text, original)
+    local at, read = 1, {}
+    local function read_table()
+        local tag, digits, after = text:match("^([{#])(%d+);()", at)
+        local number = tonumber(digits) or refuse_damaged()
+        at = after
+        if tag == "#" then
+            return read[number] or refuse_damaged()
+        end
+        local object, present = original.tables[number] or {}, {}
+        read[#read + 1] = object
         while text:sub(at, at) ~= "}" do
             local key, value
             key, at = decode_scalar(text, at)
-            present[key], value = true, rawget(object, key)
             if text:sub(at, at) == "@" then
-                at = at + 1
-            elseif text:sub(at, at) == "{" then
-                value = type(value) == "table" and value or {}
-                fill(value)
+                value, at = rawget(object, key), at + 1
+            elseif text:find("^[{#]", at) then
+                value = read_table()
             else
                 value, at = decode_scalar(text, at)
             end
+            present[key] = true
             rawset(object, key, value)
         end
         at = at + 1
@@ -157,8 +176,9 @@ function kept.decode(text, root)
                 rawset(object, key, nil)
             end
         end
+        return object
     end
-    fill(root)
+    read_table()
 end
 
 return kept

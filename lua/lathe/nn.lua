@@ -15,6 +15,12 @@ local tensor = require("lathe.tensor")
 ---@overload fun(x: lathe.Tensor, training?: boolean): lathe.Tensor
 local Layer = { __name = "a layer", kept_as = "tensors" } --[[@as any]]
 
+---@class lathe.MlpOptions
+---@field activation? "relu"|"tanh"|"sigmoid"|"softplus"|"gelu"|"silu"
+---@field layer_norm? boolean
+---@field dropout? number
+---@field dtype? lathe.Dtype
+
 ---@class lathe.OptimizerSettings
 ---@field lr? number
 ---@field weight_decay? number
@@ -76,9 +82,9 @@ function nn.layer_norm(width, dtype)
     return layer("layer_norm", { width or false }, { dtype = dtype })
 end
 
---- Linear layers with an activation between them: relu, tanh, sigmoid, softplus, gelu or silu.
----@param widths (integer|integer[])[] the input's, the hidden ones (or a list of them), the output's
----@param options? {activation?: string, layer_norm?: boolean, dropout?: number, dtype?: lathe.Dtype}
+--- Linear layers with an activation between them.
+---@param widths (integer|integer[])[] the input's, the hidden ones or a list of them, the output's
+---@param options? lathe.MlpOptions
 ---@return lathe.Layer
 function nn.mlp(widths, options)
     local flat = {}
@@ -160,7 +166,8 @@ end
 local function optimizer(kind, known)
     return function(model, settings)
         local new = {}
-        for key, value in pairs(check.keys(settings, "lr,weight_decay,clip," .. known, "setting")) do
+        settings = check.keys(settings, "lr,weight_decay,clip," .. known, "setting")
+        for key, value in pairs(settings) do
             new[key] = value
         end
         local tensors, names = nn.parameters(model)

@@ -93,9 +93,12 @@ end
 --- Makes `math.random` one more stream of the run, once a task is running.
 function random.take_over_math()
     local stream = random.stream("math.random")
-    function math.random(low, high)
+    ---@param low any
+    ---@param high any
+    ---@return any
+    local function draw(low, high)
         if not random.generators then
-            return low and plain_random(table.unpack({ low, high })) or plain_random()
+            return high and plain_random(low, high) or low and plain_random(low) or plain_random()
         elseif not low then
             return stream:uniform()
         elseif low == 0 and not high then
@@ -103,6 +106,7 @@ function random.take_over_math()
         end
         return stream:integer(high and low or 1, high or low)
     end
+    rawset(math, "random", draw)
 end
 
 return random

@@ -95,7 +95,7 @@ end
 local function handle(state)
     state.handle = state.handle or core.attach(state.id, state.dir)
     if state.handle and core.ended(state.handle) then
-        local ended <close> = state.handle
+        local ended <close> = state.handle --[[@as any]]
         state.failure, state.handle = { core.failure(ended) }, nil
         state.paused, state.edits = false, {}
     end
@@ -274,7 +274,11 @@ end
 ---@param options? lathe.Launch
 ---@return lathe.Run
 function runs.start(task, settings, options)
-    return adopt(core.start(task, settings, launch(options, "")))
+    local run = adopt(core.start(task, settings, launch(options, "")))
+    if task:find("%.lua$") then
+        core.emit({ kind = "methods" })
+    end
+    return run
 end
 
 --- Starts a run and waits for it.
@@ -611,7 +615,9 @@ function Run:at(step, action)
     end
     -- A run that was already going may slip past before it hears of the hook: late, then. One that
     -- resumes beyond the step has had its turn.
-    local may_be_late, hook = not state.fresh, nil
+    local may_be_late = not state.fresh
+    ---@type lathe.Hook
+    local hook
     hook = hooks.add(state, "at step " .. step, function(run, now)
         hook:remove()
         action(run, now)

@@ -36,12 +36,14 @@ end
 
 ---@param output table
 local function replace_output(output)
-    local current = output
+    local current = output ---@type any
     io.stdout, io.stderr = output, output
-    function io.output(file)
+    ---@param file any
+    local function choose(file)
         current = type(file) == "string" and assert(io.open(file, "w")) or file or current
         return current
     end
+    io.output = choose
     function io.write(...)
         return current:write(...)
     end

@@ -39,17 +39,17 @@ local frame
 ---@param tables table[]
 ---@return fun()
 local function hand_over(tables)
-    local tensors, names, fixtures = kept.tensors(tables)
+    local tensors, names, original = kept.tensors(tables)
     for i, x in ipairs(tensors) do
         core.keep_tensor(names[i], x)
     end
-    local before = kept.encode(tables, fixtures)
+    local before = kept.encode(tables, original)
     local slot = core.keep_text("values", before)
     if core.kept_text(slot) ~= before then
-        kept.decode(core.kept_text(slot), tables)
+        kept.decode(core.kept_text(slot), original)
     end
     return function()
-        core.kept_text(slot, kept.encode(tables, fixtures))
+        core.kept_text(slot, kept.encode(tables, original))
     end
 end
 
@@ -60,7 +60,9 @@ local function close_stage(own, problem)
         problem = select(2, core.protect(own.save))
     end
     if problem == nil and frame ~= own then
-        problem = "stages and loops must end in the order in which they began"
+        -- The frames inside it stay reachable, since the engine still points into them.
+        core.abort("a stage ended before a loop inside it; use `for step in run:steps(count) do`")
+        return
     end
     -- A stage that an error cut short must not pass for finished, even if a pcall catches it.
     if problem ~= nil then
@@ -68,20 +70,11 @@ local function close_stage(own, problem)
     end
     core.stage_close()
     core.scope_close(own.scope)
-    frame = own.parent
+    frame = assert(own.parent)
     random.generators = frame.generators
 end
 
--- Every frame stays here until the engine has let go of its stage.
----@type table<lathe.Frame, boolean>
-local open_frames = {}
-
-local Frame = {}
-
-function Frame.__close(own, problem)
-    close_stage(own, problem)
-    open_frames[own] = nil
-end
+local Frame = { __close = close_stage }
 
 ---@param name string
 ---@param outputs table[] more to keep, for this stage alone
@@ -92,7 +85,6 @@ local function open_stage(name, outputs)
     end
     local around = table.move(frame.kept, 1, #frame.kept, 1, {})
     local own = { parent = frame, kept = around, loops = 0, generators = {} }
-    open_frames[own] = true
     core.stage_open(name)
     local ok, save = core.protect(hand_over, table.move(around, 1, #around, #outputs + 1, outputs))
     if not ok then
@@ -128,7 +120,7 @@ function Run:steps(count, name)
     check.self(self, getmetatable(self) == Run, "run:steps(100)")
     count = count == math.huge and math.maxinteger or check.count(count, 0, "the number of steps")
     frame.loops = frame.loops + 1
-    local own = open_stage(name or "steps" .. (frame.loops > 1 and frame.loops or ""), {})
+    local own = open_stage(name or ("steps" .. (frame.loops > 1 and frame.loops or "")), {})
     local entered = core.stage_enter()
     own.looping = true
     local function next_step()
@@ -152,12 +144,12 @@ function Run:stage(name, body)
     check.self(self, getmetatable(self) == Run, 'run:stage("fold1", function() end)')
     check.type(body, "function", "a stage's body")
     local returned = { n = 0 }
-    local _ <close> = open_stage(check.type(name, "string", "a stage's name"), { returned })
+    local own <close> = open_stage(check.type(name, "string", "a stage's name"), { returned })
     if core.stage_enter() then
         for key, value in pairs(table.pack(body())) do
             returned[key] = value
         end
-        kept.encode(returned, {})
+        own.save()
     end
     return table.unpack(returned, 1, returned.n)
 end
@@ -308,6 +300,7 @@ local function order_pairs()
             if keys[at] ~= nil then
                 return keys[at], rawget(object, keys[at])
             end
+            return nil, nil
         end
     end
 end

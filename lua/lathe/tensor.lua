@@ -185,7 +185,7 @@ function tensor.uniform(shape, low, high, dtype)
 end
 
 --- A copy that lasts, that gradients can be taken by, and that an optimiser can train.
----@param values lathe.Tensor|number|table
+---@param values any a tensor, a number or nested lists
 ---@param dtype? lathe.Dtype for numbers
 ---@return lathe.Tensor
 function tensor.parameter(values, dtype)

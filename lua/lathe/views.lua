@@ -102,7 +102,7 @@ function views.make(given)
     if getmetatable(given) == View then
         return given --[[@as lathe.View]]
     end
-    local data = { kind = "lines" }
+    local data = { kind = "lines" } ---@type table<string, any>
     for key, value in pairs(check.keys(check.type(given, "table", "a view"), KEYS, "view key")) do
         data[key] = value
     end
@@ -111,7 +111,7 @@ function views.make(given)
         if type(axis) == "table" and axis[1] then
             check.fail("%s names an axis; numbers go in series = { { x = ..., y = ... } }", name)
         end
-        data[name] = axis and check.keys(axis, "label,log,min,max", "axis key")
+        data[name] = axis and check.keys(axis --[[@as table]], "label,log,min,max", "axis key")
     end
     if data.kind == "bars" and data.values then
         data.series, data.values = { { y = data.values } }, nil

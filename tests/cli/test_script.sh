@@ -62,7 +62,7 @@ test_a_signal_breaks_the_script_and_checkpoints_its_runs() {
     kill -TERM $!
     wait $! || status=$?
     equal "$status" 130
-    is stopped
+    holds "$(last)" '.status == "stopped" and .step == 6'
 }
 
 test_a_run_of_another_process_is_steered() {
@@ -101,7 +101,7 @@ test_a_changed_task_file_is_refused_and_a_run_folder_is_never_run() {
     echo 'error("it ran")' >mine.lua
     script 'local run = lathe.find("last") print(run:view(), run.results.total)'
     contains "$(lathe script s.lua)" 100
-    lacks "$(lathe replay last 2>&1)" 'it ran'
+    lacks "$(lathe replay last 2>&1 || true)" 'it ran'
     refuses 2 mine.lua fork last
     holds "$(lathe replay last --lua moved.lua --json)" .identical
 }

@@ -34,6 +34,26 @@ test("an unedited fork equals its parent, and an edited one replays", function()
     equal(fork:replay():wait().identical, true)
 end)
 
+test("kept tables come back with their identities", function()
+    local run = lathe.start("test.code", { code = [[
+        local first = { n = 0 }
+        local state = run:keep({ best = first, now = first, odd = { 0 / 0, -math.huge, 2 ^ 53 } })
+        state.self = state
+        for step in run:steps(6) do
+            if step == 2 then
+                state.now = { n = 10 }
+                state.twin = state.now
+            end
+            state.now.n = state.now.n + 1
+        end
+        run:result({ first = first.n, twin = state.self.twin.n, same = state.best == first })
+        run:result("odd", math.type(state.odd[3]) .. state.odd[2] .. tostring(state.odd[1] < 1))
+    ]] })
+    run:at(3, run.stop)
+    local want = { first = 1, twin = 15, same = true, odd = "float-inffalse" }
+    equal({ run:wait():resume():wait().results, run.resumed_from }, { want, 3 })
+end)
+
 test("a temporary cannot be used after its step", function()
     fails("code:1: this tensor was made in a step", body, [[
         local x = T.ones(1) for _ in run:steps(3) do x = x + 1 end]])

@@ -3,7 +3,8 @@ require("tasks")
 local test, equal, fails, edits = harness.test, harness.equal, harness.fails, harness.edits
 
 test("run gives results, config and status", function()
-    local run = lathe.run("test.sum", { steps = "1k", lr = 0.5 }, { name = "first", tags = { "a" } })
+    local labels = { name = "first", tags = { "a" } }
+    local run = lathe.run("test.sum", { steps = "1k", lr = 0.5 }, labels)
     equal({ run.status, run.results.total, run.config.steps }, { "done", 500, 1000 })
     equal({ run.name, run.tags, run.progress.step, run.live }, { "first", { "a" }, 1000, false })
     equal(run:last("total"), 500)

@@ -63,7 +63,8 @@ test("tables are read as people save them, and never run", function()
     local text = "Name;Body Mass\r\nos.exit(3);1,5\r\n;NA\r\nb;2,25\r\n"
     local data = lathe.read_table(harness.write("table.csv", text))
     equal({ #data, data.names }, { 3, { "Name", "Body Mass" } })
-    equal({ data:column("body_mass"), data:column(1) }, { { 1.5, 0 / 0, 2.25 }, { "os.exit(3)", "", "b" } })
+    equal(data:column("body_mass"), { 1.5, 0 / 0, 2.25 })
+    equal(data:column(1), { "os.exit(3)", "", "b" })
     local rows = {}
     for index, row in data:rows() do
         rows[index] = row
