@@ -107,7 +107,8 @@ local function fire(hook, step)
     if not ok then
         hook:remove()
         local where = step and " at step " .. step or ""
-        hooks.report(("%s (%s failed%s and was removed)"):format(problem, hook, where))
+        local outcome = ("a hook of run %s failed%s and was removed"):format(hook.watch.id, where)
+        hooks.report(("%s (%s)"):format(problem, outcome))
     end
 end
 
