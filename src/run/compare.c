@@ -156,8 +156,7 @@ static void find_warnings(lathe_comparison *comparison) {
         if (what)
             lathe_strings_take(
                 warnings,
-                lathe_format("the runs %s (%s), so their results do not compare like for like",
-                             what, key));
+                lathe_format("the runs %s (%s), so this is not like for like", what, key));
     }
     for (size_t i = 0; i < comparison->count; i++) {
         const lathe_record *record = comparison->records[i];

@@ -23,50 +23,19 @@ lathe_json *lathe_comparison_views(const lathe_comparison *comparison) {
             const lathe_record *record = comparison->records[i];
             for (size_t s = 0; s < record->series_count; s++) {
                 const char *name = record->series[s].name;
-                if (!leading || lathe_same(name, record->headline) || lathe_same(name, "loss"))
-                    list_view(list, name, leading || !list->count, "series");
+                if (!leading || lathe_same(name, record->headline))
+                    list_view(list, name, !list->count, "series");
             }
         }
-    list_view(list, "differences", false, "computed");
+    list_view(list, "differences", true, "computed");
     list_view(list, "results", false, "computed");
     return list;
-}
-
-static lathe_view *new_table(const lathe_comparison *comparison, const char *title,
-                             const char *corner) {
-    lathe_view *table = lathe_view_new(LATHE_VIEW_TABLE, title);
-    lathe_strings_add(&table->columns, corner);
-    for (size_t i = 0; i < comparison->group_count; i++)
-        lathe_strings_add(&table->columns, comparison->groups[i].label);
-    return table;
 }
 
 /* Takes `text`. */
 static void add_cell(lathe_json *row, char *text) {
     lathe_json_push(row, lathe_json_string(text));
     free(text);
-}
-
-static lathe_view *differences(const lathe_comparison *comparison) {
-    lathe_view *table = new_table(comparison, "what differs", "key");
-    lathe_json *row = lathe_view_add_row(table);
-    add_cell(row, lathe_copy("runs"));
-    for (const lathe_group *group = comparison->groups;
-         group < comparison->groups + comparison->group_count; group++) {
-        lathe_buffer ids = {0};
-        for (size_t i = 0; i < group->count; i++)
-            lathe_buffer_format(&ids, "%s%s", i ? " " : "", group->runs[i]->id);
-        add_cell(row, ids.data);
-    }
-    for (size_t k = 0; k < comparison->keys.count; k++) {
-        const char *key = comparison->keys.items[k];
-        add_cell(row = lathe_view_add_row(table), lathe_copy(key));
-        for (size_t i = 0; i < comparison->group_count; i++) {
-            const lathe_json *value = lathe_json_get(comparison->groups[i].settings, key);
-            add_cell(row, value ? lathe_json_plain(value, 0) : lathe_copy("-"));
-        }
-    }
-    return table;
 }
 
 static char *result_cell(const lathe_group *group, const char *name) {
@@ -87,8 +56,41 @@ static char *result_cell(const lathe_group *group, const char *name) {
     return with_spread;
 }
 
+static char *members_of(const lathe_group *group) {
+    lathe_buffer names = {0};
+    for (size_t i = 0; i < group->count; i++)
+        lathe_buffer_format(&names, "%s%s", i ? " " : "",
+                            group->runs[i]->name ? group->runs[i]->name : group->runs[i]->id);
+    return lathe_buffer_take(&names);
+}
+
+static lathe_view *differences(const lathe_comparison *comparison) {
+    lathe_view *table = lathe_view_new(LATHE_VIEW_TABLE, "what differs");
+    const char *headline = comparison->count ? comparison->records[0]->headline : NULL;
+    lathe_strings_add(&table->columns, "runs");
+    for (size_t k = 0; k < comparison->keys.count; k++)
+        lathe_strings_add(&table->columns, comparison->keys.items[k]);
+    if (headline)
+        lathe_strings_take(&table->columns, lathe_format("result: %s", headline));
+    for (size_t i = 0; i < comparison->group_count; i++) {
+        const lathe_group *group = &comparison->groups[i];
+        lathe_json *row = lathe_view_add_row(table);
+        add_cell(row, members_of(group));
+        for (size_t k = 0; k < comparison->keys.count; k++) {
+            const lathe_json *value = lathe_json_get(group->settings, comparison->keys.items[k]);
+            add_cell(row, value ? lathe_json_plain(value, 0) : lathe_copy("-"));
+        }
+        if (headline)
+            add_cell(row, result_cell(group, headline));
+    }
+    return table;
+}
+
 static lathe_view *results(const lathe_comparison *comparison) {
-    lathe_view *table = new_table(comparison, "results", "result");
+    lathe_view *table = lathe_view_new(LATHE_VIEW_TABLE, "results");
+    lathe_strings_add(&table->columns, "result");
+    for (size_t i = 0; i < comparison->group_count; i++)
+        lathe_strings_add(&table->columns, comparison->groups[i].label);
     lathe_strings names = lathe_comparison_results(comparison);
     for (size_t n = 0; n < names.count; n++) {
         lathe_json *row = lathe_view_add_row(table);

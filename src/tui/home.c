@@ -154,6 +154,29 @@ static void tag(lathe_screen *screen, int unused) {
     lathe_tag_runs(screen, chosen_runs((home *)screen));
 }
 
+/* With one run marked, the selected run is the other. */
+static lathe_json *runs_to_compare(const home *self) {
+    lathe_json *dirs = lathe_json_count(self->marks) ? chosen_runs(self) : lathe_json_array();
+    const lathe_run_facts *selected = self->screen.run;
+    if (dirs->count == 1 && selected && !lathe_json_get(self->marks, selected->dir))
+        lathe_json_push(dirs, lathe_json_string(selected->dir));
+    return dirs;
+}
+
+static void compare(lathe_screen *screen, int unused) {
+    (void)unused;
+    lathe_json *dirs = runs_to_compare((home *)screen);
+    lathe_open_compare(screen->ui, dirs);
+    lathe_json_free(dirs);
+}
+
+static const char *needs_two_runs(lathe_screen *screen) {
+    lathe_json *dirs = runs_to_compare((home *)screen);
+    bool enough = dirs->count >= 2;
+    lathe_json_free(dirs);
+    return enough ? NULL : "mark two or more runs with m first";
+}
+
 static const char *needs_method(lathe_screen *screen) {
     return selected_method((home *)screen) ? NULL : "there are no methods";
 }
@@ -181,6 +204,7 @@ static const lathe_handler handlers[] = {
     {"filter", start_filter, NULL, 0},
     {"back", go_back, NULL, 0},
     {"mark", mark, needs_row, 0},
+    {"compare", compare, needs_two_runs, 0},
     {"tag", tag, lathe_needs_run, 0},
     {"trash", trash, needs_row, 0},
     {"undo", lathe_untrash_runs, needs_trash, 0},
@@ -376,11 +400,12 @@ static void status(lathe_screen *screen, lathe_pen *pen) {
 
 static void footer(lathe_screen *screen, lathe_buffer *spec) {
     if (((home *)screen)->in_runs)
-        lathe_buffer_format(spec,
-                            "open=open,pause=%s,undo=undo,filter=filter,fork=fork,trash=trash,"
-                            "mark=mark,name=name,again=again,replay=replay,stop=stop,"
-                            "next_pane=methods",
-                            lathe_pause_label(screen->run));
+        lathe_buffer_format(
+            spec,
+            "open=open,compare=compare,pause=%s,undo=undo,filter=filter,fork=fork,trash=trash,"
+            "mark=mark,name=name,again=again,replay=replay,stop=stop,"
+            "next_pane=methods",
+            lathe_pause_label(screen->run));
     else
         lathe_buffer_add(spec, "open=set up,run=demo,next_pane=runs,undo=undo,filter=filter");
 }

@@ -114,5 +114,7 @@ void lathe_form_refused(lathe_ui *ui, const lathe_task *task, const lathe_json *
 void lathe_open_calculator(lathe_ui *ui, const lathe_task *task, const lathe_json *settings);
 /* A run that was `just_started` and fails on its input leads back to the form. */
 void lathe_open_run(lathe_ui *ui, const char *dir, bool just_started);
+/* `dirs` is a list of two or more runs' folders. */
+void lathe_open_compare(lathe_ui *ui, const lathe_json *dirs);
 
 #endif
