@@ -133,6 +133,12 @@ void lathe_preview_draw(lathe_cells *cells, lathe_box box, const lathe_json *pre
         }
     draw_columns(cells, &box, columns, roles, box.height >= 30 ? box.height - 12 : box.height);
     lathe_box_cut_top(&box, 1);
-    if (rows && box.height >= 5)
-        lathe_plot_cells(cells, box, rows, &(lathe_plot_options){.compact = true});
+    if (!rows || !rows->cells || box.height < 5)
+        return;
+    /* Only those that fit, or the table would count the sample as if it were the file. */
+    lathe_view sample = *rows;
+    lathe_json fitting = *rows->cells;
+    fitting.count = (size_t)lathe_least((int)fitting.count, box.height - 2);
+    sample.cells = &fitting;
+    lathe_plot_cells(cells, box, &sample, &(lathe_plot_options){.compact = true});
 }

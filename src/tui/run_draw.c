@@ -130,7 +130,7 @@ static void draw_side(lathe_run_screen *self, lathe_cells *cells, lathe_box side
     lathe_screen *screen = &self->screen;
     bool final = !lathe_status_is_live(self->facts->status);
     lathe_json *numbers = list_numbers(self->facts, final);
-    int journal = side.height >= 38 ? side.height / 5 : 0, help = side.height >= 38   ? 6
+    int journal = side.height >= 30 ? side.height / 5 : 0, help = side.height >= 38   ? 6
                                                                   : side.height >= 20 ? 2
                                                                                       : 0;
     int wanted = lathe_panel_height(screen->panel, cells, side.width - 4) + help + 2;
