@@ -1,0 +1,35 @@
+/* A fit as the stages of a run: starts, bootstrap, then the ablation over cutoffs. */
+#ifndef LATHE_METHODS_SCALE_STUDY_H
+#define LATHE_METHODS_SCALE_STUDY_H
+
+#include "methods/scale/tasks.h"
+
+enum { LATHE_SCALE_CUTOFFS = 5 }; /* 100, 250, 500, none, and the user's own */
+
+typedef struct {
+    lathe_scale_problem problem;
+    lathe_scale_fit fit;
+} lathe_scale_variant;
+
+/* Starts as {0}; end with lathe_scale_study_free. */
+typedef struct {
+    lathe_scale_problem problem;
+    lathe_scale_fit fit;
+    lathe_scale_evidence evidence; /* with the draws made so far */
+    lathe_scale_variant ablation[LATHE_SCALE_CUTOFFS];
+    size_t variants; /* finished so far */
+} lathe_scale_study;
+
+/* Fits `runs` by the run's fit keys, and starts again when one of them is edited. False if there
+ * is no law to report. */
+bool lathe_scale_study_run(lathe_scale_study *study, lathe_run *run, const lathe_scale_runs *runs);
+/* Emits the fit's results, warnings, views and artefacts. */
+void lathe_scale_study_report(const lathe_scale_study *study, lathe_run *run);
+void lathe_scale_study_free(lathe_scale_study *study);
+
+/* The views fit, residuals, law and ablation, as they stand. */
+void lathe_scale_study_show(const lathe_scale_study *study, lathe_run *run);
+/* Every run with its prediction, as a table. */
+lathe_view *lathe_scale_residual_table(const lathe_scale_study *study);
+
+#endif
