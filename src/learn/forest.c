@@ -1,0 +1,204 @@
+/* The rows are sorted by each feature once. A node owns the same stretch of every feature's order,
+ * and a split partitions each stretch stably, so no node sorts anything. */
+#include "learn/forest.h"
+
+#include "base/memory.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+    int64_t feature;    /* -1 for a leaf */
+    double threshold;   /* rows at or below it go left */
+    size_t left, right; /* in a leaf, `left` is where its numbers start in `leaves` */
+} node;
+
+struct lathe_forest {
+    int64_t outputs;
+    node *nodes;
+    size_t *roots;
+    double *leaves, *importances;
+    size_t node_count, root_count, leaf_count;
+};
+
+typedef struct {
+    double value;
+    int64_t row;
+} entry;
+
+typedef struct {
+    lathe_forest *forest;
+    const lathe_forest_options *options;
+    lathe_rng *rng;
+    int64_t rows, features, sample;
+    const double *y;
+    entry *sorted, *order, *spare; /* features x rows, features x sample, and sample */
+    int64_t *chosen, *candidates;  /* a flag for each row; a permutation of the features */
+    double *total, *below;         /* [outputs] the node's mean, and sums of deviations from it */
+} grower;
+
+typedef struct {
+    int64_t feature, count; /* so many rows go left */
+    double gain;
+} split;
+
+static int by_value(const void *a, const void *b) {
+    const entry *first = a, *second = b;
+    if (first->value != second->value)
+        return first->value < second->value ? -1 : 1;
+    return first->row < second->row ? -1 : 1;
+}
+
+static void try_feature(grower *g, int64_t feature, int64_t start, int64_t count, split *best) {
+    int64_t outputs = g->forest->outputs;
+    const entry *order = g->order + feature * g->sample + start;
+    memset(g->below, 0, (size_t)outputs * sizeof *g->below);
+    for (int64_t left = 1; left < count; left++) {
+        const double *y = g->y + order[left - 1].row * outputs;
+        double squares = 0, pairs = (double)left * (double)(count - left);
+        for (int64_t k = 0; k < outputs; k++) {
+            g->below[k] += y[k] - g->total[k];
+            squares += g->below[k] * g->below[k];
+        }
+        if (squares * (double)count > best->gain * pairs &&
+            order[left - 1].value < order[left].value)
+            *best = (split){feature, left, squares * (double)count / pairs};
+    }
+}
+
+static split find_split(grower *g, int64_t start, int64_t count) {
+    split best = {.feature = -1};
+    int64_t wanted = g->options->split_features;
+    bool all = wanted < 1 || wanted >= g->features;
+    for (int64_t k = 0; k < (all ? g->features : wanted); k++) {
+        int64_t pick = all ? k : k + (int64_t)lathe_rng_below(g->rng, (uint64_t)(g->features - k));
+        int64_t feature = g->candidates[pick];
+        g->candidates[pick] = g->candidates[k];
+        g->candidates[k] = feature;
+        try_feature(g, feature, start, count, &best);
+    }
+    return best;
+}
+
+static void partition(grower *g, split by, int64_t start, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        g->chosen[g->order[by.feature * g->sample + start + i].row] = i < by.count;
+    for (int64_t feature = 0; feature < g->features; feature++) {
+        entry *order = g->order + feature * g->sample + start;
+        int64_t left = 0, right = 0;
+        for (int64_t i = 0; i < count; i++) { /* without a branch, which would be a coin toss */
+            entry item = order[i];
+            order[left] = g->spare[right] = item;
+            left += g->chosen[item.row];
+            right += 1 - g->chosen[item.row];
+        }
+        memcpy(order + left, g->spare, (size_t)right * sizeof *order);
+    }
+}
+
+/* Sets `total` to the mean target of a node's rows. False if they all have the same target. */
+static bool average(grower *g, int64_t start, int64_t count) {
+    int64_t outputs = g->forest->outputs;
+    const double *first = g->y + g->order[start].row * outputs;
+    bool mixed = false;
+    for (int64_t k = 0; k < outputs; k++) {
+        double sum = 0;
+        for (int64_t i = start; i < start + count; i++) {
+            double offset = g->y[g->order[i].row * outputs + k] - first[k];
+            sum += offset;
+            mixed = mixed || offset != 0;
+        }
+        g->total[k] = first[k] + sum / (double)count;
+    }
+    return mixed;
+}
+
+static size_t grow(grower *g, int64_t start, int64_t count, int64_t depth) {
+    lathe_forest *forest = g->forest;
+    bool mixed = average(g, start, count);
+    split best = mixed && depth > 0 ? find_split(g, start, count) : (split){.feature = -1};
+    node made = {.feature = best.feature, .left = forest->leaf_count};
+    if (best.feature < 0) {
+        for (int64_t k = 0; k < forest->outputs; k++)
+            *LATHE_PUSH(forest->leaves, forest->leaf_count) = g->total[k];
+    } else {
+        const entry *above = g->order + best.feature * g->sample + start + best.count;
+        double middle = above[-1].value / 2 + above->value / 2;
+        made.threshold = middle < above->value ? middle : above[-1].value;
+        forest->importances[best.feature] += best.gain;
+        partition(g, best, start, count);
+        made.left = grow(g, start, best.count, depth - 1);
+        made.right = grow(g, start + best.count, count - best.count, depth - 1);
+    }
+    *LATHE_PUSH(forest->nodes, forest->node_count) = made;
+    return forest->node_count - 1;
+}
+
+static void add_tree(grower *g) {
+    lathe_rng_permutation(g->rng, g->chosen, g->rows);
+    entry *next = g->order;
+    for (int64_t i = 0; i < g->features * g->rows; i++)
+        if (g->chosen[g->sorted[i].row] < g->sample)
+            *next++ = g->sorted[i];
+    size_t root = grow(g, 0, g->sample, g->options->depth);
+    *LATHE_PUSH(g->forest->roots, g->forest->root_count) = root;
+}
+
+lathe_forest *lathe_forest_fit(int64_t rows, int64_t features, const double *x, int64_t outputs,
+                               const double *y, const lathe_forest_options *options, lathe_rng *rng,
+                               lathe_error *error) {
+    if (rows < 1 || features < 1 || options->trees < 1)
+        return lathe_refuse(error, "a forest needs a row, a feature and a tree at least"), NULL;
+    int64_t sample = (int64_t)fmin(fmax(round(options->row_share * (double)rows), 1), (double)rows);
+    grower g = {NULL, options, rng, rows, features, sample, .y = y};
+    g.sorted =
+        lathe_alloc_data((size_t)(features * (rows + sample) + sample), sizeof(entry), error);
+    if (!g.sorted)
+        return NULL;
+    g.order = g.sorted + features * rows;
+    g.spare = g.order + features * sample;
+    g.chosen = lathe_alloc((size_t)(rows + features), sizeof *g.chosen);
+    g.candidates = g.chosen + rows;
+    g.total = lathe_alloc(2 * (size_t)outputs, sizeof *g.total);
+    g.below = g.total + outputs;
+    g.forest = LATHE_NEW(lathe_forest);
+    g.forest->outputs = outputs;
+    g.forest->importances = lathe_alloc((size_t)features, sizeof(double));
+    for (int64_t feature = 0; feature < features; feature++) {
+        g.candidates[feature] = feature;
+        for (int64_t i = 0; i < rows; i++)
+            g.sorted[feature * rows + i] = (entry){x[i * features + feature], i};
+        qsort(g.sorted + feature * rows, (size_t)rows, sizeof(entry), by_value);
+    }
+    for (int64_t tree = 0; tree < options->trees; tree++)
+        add_tree(&g);
+    free(g.sorted);
+    free(g.chosen);
+    free(g.total);
+    return g.forest;
+}
+
+void lathe_forest_free(lathe_forest *forest) {
+    if (!forest)
+        return;
+    free(forest->nodes);
+    free(forest->roots);
+    free(forest->leaves);
+    free(forest->importances);
+    free(forest);
+}
+
+void lathe_forest_predict(const lathe_forest *forest, const double *row, double *out) {
+    memset(out, 0, (size_t)forest->outputs * sizeof *out);
+    for (size_t tree = 0; tree < forest->root_count; tree++) {
+        const node *at = &forest->nodes[forest->roots[tree]];
+        while (at->feature >= 0)
+            at = &forest->nodes[row[at->feature] <= at->threshold ? at->left : at->right];
+        for (int64_t k = 0; k < forest->outputs; k++)
+            out[k] += forest->leaves[at->left + (size_t)k] / (double)forest->root_count;
+    }
+}
+
+const double *lathe_forest_importances(const lathe_forest *forest) {
+    return forest->importances;
+}

@@ -1,0 +1,159 @@
+#include "numeric/linalg.h"
+
+#include "base/memory.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <pthread.h>
+#include <string.h>
+
+/* LAPACK's own entry points: LAPACKE would load a second LAPACK at start-up and transpose every
+ * matrix. They take columns first, so each sees our matrix transposed, and its "U" is our lower
+ * triangle. The last arguments are the lengths of Fortran's strings. */
+void dpotrf_(const char *, const int *, double *, const int *, int *, size_t);
+void dpotrs_(const char *, const int *, const int *, const double *, const int *, double *,
+             const int *, int *, size_t);
+void dpotri_(const char *, const int *, double *, const int *, int *, size_t);
+void dgetrf_(const int *, const int *, double *, const int *, int *, int *);
+void dgetrs_(const char *, const int *, const int *, const double *, const int *, const int *,
+             double *, const int *, int *, size_t);
+void dsyev_(const char *, const char *, const int *, double *, const int *, double *, double *,
+            const int *, int *, size_t, size_t);
+
+static void hold_to_one_thread(void) {
+    openblas_set_num_threads(1);
+}
+
+void lathe_blas_start(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, hold_to_one_thread);
+}
+
+void lathe_set_identity(int64_t n, double *a) {
+    for (int64_t i = 0; i < n * n; i++)
+        a[i] = 0;
+    for (int64_t i = 0; i < n; i++)
+        a[i * n + i] = 1;
+}
+
+bool lathe_cholesky(int64_t n, double *a) {
+    int size = (int)n, info = 0;
+    lathe_blas_start();
+    if (n > 0)
+        dpotrf_("U", &size, a, &size, &info, 1);
+    for (int64_t i = 0; i < n; i++) {
+        info = info || !isfinite(a[i * n + i]);
+        for (int64_t j = i + 1; j < n; j++)
+            a[i * n + j] = 0;
+    }
+    return info == 0;
+}
+
+void lathe_cholesky_solve(int64_t n, const double *l, int64_t count, double *b) {
+    int size = (int)n, sides = (int)count, info;
+    lathe_blas_start();
+    if (n > 0)
+        dpotrs_("U", &size, &sides, l, &size, b, &size, &info, 1);
+}
+
+void lathe_cholesky_invert(int64_t n, double *l) {
+    int size = (int)n, info;
+    lathe_blas_start();
+    if (n > 0)
+        dpotri_("U", &size, l, &size, &info, 1);
+    for (int64_t i = 0; i < n; i++)
+        for (int64_t j = i + 1; j < n; j++)
+            l[i * n + j] = l[j * n + i];
+}
+
+bool lathe_solve(int64_t n, double *a, int64_t count, double *b) {
+    int size = (int)n, sides = (int)count, info = 0;
+    int *pivots = lathe_alloc((size_t)n + 1, sizeof *pivots);
+    lathe_blas_start();
+    if (n > 0)
+        dgetrf_(&size, &size, a, &size, pivots, &info);
+    if (n > 0 && info == 0)
+        dgetrs_("T", &size, &sides, a, &size, pivots, b, &size, &info, 1);
+    free(pivots);
+    return info == 0;
+}
+
+bool lathe_symmetric_eigen(int64_t n, double *a, double *values) {
+    int size = (int)n, room = 66 * size + 1, info = 0;
+    double *work = lathe_alloc((size_t)room, sizeof *work);
+    lathe_blas_start();
+    if (n > 0)
+        dsyev_("V", "U", &size, a, &size, values, work, &room, &info, 1, 1);
+    free(work);
+    return info == 0;
+}
+
+static void multiply(int64_t n, const double *a, const double *b, double *out) {
+    int size = (int)n;
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, size, size, size, 1, a, size, b, size, 0,
+                out, size);
+}
+
+static double largest_row_sum(int64_t n, const double *a) {
+    double largest = 0;
+    for (int64_t i = 0; i < n; i++) {
+        double sum = 0;
+        for (int64_t j = 0; j < n; j++)
+            sum += fabs(a[i * n + j]);
+        largest = fmax(largest, sum);
+    }
+    return largest;
+}
+
+void lathe_matrix_exp(int64_t n, const double *a, double *out, double *work) {
+    enum { TERMS = 15 }; /* the rest is under 1e-16 once the norm is at most 1/2 */
+    int64_t size = n * n;
+    double *first = work, *second = work + size, *third = work + 2 * size, *sum = work + 3 * size;
+    double norm = largest_row_sum(n, a), factor[TERMS] = {1};
+    int squarings = norm > 0.5 && isfinite(norm) ? (int)ceil(log2(2 * norm)) : 0;
+    double scale = ldexp(1, -squarings);
+    if (n < 1)
+        return;
+    for (int k = 1; k < TERMS; k++)
+        factor[k] = factor[k - 1] / k;
+    for (int64_t i = 0; i < size; i++)
+        first[i] = scale * a[i];
+    lathe_blas_start();
+    multiply(n, first, first, second);
+    multiply(n, second, first, third);
+    /* Horner's rule in the third power takes three terms for each product. */
+    memset(sum, 0, (size_t)size * sizeof *sum);
+    for (int k = TERMS - 3; k >= 0; k -= 3) {
+        for (int64_t i = 0; i < size; i++)
+            out[i] = sum[i] + factor[k + 1] * first[i] + factor[k + 2] * second[i];
+        for (int64_t i = 0; i < n; i++)
+            out[i * n + i] += factor[k];
+        if (k > 0)
+            multiply(n, out, third, sum);
+    }
+    for (int i = 0; i < squarings && isfinite(out[0]); i++) {
+        multiply(n, out, out, sum);
+        memcpy(out, sum, (size_t)size * sizeof *out);
+    }
+}
+
+void lathe_squared_distances(int64_t m, const double *x, int64_t n, const double *y, int64_t width,
+                             double *out) {
+    int stride = width > 0 ? (int)width : 1;
+    if (m < 1 || n < 1)
+        return;
+    lathe_blas_start();
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)m, (int)n, (int)width, -2, x, stride,
+                y, stride, 0, out, (int)n);
+    double *squares = lathe_alloc((size_t)n, sizeof *squares);
+    for (int64_t j = 0; j < n; j++)
+        squares[j] = cblas_ddot((int)width, y + j * width, 1, y + j * width, 1);
+    for (int64_t i = 0; i < m; i++) {
+        double own = cblas_ddot((int)width, x + i * width, 1, x + i * width, 1);
+        for (int64_t j = 0; j < n; j++) {
+            double distance = out[i * n + j] + own + squares[j];
+            out[i * n + j] = distance < 0 ? 0 : distance;
+        }
+    }
+    free(squares);
+}
