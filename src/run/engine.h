@@ -178,6 +178,8 @@ void lathe_announce(void);
 /* stage.c */
 
 lathe_stage *lathe_stage_top(lathe_run *run);
+/* Whether the open stage is that of the checkpoint being caught up with. */
+bool lathe_stage_is_target(lathe_run *run);
 void lathe_stages_begin(lathe_run *run);
 void lathe_stages_end(lathe_run *run);
 void lathe_saved_free(lathe_saved *saved);
@@ -205,6 +207,9 @@ lathe_json *lathe_edit_entry(const lathe_config *config, int64_t step, const lat
 void lathe_edit(lathe_run *run, const lathe_json *setting, const char *origin);
 /* Puts into effect the journalled edits up to and including `step`. */
 void lathe_edits_catch_up(lathe_run *run, int64_t step);
+/* The first lathe_step of a resumed loop is told its length before it can catch up, so on entering
+ * that stage the edits of LATHE_LENGTH keys go ahead of the others. */
+void lathe_lengths_catch_up(lathe_run *run);
 /* The edits and commands among `entries`, copied, in the order in which they take effect. */
 lathe_json *lathe_edits_in_order(const lathe_json *entries);
 void lathe_apply_edit(lathe_json *values, const lathe_json *entry);

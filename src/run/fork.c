@@ -15,7 +15,7 @@ typedef struct {
     lathe_json *journal, *changed;
     int64_t at,
         base; /* where it departs from its parent; the checkpoint that it starts from, or 0 */
-    bool fixed_key_changed, replay;
+    bool fixed_key_changed, lengthened, replay;
 } branch;
 
 static void branch_free(branch *plan) {
@@ -86,6 +86,7 @@ static bool read_change(branch *plan, const lathe_json *change, lathe_error *err
     const char *key = param->name;
     if ((param->flags & (LATHE_LIVE | LATHE_COMMAND)) && !(param->flags & LATHE_ENGINE)) {
         lathe_json_set(plan->edits, key, value);
+        plan->lengthened |= (param->flags & LATHE_LENGTH) != 0;
         return true;
     }
     bool same = lathe_json_equal(value, lathe_json_get(config->values, key));
@@ -225,7 +226,8 @@ static lathe_json *branch_document(const branch *plan) {
         return document;
     }
     lathe_json_set_number(document, "forked_at", (double)plan->at);
-    if (plan->edits->count && !plan->fixed_key_changed && plan->at >= first_loop_end)
+    if (plan->edits->count && !plan->fixed_key_changed && !plan->lengthened &&
+        plan->at >= first_loop_end)
         lathe_json_push(
             notes, lathe_json_string(
                        "the fork starts where its parent's first loop had ended, so the change "

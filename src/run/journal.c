@@ -80,6 +80,20 @@ void lathe_edits_catch_up(lathe_run *run, int64_t step) {
     }
 }
 
+void lathe_lengths_catch_up(lathe_run *run) {
+    pthread_mutex_lock(&run->mutex);
+    bool at_fork = run->step == lathe_json_get_int(run->document, "base", -1);
+    for (size_t i = run->schedule->count; i-- > 0;) {
+        const lathe_json *entry = run->schedule->items[i];
+        const lathe_param *param =
+            lathe_task_param(run->task, lathe_json_get_text(entry, "key", ""), NULL);
+        bool extends = at_fork && lathe_same(lathe_json_get_text(entry, "origin", NULL), "fork");
+        if (param && (param->flags & LATHE_LENGTH) && step_of(entry) < run->step + extends)
+            lathe_apply_edit(run->config->values, entry);
+    }
+    pthread_mutex_unlock(&run->mutex);
+}
+
 lathe_json *lathe_edit_entry(const lathe_config *config, int64_t step, const lathe_json *setting,
                              const char *origin) {
     bool command = lathe_task_param(config->task, setting->key, NULL)->flags & LATHE_COMMAND;

@@ -7,6 +7,11 @@ lathe_stage *lathe_stage_top(lathe_run *run) {
     return &run->stages[run->depth - 1];
 }
 
+bool lathe_stage_is_target(lathe_run *run) {
+    return run->position && lathe_same(lathe_json_get_text(run->position, "stage", NULL),
+                                       lathe_stage_top(run)->path);
+}
+
 static void push_stage(lathe_run *run, char *path, bool secret) {
     lathe_strings_take(&run->paths, path);
     *LATHE_PUSH(run->stages, run->depth) =
@@ -34,7 +39,7 @@ static void pop_stage(lathe_run *run) {
 
 void lathe_stages_begin(lathe_run *run) {
     push_stage(run, lathe_copy(""), false);
-    lathe_stage_top(run)->entered = true;
+    lathe_stage_enter(run);
 }
 
 void lathe_stages_end(lathe_run *run) {
@@ -76,6 +81,8 @@ bool lathe_stage_enter(lathe_run *run) {
     lathe_stage *stage = lathe_stage_top(run);
     if (stage->skipped)
         lathe_edits_catch_up(run, lathe_json_get_int(run->saved.finished, stage->path, 0) - 1);
+    else if (lathe_stage_is_target(run))
+        lathe_lengths_catch_up(run);
     stage->entered = !stage->skipped && !lathe_stopping(run) && lathe_ok(&run->context);
     return stage->entered;
 }
@@ -176,8 +183,8 @@ static const lathe_kept *add_kept(lathe_run *run, const char *name, lathe_kept k
     if (stage->looped)
         misuse(run, kept.name, "is kept after the loop began");
     *LATHE_PUSH(stage->kept, stage->kept_count) = kept;
-    bool is_target = lathe_same(lathe_json_get_text(run->position, "stage", NULL), stage->path);
-    return stage->skipped || is_target ? &stage->kept[stage->kept_count - 1] : NULL;
+    return stage->skipped || lathe_stage_is_target(run) ? &stage->kept[stage->kept_count - 1]
+                                                        : NULL;
 }
 
 static void refuse_misfit(lathe_run *run, const char *name) {

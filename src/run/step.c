@@ -251,7 +251,7 @@ bool lathe_step(lathe_run *run, int64_t steps, int64_t *step) {
             "stage '%s' must be entered, and hold one loop of steps and no other stage",
             stage->path);
     stage->looped = true;
-    if (lathe_same(lathe_json_get_text(run->position, "stage", NULL), stage->path))
+    if (lathe_stage_is_target(run))
         lathe_checkpoint_arrive(run);
     /* A secret stage on the way to a checkpoint is repeated, without counting or emitting. */
     if (!run->position)

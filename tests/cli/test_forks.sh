@@ -44,6 +44,14 @@ test_a_finished_run_is_extended() {
     holds "$(lathe fork short lr=0.2 --json)" '.warnings[0] | contains("earlier step")'
 }
 
+test_a_length_that_is_live_holds_in_forks() {
+    lathe run probe.walk steps=20 checkpoint_every=10 --name short >/dev/null
+    holds "$(lathe fork short extra=30 --name longer --json)" '.step == 50 and .warnings == []'
+    lathe fork longer --at 40 --name again >/dev/null
+    same_outcome longer again
+    holds "$(lathe replay longer --json)" .identical
+}
+
 test_a_replay_names_the_first_difference_and_what_changed() {
     echo a >goal.txt
     lathe run probe.walk data=goal.txt --name parent >/dev/null

@@ -14,6 +14,7 @@ static const lathe_param shared_params[] = {
 };
 
 static const lathe_param walk_params[] = {
+    {"extra", LATHE_INTEGER, "0", "more steps", .flags = LATHE_LIVE | LATHE_LENGTH},
     {"shove", LATHE_NUMBER, NULL, "adds to the first weight", .flags = LATHE_COMMAND},
     {"data", LATHE_INPUT, NULL, "a file whose first byte is the goal", .flags = 0},
     {"robot", LATHE_OUTPUT, NULL, "a file that gets a line every 10 steps", .flags = LATHE_EFFECT},
@@ -89,7 +90,8 @@ static void walk(lathe_run *run) {
     if (lathe_stage_enter(run)) {
         lathe_keep(run, "velocity", lathe_vector(LATHE_F64, velocity, width));
         lathe_log(run, "setting out");
-        for (int64_t t; lathe_step(run, lathe_config_int(config, "steps"), &t);) {
+        for (int64_t t; lathe_step(
+                 run, lathe_config_int(config, "steps") + lathe_config_int(config, "extra"), &t);) {
             meet_the_world(run, t, weights);
             lathe_log_series(run, "loss", descend(run, weights, velocity, width, goal));
             if (t % 10 == 0)
