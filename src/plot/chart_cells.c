@@ -294,12 +294,21 @@ static void draw_data(board *b, const lathe_plot_options *options) {
     free(b->gaps);
 }
 
+/* A scatter's last point is no special one. Nor is a curve's that marks "you are here", where its
+ * last value would pass for the answer. */
+static bool ends_in_the_present(const lathe_view *view) {
+    for (size_t i = 0; i < view->mark_count; i++)
+        if (view->marks[i].kind == LATHE_MARK_POINT)
+            return false;
+    return view->kind != LATHE_VIEW_SCATTER;
+}
+
 static lathe_label reading_of(const lathe_chart *chart, const lathe_series *series,
                               const lathe_plot_options *options) {
     size_t index = series->count - 1;
     if (options->has_cursor)
         index = lathe_series_nearest(series, options->cursor_x);
-    else if (chart->view->kind == LATHE_VIEW_SCATTER) /* its last point is no special one */
+    else if (!ends_in_the_present(chart->view))
         return (lathe_label){""};
     return index < series->count ? lathe_format_reading(&chart->view->y, series->y[index], 4)
                                  : (lathe_label){"-"};
@@ -320,10 +329,11 @@ static int draw_legend(lathe_cells *pane, const lathe_chart *chart,
     lathe_pane_legend legend = {0};
     /* In a small pane the series come first, and the pane's title has to name the axis. */
     bool named = view->series_count == 1 && lathe_same(view->series[0]->name, view->y.label);
-    if (!named && !lathe_same(view->y.label, view->title) &&
+    bool narrow = pane->width < 36 && view->series_count;
+    if (!named && !narrow && !lathe_same(view->y.label, view->title) &&
         (pane->height >= 10 || view->series_count == 1))
         lathe_pane_legend_add(&legend, 0, LATHE_INK_PLAIN, view->y.label, NULL);
-    if (options->has_cursor)
+    if (options->has_cursor && !narrow)
         lathe_pane_legend_add(&legend, 0, LATHE_INK_ACCENT, "at",
                               lathe_format_reading(&view->x, options->cursor_x, 5).text);
     for (size_t i = 0; i < view->series_count; i++)
