@@ -6,6 +6,7 @@ const lathe_plot_kind lathe_plot_kinds[] = {
     [LATHE_VIEW_BARS] = {lathe_bars_cells, lathe_bars_pixels},
     [LATHE_VIEW_HEATMAP] = {lathe_heatmap_cells, lathe_heatmap_pixels},
     [LATHE_VIEW_GRAPH] = {lathe_graph_cells, lathe_graph_pixels},
+    [LATHE_VIEW_LADDER] = {lathe_ladder_cells, lathe_ladder_pixels},
     [LATHE_VIEW_TABLE] = {lathe_table_cells, lathe_table_pixels},
     [LATHE_VIEW_TEXT] = {lathe_text_cells, lathe_text_pixels},
 };

@@ -25,7 +25,7 @@ lathe_draw_cells lathe_chart_cells, lathe_bars_cells, lathe_heatmap_cells, lathe
     lathe_text_cells;
 lathe_draw_pixels lathe_chart_pixels, lathe_bars_pixels, lathe_heatmap_pixels, lathe_table_pixels,
     lathe_text_pixels;
-lathe_draw_cells lathe_graph_cells;
-lathe_draw_pixels lathe_graph_pixels;
+lathe_draw_cells lathe_graph_cells, lathe_ladder_cells;
+lathe_draw_pixels lathe_graph_pixels, lathe_ladder_pixels;
 
 #endif

@@ -11,6 +11,8 @@ typedef enum {
     LATHE_VIEW_BARS,    /* series of y, one bar each for every name in `rows` */
     LATHE_VIEW_HEATMAP, /* values */
     LATHE_VIEW_GRAPH,   /* graph */
+    LATHE_VIEW_LADDER,  /* series placed in column x at row y, counted from the bottom, with spans
+                           from low to high; point marks are landmarks */
     LATHE_VIEW_TABLE,   /* cells */
     LATHE_VIEW_TEXT,    /* text */
 } lathe_view_kind;
@@ -62,7 +64,7 @@ struct lathe_view {
     lathe_mark *marks;
     size_t mark_count;
     lathe_strings rows, columns; /* names; a table has columns only */
-    lathe_strings notes;         /* for bars: a remark beside each row, or none */
+    lathe_strings notes;         /* for bars and ladders: a remark beside each row, or none */
     double *values;              /* rows.count x columns.count, row by row; NaN is empty */
     lathe_json *cells;           /* an array of rows, each an array of numbers, text or null */
     char *text;

@@ -6,8 +6,8 @@
 enum { FORMAT = 1 };
 
 /* In the order of their enums, each ended by NULL. */
-static const char *const kinds[] = {"lines", "scatter", "bars", "heatmap",
-                                    "graph", "table",   "text", NULL};
+static const char *const kinds[] = {"lines",  "scatter", "bars", "heatmap", "graph",
+                                    "ladder", "table",   "text", NULL};
 static const char *const styles[] = {"usual", "line", "dashed", "points", NULL};
 static const char *const mark_kinds[] = {"point", "x_rule", "y_rule", "edit", "checkpoint", NULL};
 

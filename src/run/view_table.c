@@ -134,6 +134,29 @@ static void tabulate_grid(lathe_view *table, const lathe_view *view) {
     }
 }
 
+static lathe_json *name_at(const lathe_strings *names, double index) {
+    bool named = index >= 0 && index < (double)names->count;
+    return lathe_json_string(named ? names->items[(size_t)index] : NULL);
+}
+
+static void tabulate_ladder(lathe_view *table, const lathe_view *view) {
+    const char *names[] = {"series", or_else(view->x.label, "column"),
+                           or_else(view->y.label, "row"), "low", "high"};
+    for (size_t i = 0; i < LATHE_COUNT(names); i++)
+        lathe_strings_add(&table->columns, names[i]);
+    for (size_t s = 0; s < view->series_count; s++) {
+        const lathe_series *series = view->series[s];
+        for (size_t i = 0; i < series->count; i++) {
+            lathe_json *row = lathe_view_add_row(table);
+            lathe_json_push(row, lathe_json_string(series->name));
+            lathe_json_push(row, name_at(&view->columns, series->x[i]));
+            lathe_json_push(row, name_at(&view->rows, series->y[i]));
+            lathe_json_push(row, name_at(&view->rows, series->low ? series->low[i] : NAN));
+            lathe_json_push(row, name_at(&view->rows, series->low ? series->high[i] : NAN));
+        }
+    }
+}
+
 static void tabulate_text(lathe_view *table, const char *text) {
     lathe_strings_add(&table->columns, "text");
     while (*text) {
@@ -157,6 +180,8 @@ lathe_view *lathe_view_as_table(const lathe_view *view) {
         tabulate_grid(table, view);
     else if (view->kind == LATHE_VIEW_GRAPH)
         lathe_view_graph_tabulate(table, view);
+    else if (view->kind == LATHE_VIEW_LADDER)
+        tabulate_ladder(table, view);
     else if (view->kind == LATHE_VIEW_BARS)
         tabulate_bars(table, view);
     else if (view->kind == LATHE_VIEW_LINES && all_rise(view))

@@ -147,6 +147,23 @@ static lathe_view *crowd(lathe_view_kind kind, int series_count, int points) {
     return view;
 }
 
+static lathe_view *ladder(int count) {
+    lathe_view *view = lathe_view_new(LATHE_VIEW_LADDER, "Grades");
+    view->rows = lathe_split("fail,pass,merit,distinction", ',');
+    view->notes = lathe_split("under 40,40,60", ',');
+    view->columns = lathe_split("written,oral", ',');
+    for (int s = 0; s < count; s++) {
+        char *name = lathe_format("pupil 数据 %d", s);
+        lathe_series *series =
+            lathe_view_add_series(view, name, s == count - 1 ? LATHE_STYLE_LINE : 0);
+        lathe_series_add_band(series, 0, s % 4, s % 4 - 1, INFINITY);
+        lathe_series_add(series, s == 1 ? 1e300 : 1, s == 2 ? NAN : s % 3);
+        free(name);
+    }
+    lathe_view_mark(view, LATHE_MARK_POINT, 1, 3, "last year's best");
+    return view;
+}
+
 lathe_view *sample_view(size_t index) {
     static lathe_view *(*const plain[])(void) = {training, cost_curve,   clusters,
                                                  epsilons, grouped_bars, statement};
@@ -171,7 +188,9 @@ lathe_view *sample_view(size_t index) {
     case 12: return heights(LATHE_VIEW_LINES, extreme + 1, 1);
     case 13: return heights(LATHE_VIEW_LINES, extreme + 4, 2);
     case 14: return heights(LATHE_VIEW_BARS, extreme + 4, 2);
-    default: index -= 15;
+    case 15: return ladder(4);
+    case 16: return ladder(60);
+    default: index -= 17;
     }
     // clang-format on
     return index <= LATHE_VIEW_TEXT ? lathe_view_new((lathe_view_kind)index, NULL) : NULL;
