@@ -9,6 +9,7 @@ typedef struct {
     lathe_bars bars;
     lathe_box area;
     int name_width, value_width, note_width;
+    int selected; /* a row, or -1 */
 } bar_pane;
 
 static int32_t fill_of(const lathe_cells *pane, size_t series, bool hollow) {
@@ -84,7 +85,7 @@ static void draw_line(bar_pane *b, const lathe_bar *bar, int y) {
     int end = b->area.x + b->area.width + 1 + b->value_width;
     if (bar->leads)
         lathe_cells_text(b->pane, 0, y, b->name_width, b->view->rows.items[bar->row],
-                         LATHE_INK_PLAIN, 0);
+                         LATHE_INK_PLAIN, (int)bar->row == b->selected ? LATHE_REVERSE : 0);
     if (b->area.width > 0) {
         if (bar->series >= 0)
             draw_bar(b, bar, y);
@@ -147,6 +148,7 @@ lathe_plot_layout lathe_bars_cells(lathe_cells *pane, const lathe_view *view,
     if (!view->rows.count)
         return lathe_pane_message(pane, "no data yet");
     bar_pane b = {pane, view, .bars = lathe_bars_fit(view, options)};
+    b.selected = options->has_row ? options->selected_row : -1;
     share_width(&b);
     b.area.y = draw_legend(&b);
     int room = pane->height - b.area.y, count = (int)b.bars.count, rows = (int)view->rows.count;

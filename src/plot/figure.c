@@ -11,15 +11,19 @@ lathe_colour lathe_series_colour(size_t series) {
     return lathe_rgb(hues[series % LATHE_SERIES_COLOURS]);
 }
 
+lathe_colour lathe_colour_between(lathe_colour a, lathe_colour b, double t) {
+    return (lathe_colour){(uint8_t)lround(a.red + t * (b.red - a.red)),
+                          (uint8_t)lround(a.green + t * (b.green - a.green)),
+                          (uint8_t)lround(a.blue + t * (b.blue - a.blue)), 255};
+}
+
 lathe_colour lathe_ramp_colour(double share) {
     static const uint32_t stops[] = {0x440154, 0x472d7b, 0x3b528b, 0x2c728e, 0x21918c,
                                      0x28ae80, 0x5ec962, 0xaddc30, 0xfde725};
     int stop = lathe_share_slot(share, 8);
     double t = fmin(fmax(share * 8 - stop, 0), 1);
     lathe_colour a = lathe_rgb(stops[stop]), b = lathe_rgb(stops[stop + 1]);
-    return (lathe_colour){(uint8_t)lround(a.red + t * (b.red - a.red)),
-                          (uint8_t)lround(a.green + t * (b.green - a.green)),
-                          (uint8_t)lround(a.blue + t * (b.blue - a.blue)), 255};
+    return lathe_colour_between(a, b, t);
 }
 
 lathe_lettering lathe_figure_type(const lathe_figure *figure, double size, uint32_t hue) {

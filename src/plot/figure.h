@@ -29,6 +29,7 @@ enum { LATHE_TYPE_TITLE = 36, LATHE_TYPE_LABEL = 26, LATHE_TYPE_SMALL = 22 };
 
 enum { LATHE_SERIES_COLOURS = 8 };
 lathe_colour lathe_series_colour(size_t series);
+lathe_colour lathe_colour_between(lathe_colour a, lathe_colour b, double t);
 /* Viridis: from dark to light, also for colour-blind readers and in grey. */
 lathe_colour lathe_ramp_colour(double share);
 

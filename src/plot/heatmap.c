@@ -10,15 +10,25 @@ lathe_heatmap lathe_heatmap_fit(const lathe_view *view, const lathe_plot_options
     lathe_extent extent = lathe_extent_empty(view->value.log != options->flip_log);
     for (size_t i = 0; i < count; i++)
         lathe_extent_add(&extent, view->values[i]);
+    map.diverging = view->value.diverging && !extent.log;
+    if (map.diverging) { /* zero goes in the middle */
+        lathe_extent_add(&extent, -extent.low);
+        lathe_extent_add(&extent, -extent.high);
+    }
     map.scale = lathe_scale_fit(extent, &view->value, 0);
     for (size_t i = 0; i < count; i++) {
         double value = view->values[i];
         if (!isnan(value))
             lathe_omissions_count(&map.omissions, &map.scale, value);
-        if (isfinite(value))
+        if (isfinite(value) && !map.diverging)
             map.mean += (value - map.mean) / (double)++finite;
     }
     return map;
+}
+
+double lathe_heatmap_lean(const lathe_heatmap *map, double share) {
+    double zero = fmin(fmax(lathe_scale_share(&map->scale, 0), 0), 1);
+    return fmin(fmax((share - zero) / fmax(zero, 1 - zero), -1), 1);
 }
 
 bool lathe_heatmap_pool(lathe_heatmap *map, int rows, int columns) {

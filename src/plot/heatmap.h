@@ -10,6 +10,7 @@ typedef struct {
     const lathe_view *view;
     lathe_scale scale;
     double mean; /* what a value is extreme against */
+    bool diverging;
     lathe_omissions omissions;
     int rows, columns; /* of tiles */
 } lathe_heatmap;
@@ -17,6 +18,8 @@ typedef struct {
 bool lathe_heatmap_is_empty(const lathe_view *view);
 /* Starts with one tile for each value. */
 lathe_heatmap lathe_heatmap_fit(const lathe_view *view, const lathe_plot_options *options);
+/* On a diverging scale, how far a share is from zero: -1 to 1. */
+double lathe_heatmap_lean(const lathe_heatmap *map, double share);
 /* Pools into at most this many tiles, and says whether any holds several values. */
 bool lathe_heatmap_pool(lathe_heatmap *map, int rows, int columns);
 /* NaN if the tile is empty. */

@@ -12,7 +12,19 @@ typedef struct {
     lathe_strings labels; /* of the marks, each once */
 } heat_pane;
 
-static lathe_cell shade_of(const lathe_cells *pane, double share) {
+/* Hue, or else the glyph, tells the sign, and the weight of the glyph tells the size. */
+static lathe_cell signed_shade(const lathe_cells *pane, double lean) {
+    int level = (int)lround(4 * fabs(lean));
+    uint8_t ink = (uint8_t)(level ? lathe_series_ink(lean < 0) : LATHE_INK_FAINT);
+    int32_t rich = (lean < 0 && !pane->colour ? u"·╌─━═" : u"·░▒▓█")[level];
+    return (lathe_cell){lathe_pane_glyph(pane, rich, (lean < 0 ? ".,-~=" : ".+*#@")[level]), ink,
+                        0};
+}
+
+static lathe_cell shade_of(const heat_pane *h, double share) {
+    const lathe_cells *pane = h->pane;
+    if (h->map.diverging)
+        return signed_shade(pane, lathe_heatmap_lean(&h->map, share));
     static const int32_t shades[] = {u'·', u'░', u'▒', u'▓', u'█'};
     uint8_t ink = (uint8_t)(LATHE_INK_RAMP + lathe_share_slot(share, LATHE_RAMP_INKS));
     if (pane->glyphs == LATHE_GLYPHS_ASCII)
@@ -46,8 +58,8 @@ static void draw_tile(heat_pane *h, int row, int column) {
     lathe_box box = tile_box(h, row, column);
     if (isnan(value))
         return;
-    lathe_cell fill = isnan(share) ? (lathe_cell){h->digits ? ' ' : '!', LATHE_INK_BAD, 0}
-                                   : shade_of(h->pane, share);
+    lathe_cell fill =
+        isnan(share) ? (lathe_cell){h->digits ? ' ' : '!', LATHE_INK_BAD, 0} : shade_of(h, share);
     bool painted = h->pane->colour && h->digits && !isnan(share);
     if (painted)
         fill = (lathe_cell){' ', fill.ink, LATHE_REVERSE | LATHE_BOLD};
@@ -143,7 +155,7 @@ static void draw_key(heat_pane *h, bool pooled) {
                              lathe_format_reading(&h->map.view->value, h->map.scale.min, 3).text,
                              LATHE_INK_FAINT, 0);
     for (int i = 0; i < steps; i++)
-        lathe_cells_put(pane, x++, y, shade_of(pane, (i + 0.5) / steps));
+        lathe_cells_put(pane, x++, y, shade_of(h, (i + 0.5) / steps));
     char *end =
         lathe_format(" %s%s%s", lathe_format_reading(&h->map.view->value, h->map.scale.max, 3).text,
                      h->map.scale.log ? " log" : "", pooled ? ", pooled" : "");

@@ -13,10 +13,21 @@ static lathe_point middle_of(lathe_rect rect) {
     return (lathe_point){rect.x + rect.width / 2, rect.y + rect.height / 2};
 }
 
+/* A diverging scale goes from near white to the hues of a graph's two signs. */
+static lathe_colour colour_of(const lathe_heatmap *map, double share) {
+    if (!map->diverging)
+        return lathe_ramp_colour(share);
+    double lean = lathe_heatmap_lean(map, share), t = fabs(lean);
+    lathe_colour a = lathe_rgb(LATHE_HUE_PANEL), b = lathe_series_colour(lean < 0);
+    return lathe_colour_between(a, b, t);
+}
+
 /* What can be read on a tile of this value. */
 static lathe_colour ink_on(const lathe_heatmap *map, double value) {
     double share = lathe_scale_share(&map->scale, value);
-    return lathe_rgb(share < 0.55                    ? LATHE_HUE_PAPER
+    bool dark =
+        map->diverging && !isnan(share) ? fabs(lathe_heatmap_lean(map, share)) > 0.7 : share < 0.55;
+    return lathe_rgb(dark                            ? LATHE_HUE_PAPER
                      : isnan(share) && !isnan(value) ? LATHE_HUE_BAD
                                                      : LATHE_HUE_TEXT);
 }
@@ -41,8 +52,7 @@ static void draw_tiles(lathe_figure *figure, const lathe_heatmap *map) {
             double value = lathe_heatmap_tile(map, row, column);
             double share = lathe_scale_share(&map->scale, value);
             lathe_rect tile = tile_rect(figure, map, row, column);
-            lathe_colour colour =
-                isnan(share) ? lathe_rgb(LATHE_HUE_PANEL) : lathe_ramp_colour(share);
+            lathe_colour colour = isnan(share) ? lathe_rgb(LATHE_HUE_PANEL) : colour_of(map, share);
             if (isnan(share) && !isnan(value) && type.size == 0)
                 colour = lathe_rgb(LATHE_HUE_BAD);
             lathe_draw_rect(&figure->canvas, tile, colour);
@@ -128,12 +138,13 @@ static void draw_marks(lathe_figure *figure, const lathe_heatmap *map) {
     }
 }
 
-static void draw_colour_bar(lathe_figure *figure, const lathe_ticks *ticks, double x) {
+static void draw_colour_bar(lathe_figure *figure, const lathe_heatmap *map,
+                            const lathe_ticks *ticks, double x) {
     double unit = figure->unit;
     const lathe_rect area = figure->area;
     for (int y = 0; y < (int)area.height; y++)
         lathe_draw_rect(&figure->canvas, (lathe_rect){x, area.y + y, 28 * unit, 1},
-                        lathe_ramp_colour(1 - (y + 0.5) / area.height));
+                        colour_of(map, 1 - (y + 0.5) / area.height));
     lathe_lettering type = lathe_figure_type(figure, LATHE_TYPE_SMALL, LATHE_HUE_QUIET);
     for (int i = 0; i < ticks->count; i++) {
         double y = lathe_figure_place(figure, 0, ticks->shares[i]).y;
@@ -208,7 +219,7 @@ void lathe_heatmap_pixels(lathe_figure *figure, const lathe_view *view,
     draw_row_names(figure, &view->rows, type);
     draw_tiles(figure, &map);
     draw_marks(figure, &map);
-    draw_colour_bar(figure, &ticks, bar.x + 28 * unit);
+    draw_colour_bar(figure, &map, &ticks, bar.x + 28 * unit);
     lathe_figure_name(figure, below, LATHE_BOTTOM, view->x.label, false);
     lathe_figure_name(figure, left, LATHE_LEFT, view->y.label, false);
     lathe_figure_name(figure, right, LATHE_RIGHT, view->value.label, map.scale.log);

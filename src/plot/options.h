@@ -2,7 +2,27 @@
 #ifndef LATHE_PLOT_OPTIONS_H
 #define LATHE_PLOT_OPTIONS_H
 
+#include "plot/layers.h"
 #include "run/view.h"
+
+typedef enum {
+    LATHE_GRAPH_AUTOMATIC, /* the layers if they can be read, else the neighbourhood */
+    LATHE_GRAPH_LAYERS,
+    LATHE_GRAPH_NEIGHBOURHOOD, /* of the selected node; with none, the strongest edges */
+    LATHE_GRAPH_MATRIX,
+} lathe_graph_variant;
+
+typedef struct lathe_graph_memory lathe_graph_memory;
+
+typedef struct {
+    lathe_graph_variant variant;
+    bool has_node,
+        has_edge; /* what is selected: a node, and perhaps a pair that it is one end of */
+    int node;
+    lathe_link edge;
+    bool with_list;             /* of the node's edges, beside a wide drawing */
+    lathe_graph_memory *memory; /* see graph_pane.h; may be NULL, and pixels never use it */
+} lathe_graph_look;
 
 /* {0} shows the view as its task made it. */
 typedef struct {
@@ -14,6 +34,9 @@ typedef struct {
     double cursor_x;
     int row, column; /* the first shown of a table, text or bars; a heatmap's selected cell */
     bool compact;    /* one pane of several: leave the caption out */
+    bool has_row;    /* of a table or bars: `selected_row` stands out */
+    int selected_row;
+    lathe_graph_look graph;
 } lathe_plot_options;
 
 #endif

@@ -17,6 +17,11 @@ int lathe_pane_text_before(lathe_cells *pane, int end, int y, int width, const c
     return width;
 }
 
+void lathe_pane_highlight(lathe_cells *pane, lathe_box line) {
+    for (int x = line.x; x < line.x + line.width && x < pane->width && line.y < pane->height; x++)
+        pane->cells[line.y * pane->width + x].attributes |= LATHE_REVERSE;
+}
+
 bool lathe_pane_is_free(const lathe_cells *pane, int x, int y, int width) {
     if (x < 0 || y < 0 || x + width > pane->width || y >= pane->height)
         return false;

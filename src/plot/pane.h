@@ -15,6 +15,8 @@ int32_t lathe_pane_glyph(const lathe_cells *pane, int32_t rich, char plain);
 void lathe_pane_put(lathe_cells *pane, int x, int y, int32_t glyph, int ink);
 /* Text that ends just before column `end`, in `width` cells at most. Returns the cells used. */
 int lathe_pane_text_before(lathe_cells *pane, int end, int y, int width, const char *text, int ink);
+/* Reverses the cells of one row. */
+void lathe_pane_highlight(lathe_cells *pane, lathe_box line);
 /* Whether `width` cells from (x, y) are inside the grid and blank. */
 bool lathe_pane_is_free(const lathe_cells *pane, int x, int y, int width);
 /* Says in the middle why there is nothing to draw. */

@@ -59,6 +59,9 @@ lathe_plot_layout lathe_table_cells(lathe_cells *pane, const lathe_view *view,
                     (size_t)(first - page));
         x += cells + GAP;
     }
+    int selected = options->has_row ? options->selected_row - first : -1;
+    if (selected >= 0 && selected < shown)
+        lathe_pane_highlight(pane, (lathe_box){0, top + selected, pane->width, 1});
     if (footer && shown < rows)
         lathe_pane_position(pane, "rows", first, shown, rows);
     if (footer && across < columns)
