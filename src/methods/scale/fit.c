@@ -1,7 +1,7 @@
 #include "methods/scale/fit.h"
 
 #include "base/pool.h"
-#include "numeric/lbfgs.h"
+#include "methods/scale/objective.h"
 #include "tensor/kernels.h"
 
 #include <math.h>
@@ -78,104 +78,8 @@ static bool has_three_values(const lathe_scale_problem *problem, int axis) {
     return false;
 }
 
-/* The objective. */
-
-enum { A, B, E, ALPHA, BETA, UNKNOWNS }; /* ln A and ln B at the centre, ln E, the exponents */
-
-/* Runs in the form that the objective reads. All arrays lie in the block of `x`. */
-typedef struct {
-    int64_t count;
-    double x_centre, y_centre, delta;
-    double *x, *y, *log_loss, *weight; /* [count] x and y are ln N and ln D less their centres */
-    double *terms, *predicted, *log_predicted; /* scratch: [2 count], [count], [count] */
-} sample;
-
-static sample sample_copy(const sample *from, const double *weights) {
-    size_t n = (size_t)from->count;
-    sample s = *from;
-    double **arrays[] = {&s.y, &s.log_loss, &s.weight, &s.predicted, &s.log_predicted, &s.terms};
-    s.x = lathe_alloc((LATHE_COUNT(arrays) + 2) * n, sizeof *s.x);
-    for (size_t i = 0; i < LATHE_COUNT(arrays); i++)
-        *arrays[i] = s.x + (i + 1) * n;
-    s.count = 0;
-    for (size_t i = 0; weights && i < n; i++) {
-        if (weights[i] == 0)
-            continue;
-        s.x[s.count] = from->x[i];
-        s.y[s.count] = from->y[i];
-        s.log_loss[s.count] = from->log_loss[i];
-        s.weight[s.count++] = weights[i];
-    }
-    return s;
-}
-
-static sample sample_of(const lathe_scale_problem *problem) {
-    int64_t n = (int64_t)problem->fitted;
-    sample s = sample_copy(&(sample){n, .delta = problem->options.huber_delta}, NULL);
-    for (s.count = 0; s.count < n; s.count++) {
-        const lathe_scale_run *run = &problem->runs[s.count];
-        s.x_centre += (s.x[s.count] = log(run->params)) / (double)n;
-        s.y_centre += (s.y[s.count] = log(run->tokens)) / (double)n;
-        s.log_loss[s.count] = log(run->loss);
-        s.weight[s.count] = 1;
-    }
-    for (int64_t i = 0; i < n; i++) {
-        s.x[i] -= s.x_centre;
-        s.y[i] -= s.y_centre;
-    }
-    return s;
-}
-
-/* The terms are summed as they are: one that overflows only sends the line search back. */
-static double objective(void *context, const double *at, double *gradient) {
-    const sample s = *(const sample *)context;
-    const lathe_kernels *kernels = lathe_kernels_of(LATHE_F64);
-    double *u = s.terms, *v = s.terms + s.count, least = exp(at[E]);
-    double a = at[A], b = at[B], alpha = at[ALPHA], beta = at[BETA];
-    for (int64_t i = 0; i < s.count; i++) {
-        u[i] = a - alpha * s.x[i];
-        v[i] = b - beta * s.y[i];
-    }
-    kernels->exp(2 * s.count, s.terms, s.terms);
-    for (int64_t i = 0; i < s.count; i++)
-        s.predicted[i] = u[i] + v[i] + least;
-    kernels->log(s.count, s.predicted, s.log_predicted);
-    double sum = 0, slopes[UNKNOWNS] = {0};
-    for (int64_t i = 0; i < s.count; i++) {
-        double miss = s.log_predicted[i] - s.log_loss[i];
-        double clipped = miss < s.delta ? miss : s.delta; /* Huber's derivative */
-        clipped = clipped > -s.delta ? clipped : -s.delta;
-        sum += s.weight[i] * clipped * (miss - clipped / 2);
-        double pull = s.weight[i] * clipped / s.predicted[i];
-        slopes[A] += pull * u[i];
-        slopes[B] += pull * v[i];
-        slopes[E] += pull;
-        slopes[ALPHA] -= pull * u[i] * s.x[i];
-        slopes[BETA] -= pull * v[i] * s.y[i];
-    }
-    slopes[E] *= least;
-    memcpy(gradient, slopes, sizeof slopes);
-    return sum;
-}
-
-/* Moves `law` downhill, and returns the objective there. */
-static double descend(sample *s, lathe_scale_law *law) {
-    double at[UNKNOWNS] = {log(law->a) - law->alpha * s->x_centre,
-                           log(law->b) - law->beta * s->y_centre, log(law->e), law->alpha,
-                           law->beta};
-    /* An E that has all but vanished has no slope left by which a resample could bring it back. */
-    at[E] = fmax(at[E], s->log_loss[0] - 7);
-    lathe_lbfgs search = {objective, s, UNKNOWNS, .iterations = 2000, .value_tolerance = 1e-14};
-    lathe_descent descent;
-    lathe_lbfgs_minimise(&search, at, &descent, NULL);
-    lathe_scale_law found = {{exp(at[A] + at[ALPHA] * s->x_centre),
-                              exp(at[B] + at[BETA] * s->y_centre), exp(at[E]), at[ALPHA],
-                              at[BETA]}};
-    /* A term can steepen without end around one run, until its coefficient is not a number. */
-    if (!isfinite(descent.value + lathe_scale_loss(&found, exp(s->x_centre), exp(s->y_centre))))
-        return INFINITY;
-    *law = found;
-    return descent.value;
+static lathe_scale_sample sample_of(const lathe_scale_problem *problem) {
+    return lathe_scale_sample_of(problem->runs, problem->fitted, problem->options.huber_delta);
 }
 
 const char *lathe_scale_unidentifiable(const lathe_scale_problem *problem) {
@@ -183,7 +87,7 @@ const char *lathe_scale_unidentifiable(const lathe_scale_problem *problem) {
         return "the runs have fewer than three model sizes";
     if (!has_three_values(problem, LATHE_SCALE_TOKENS))
         return "the runs have fewer than three token counts";
-    sample s = sample_of(problem);
+    lathe_scale_sample s = sample_of(problem);
     const lathe_kernels *kernels = lathe_kernels_of(LATHE_F64);
     double correlation = kernels->dot(s.count, s.x, s.y) / sqrt(kernels->sum_squares(s.count, s.x) *
                                                                 kernels->sum_squares(s.count, s.y));
@@ -195,13 +99,19 @@ const char *lathe_scale_unidentifiable(const lathe_scale_problem *problem) {
 
 /* Starts and draws. */
 
+/* Relative gains at which a descent ends. A start goes on from the first to the second unless it
+ * has settled far above the guess's optimum: most such starts have lost a term, and would spend
+ * their time making it smaller still. */
+static const double ROUGH = 1e-5, FINE = 1e-14, FAR_ABOVE = 2;
+
 typedef struct {
     const lathe_scale_problem *problem;
-    sample runs;
+    lathe_scale_sample runs;
     lathe_rng rng;
     int64_t first;
     lathe_scale_law *laws; /* [count] */
     double *values;        /* [count] for starts */
+    double guessed;        /* the objective that the guess leads to */
 } batch;
 
 /* alpha, beta in 0, 0.5 .. 2; ln E in -1, -0.5 .. 1; ln A, ln B in 0, 5 .. 25. */
@@ -209,14 +119,6 @@ static lathe_scale_law grid_point(int index) {
     int a = index % 6, b = index / 6 % 6, e = index / 36 % 5, alpha = index / 180 % 5,
         beta = index / 900;
     return (lathe_scale_law){{exp(5 * a), exp(5 * b), exp(e / 2.0 - 1), alpha / 2.0, beta / 2.0}};
-}
-
-/* Each term gives a third of the loss at the centre. It fits losses on any scale. */
-static lathe_scale_law guess(const sample *s) {
-    double mean = lathe_kernels_of(LATHE_F64)->sum(s->count, s->log_loss) / (double)s->count;
-    double third = exp(mean) / 3, power = 0.3;
-    return (lathe_scale_law){
-        {third * exp(power * s->x_centre), third * exp(power * s->y_centre), third, power, power}};
 }
 
 static void try_start(void *context, int64_t index) {
@@ -227,10 +129,15 @@ static void try_start(void *context, int64_t index) {
     lathe_rng rng = lathe_rng_split(&work->rng, (uint64_t)number);
     int point =
         starts < LATHE_SCALE_GRID ? (int)lathe_rng_below(&rng, LATHE_SCALE_GRID) : (int)number;
-    sample own = sample_copy(&work->runs, work->runs.weight);
-    work->laws[index] = number < starts ? grid_point(point) : guess(&own);
-    work->values[index] = descend(&own, &work->laws[index]);
-    free(own.x);
+    lathe_scale_sample runs = work->runs;
+    lathe_scale_law *law = &work->laws[index];
+    *law = number < starts ? grid_point(point) : lathe_scale_guess(&runs);
+    double value = lathe_scale_descend(&runs, NULL, number < starts ? ROUGH : FINE, law);
+    if (isfinite(value) && value <= FAR_ABOVE * work->guessed) {
+        lathe_scale_set_axes(&runs, law);
+        value = fmin(value, lathe_scale_descend(&runs, NULL, FINE, law));
+    }
+    work->values[index] = value;
 }
 
 int64_t lathe_scale_start_count(const lathe_scale_problem *problem) {
@@ -254,8 +161,11 @@ bool lathe_scale_try_starts(const lathe_scale_problem *problem, int64_t count, l
                   sample_of(problem),
                   lathe_rng_seeded(problem->options.seed, "starts"),
                   first,
-                  lathe_alloc((size_t)count, sizeof *work.laws),
-                  lathe_alloc((size_t)count, sizeof *work.values)};
+                  .laws = lathe_alloc((size_t)count, sizeof *work.laws),
+                  .values = lathe_alloc((size_t)count, sizeof *work.values)};
+    lathe_scale_law guess = lathe_scale_guess(&work.runs);
+    lathe_scale_set_axes(&work.runs, &guess);
+    work.guessed = lathe_scale_descend(&work.runs, NULL, FINE, &guess);
     lathe_parallel(count, try_start, &work);
     bool ok = lathe_still_wanted(problem->cancel, error);
     for (int64_t i = 0; ok && i < count; i++)
@@ -276,9 +186,7 @@ static void draw(void *context, int64_t index) {
     double *times = lathe_alloc(count, sizeof *times);
     for (size_t i = 0; i < count; i++)
         times[lathe_rng_below(&rng, count)]++;
-    sample own = sample_copy(&work->runs, times);
-    descend(&own, &work->laws[index]);
-    free(own.x);
+    lathe_scale_descend(&work->runs, times, FINE, &work->laws[index]);
     free(times);
 }
 
@@ -289,6 +197,7 @@ bool lathe_scale_resample(const lathe_scale_problem *problem, const lathe_scale_
                   first, .laws = draws + first};
     for (int64_t i = 0; i < count; i++)
         work.laws[i] = *law;
+    lathe_scale_set_axes(&work.runs, law);
     lathe_parallel(count, draw, &work);
     free(work.runs.x);
     return lathe_still_wanted(problem->cancel, error);

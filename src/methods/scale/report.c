@@ -106,9 +106,7 @@ static void add_law(lathe_buffer *out, const lathe_scale_question *q, const lath
             count(fitted[0].low).text, count(fitted[0].high).text, count(fitted[1].low).text,
             count(fitted[1].high).text, count(fitted[2].low).text, count(fitted[2].high).text);
     if (lathe_config_has(config, "data"))
-        lathe_buffer_format(out,
-                            " It was fitted from %s starts with a Huber delta of %s, leaving "
-                            "out the %s worst runs.",
+        lathe_buffer_format(out, " It was fitted with `starts=%s huber_delta=%s drop_worst=%s`.",
                             setting(config, "starts").text, setting(config, "huber_delta").text,
                             setting(config, "drop_worst").text);
     lathe_buffer_add(out, " A law holds for one tokenizer, one kind of data and one way of "

@@ -14,7 +14,12 @@ typedef struct {
 } session;
 
 static int64_t steps_for(int64_t work, int64_t each) {
-    return (work + each - 1) / each;
+    return work ? (work + each - 1) / each : 0;
+}
+
+/* Every step sorts the draws so far, so many draws take no more steps than a thousand. */
+static int64_t draws_a_step(int64_t draws) {
+    return DRAWS_A_STEP * steps_for(draws, 1000);
 }
 
 static bool same_choice(lathe_scale_fit_options a, lathe_scale_fit_options b) {
@@ -24,12 +29,12 @@ static bool same_choice(lathe_scale_fit_options a, lathe_scale_fit_options b) {
 /* Whether an edit calls for a new round. One that leaves too few runs is passed over. */
 static bool is_outdated(session *s) {
     lathe_scale_fit_options now = lathe_scale_fit_options_of(lathe_run_config(s->run));
-    if (same_choice(now, s->heard))
+    bool known = same_choice(now, s->heard);
+    s->heard = now;
+    if (known)
         return s->outdated;
     lathe_scale_problem trial;
-    lathe_error why = {0};
-    s->heard = now;
-    s->outdated = lathe_scale_problem_make(&trial, s->runs, now, &why) &&
+    s->outdated = lathe_scale_problem_make(&trial, s->runs, now, NULL) &&
                   !same_choice(now, s->study->problem.options);
     lathe_scale_problem_free(&trial);
     return s->outdated;
@@ -87,12 +92,13 @@ static void log_intervals(session *s) {
 static bool resample(session *s, int64_t wanted) {
     lathe_scale_study *study = s->study;
     lathe_scale_law *draws = study->evidence.draws;
-    int64_t made = 0, each = DRAWS_A_STEP * steps_for(wanted, 1000);
+    int64_t made = 0, each = draws_a_step(wanted);
     open_stage(s, "bootstrap");
     lathe_keep(s->run, "made", lathe_vector(LATHE_I64, &made, 1));
     lathe_keep(s->run, "draws", lathe_vector(LATHE_F64, draws, wanted * LATHE_SCALE_COEFFICIENTS));
     if (lathe_stage_enter(s->run))
         for (int64_t t; lathe_step(s->run, steps_for(wanted, each), &t) && !is_outdated(s);) {
+            study->problem.options.seed = s->heard.seed; /* a fork may have changed it */
             int64_t count = each < wanted - made ? each : wanted - made;
             if (!lathe_scale_resample(&study->problem, &study->fit.law, made, count, draws,
                                       lathe_run_error(s->run)))
@@ -155,8 +161,7 @@ static void run_round(session *s) {
     lathe_scale_evidence_start(&study->evidence, &study->problem, s->runs->name);
     int64_t draws = (int64_t)study->evidence.draw_count;
     int64_t starts = lathe_scale_start_count(&study->problem);
-    int64_t steps = steps_for(starts, STARTS_A_STEP) +
-                    (draws ? steps_for(draws, DRAWS_A_STEP * steps_for(draws, 1000)) : 0);
+    int64_t steps = steps_for(starts, STARTS_A_STEP) + steps_for(draws, draws_a_step(draws));
     size_t variants = list_variants(s);
     for (size_t i = 0; i < variants; i++)
         steps += earlier_fit(study, i) ? 0 : steps_for(starts, ABLATION_STARTS_A_STEP);
