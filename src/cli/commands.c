@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "cli/print.h"
+#include "cli/sweep.h"
 #include "cli/view_files.h"
 #include "run/store.h"
 #include "script/script.h"
@@ -11,13 +12,17 @@
 const lathe_cli_command lathe_cli_commands[] = {
     {"run", "TASK [key=value...]", "run a task without the workbench",
      STARTING ",config", 1, 2, true, lathe_cli_run},
+    {"sweep", "TASK key=a,b,c...", "run a grid or a random search, here or on Slurm",
+     "json,quiet,config,dry-run,wait,name,random,sweep-seed,seeds," LATHE_SWEEP_OPTIONS, 1, 2, true, lathe_cli_sweep},
+    {"sweeps", "", "list the sweeps, newest first", "json", 0, 0, false, lathe_cli_sweeps},
     {"list", "", "list the tasks", "json", 0, 0, false, lathe_cli_list},
     {"describe", "TASK", "list a task's keys", "json", 1, 2, false, lathe_cli_describe},
     {"runs", "", "list the runs, newest first", "json", 0, 0, false, lathe_cli_runs},
-    {"show", "RUN", "print a run's settings and results", "json", 1, 1, false, lathe_cli_show},
+    {"show", "RUN", "print a run's settings and results", 
+     "json,wait,metric,maximize,minimize", 1, 1, false, lathe_cli_show_either},
     {"open", "RUN", "open the workbench on a run, whoever owns it", "glyphs", 1, 1, false, lathe_cli_open},
-    {"export", "RUN --png|--csv|--text", "write a run's views as pictures or tables",
-     "json," LATHE_VIEW_FILE_OPTIONS, 1, 2, true, lathe_cli_export},
+    {"export", "RUN --png|--csv|--tensorboard", "write a run's views as pictures or tables",
+     "json,tensorboard," LATHE_VIEW_FILE_OPTIONS, 1, 2, true, lathe_cli_export_either},
     {"compare", "RUN RUN...", "set runs side by side, and overlay their curves",
      "json,apart," LATHE_VIEW_FILE_OPTIONS, 2, SIZE_MAX, false, lathe_cli_compare},
     {"steer", "RUN key=value...", "edit a live run", "json,config", 1, 1, true, lathe_cli_steer},
@@ -25,19 +30,20 @@ const lathe_cli_command lathe_cli_commands[] = {
     {"continue", "RUN", "let a paused run go on", "json", 1, 1, false, lathe_cli_continue},
     {"step", "RUN", "take one step, then pause", "json", 1, 1, false, lathe_cli_step},
     {"checkpoint", "RUN", "take a checkpoint, and keep it", "json", 1, 1, false, lathe_cli_checkpoint},
-    {"stop", "RUN", "stop a live run, keeping what it has", "json", 1, 1, false, lathe_cli_stop},
+    {"stop", "RUN", "stop a live run, keeping what it has", "json", 1, 1, false, lathe_cli_stop_either},
     {"resume", "RUN", "take a stopped, crashed or paused run to its end",
-     STARTING ",lua", 1, 1, true, lathe_cli_resume},
+     STARTING ",lua,point,wait," LATHE_SWEEP_OPTIONS, 1, 1, true, lathe_cli_resume_either},
     {"fork", "RUN [--at STEP] [key=value...]", "branch off a run with other settings, or extend it",
      STARTING ",lua,at,config", 1, 1, true, lathe_cli_fork},
     {"replay", "RUN", "repeat a run from its journal, and compare bit for bit",
      STARTING ",lua", 1, 1, true, lathe_cli_replay},
     {"label", "RUN", "set a run's name, tags or note", "json,name,tag,note", 1, 1, true, lathe_cli_label},
-    {"rm", "RUN...", "move runs to the trash", "json", 1, SIZE_MAX, false, lathe_cli_rm},
+    {"rm", "RUN...", "move runs to the trash", "json", 1, SIZE_MAX, false, lathe_cli_rm_either},
     {"restore", "RUN", "take a run back out of the trash", "", 1, 1, false, lathe_cli_restore},
     {"gc", "", "empty the trash", "json,dry-run", 0, 0, false, lathe_cli_gc},
     {"script", "FILE.lua [arguments]", "run a Lua script", "", 1, SIZE_MAX, false, lathe_cli_script},
     {"doctor", "", "check this machine and this build", "json", 0, 0, false, lathe_cli_doctor},
+    {"completion", "bash|zsh|fish", "print a script that completes these commands", "", 1, SIZE_MAX, false, lathe_cli_completion},
     {"help", "[COMMAND|TASK]", "explain Lathe, a command or a task", "", 0, 2, false, lathe_cli_help},
     {0},
 };

@@ -138,6 +138,17 @@ bool lathe_wants_view_files(const lathe_arguments *arguments) {
     return false;
 }
 
+void lathe_print_written(const lathe_arguments *arguments, const lathe_strings *paths) {
+    if (lathe_has_option(arguments, "json") && paths->count) {
+        lathe_json *outcome = lathe_json_object();
+        lathe_json_set(outcome, "files", lathe_json_strings(paths));
+        lathe_print_json(outcome);
+    } else {
+        for (size_t i = 0; i < paths->count; i++)
+            lathe_print(stdout, "%s", paths->items[i]);
+    }
+}
+
 void lathe_write_view_files(lathe_arguments *arguments, const lathe_view_source *source,
                             const char *only) {
     export_job job = {
@@ -146,13 +157,6 @@ void lathe_write_view_files(lathe_arguments *arguments, const lathe_view_source 
         job.out && (lathe_ends_with(job.out, ".png") || lathe_ends_with(job.out, ".csv"));
     if (read_looks(&job))
         export_views(&job, only ? only : lathe_option_text(arguments, "view"));
-    if (lathe_has_option(arguments, "json") && job.written.count) {
-        lathe_json *outcome = lathe_json_object();
-        lathe_json_set(outcome, "files", lathe_json_strings(&job.written));
-        lathe_print_json(outcome);
-    } else {
-        for (size_t i = 0; i < job.written.count; i++)
-            lathe_print(stdout, "%s", job.written.items[i]);
-    }
+    lathe_print_written(arguments, &job.written);
     lathe_strings_free(&job.written);
 }

@@ -19,5 +19,6 @@ bool lathe_wants_view_files(const lathe_arguments *arguments);
 /* Writes the view `only`, else that of --view, else all, and prints each path. */
 void lathe_write_view_files(lathe_arguments *arguments, const lathe_view_source *source,
                             const char *only);
+void lathe_print_written(const lathe_arguments *arguments, const lathe_strings *paths);
 
 #endif
