@@ -2,6 +2,7 @@
 # make run        install what is missing, build, open the workbench (ARGS='run dp.train' for more)
 # make test       install what is missing, build, run the tests (ONLY=word picks some by name)
 # make test-all   the same, with every task in the sweep over registered tasks
+# make test-slurm the tests that start a Slurm of their own on loopback
 # make lint       formatters, linters, type checks and the layering rules
 # make bench      Lathe beside its peers (BENCH=name for one row)
 # make crosscheck Lathe's numbers against independent Python packages
@@ -37,7 +38,7 @@ SUPPORT_OBJECTS := $(call object,$(wildcard tests/support/*.c))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 
-.PHONY: all programs test-programs bench-programs run test test-all lint format bench crosscheck clean FORCE
+.PHONY: all programs test-programs bench-programs run test test-all test-slurm lint format bench crosscheck clean FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -61,6 +62,11 @@ test test-all:
 	@tools/setup.sh run test
 	+@$(SUBMAKE) test-programs
 	@LATHE_TEST_ALL=$(if $(filter test-all,$@),1) tests/run.sh $(BUILD) $(ONLY)
+
+test-slurm:
+	@tests/slurm/install.sh
+	+@$(SUBMAKE) programs $(BUILD)/tests/lathe-probe
+	@TEST_FOLDERS=slurm tests/run.sh $(BUILD)
 
 lint:
 	@tools/setup.sh run test lint

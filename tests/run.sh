@@ -41,8 +41,9 @@ export -f run_file
 
 cd "$ROOT/tests" || exit
 touch "$work/counts"
+read -ra folders <<<"${TEST_FOLDERS:-screen cli lua unit}"
 # shellcheck disable=SC2016 # the inner shell expands $1
-find screen cli lua unit -maxdepth 1 -name 'test_*' 2>/dev/null | sort |
+find "${folders[@]}" -maxdepth 1 -name 'test_*' 2>/dev/null | sort |
     grep -E "$(IFS='|' && echo "$*")" |
     xargs -r -P "${TEST_JOBS:-$(($(getconf _NPROCESSORS_ONLN) + 1))}" -n 1 bash -c 'run_file "$1"' _
 awk '{ passed += $1; failed += $2 }

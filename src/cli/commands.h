@@ -32,7 +32,8 @@ lathe_command_function lathe_cli_runs, lathe_cli_show, lathe_cli_label, lathe_cl
 /* help.c */
 lathe_command_function lathe_cli_list, lathe_cli_describe, lathe_cli_help;
 /* a file each */
-lathe_command_function lathe_cli_export, lathe_cli_completion, lathe_cli_compare, lathe_cli_doctor, lathe_cli_open;
+lathe_command_function lathe_cli_export, lathe_cli_completion, lathe_cli_compare, lathe_cli_doctor,
+    lathe_cli_open;
 
 /* `lathe export --tensorboard`, in export.c. Several runs get a folder each. */
 void lathe_cli_export_events(lathe_arguments *arguments, const lathe_strings *dirs, bool several);

@@ -32,19 +32,19 @@ static const char ZSH[] =
     "    \"${(Q)words[1]}\" completion zsh -- \"${(@Q)words[2,CURRENT]}\" 2>/dev/null |\n"
     "        while IFS=$'\\t' read -r candidate help; do\n"
     "            help=${${candidate//\\\\/\\\\\\\\}//:/\\\\:}${help:+:$help}\n"
-    "            if [[ $candidate == *[=/] ]]; then open+=(\"$help\"); else whole+=(\"$help\"); fi\n"
+    "            if [[ $candidate == *[=/] ]]; then open+=(\"$help\"); else whole+=(\"$help\"); "
+    "fi\n"
     "        done\n"
     "    _describe lathe whole -- open -S ''\n"
     "}\n"
     "if [[ $funcstack[1] == _lathe ]]; then _lathe \"$@\"; else compdef _lathe lathe; fi\n";
 
-static const char FISH[] =
-    "function __lathe_complete\n"
-    "    set -l words (commandline -opc)\n"
-    "    set -l last (commandline -ct | string unescape)\n"
-    "    $words[1] completion fish -- $words[2..] \"$last\" 2>/dev/null\n"
-    "end\n"
-    "complete -c lathe -f -a '(__lathe_complete)'\n";
+static const char FISH[] = "function __lathe_complete\n"
+                           "    set -l words (commandline -opc)\n"
+                           "    set -l last (commandline -ct | string unescape)\n"
+                           "    $words[1] completion fish -- $words[2..] \"$last\" 2>/dev/null\n"
+                           "end\n"
+                           "complete -c lathe -f -a '(__lathe_complete)'\n";
 
 typedef struct {
     lathe_strings words; /* those before the last, without options and settings */

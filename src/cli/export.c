@@ -19,7 +19,8 @@ void lathe_cli_export_events(lathe_arguments *arguments, const lathe_strings *di
         if (!lathe_listed("tensorboard,out,json,runs", option->key))
             lathe_refuse(&arguments->error, "--tensorboard does not go with --%s", option->key);
     if (arguments->words.count > 1 || arguments->pairs.count)
-        lathe_refuse(&arguments->error, "--tensorboard writes all series, and takes no view or key");
+        lathe_refuse(&arguments->error,
+                     "--tensorboard writes all series, and takes no view or key");
     const char *out = lathe_option_text(arguments, "out");
     lathe_strings written = {0};
     for (size_t i = 0; i < dirs->count && !arguments->error.code; i++) {

@@ -46,7 +46,8 @@ static void print_advice(const lathe_sweep *sweep, const lathe_json *report) {
     LATHE_JSON_EACH (warning, lathe_json_get(report, "warnings"))
         lathe_print(stdout, "warning: %s", warning->text);
     if (lathe_status_is_live(sweep->status))
-        lathe_print(stdout, "`lathe show %s --wait` watches it, and `lathe stop` ends it.", sweep->id);
+        lathe_print(stdout, "`lathe show %s --wait` watches it, and `lathe stop` ends it.",
+                    sweep->id);
     else if (sweep->status == LATHE_STOPPED || sweep->status == LATHE_CRASHED)
         lathe_print(stdout, "`lathe resume %s` goes on.", sweep->id);
 }
@@ -73,7 +74,8 @@ static void print_sweep(const lathe_arguments *arguments, const lathe_sweep *swe
     lathe_json_free(report);
 }
 
-/* On a terminal it is the top of the leaderboard, redrawn; in a log it is a line for each change. */
+/* On a terminal it is the top of the leaderboard, redrawn; in a log it is a line for each change.
+ */
 typedef struct {
     bool quiet, on_terminal;
     int lines; /* that are drawn */
@@ -92,7 +94,8 @@ static void draw_board(live_board *board, const lathe_json *report, const char *
     if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || !size.ws_col || !size.ws_row)
         size = (struct winsize){.ws_row = 24, .ws_col = 80};
     lathe_view *table = lathe_sweep_table(report, DIGITS);
-    int width = size.ws_col - 1, height = (int)fmin((double)table->cells->count + 3, size.ws_row - 2);
+    int width = size.ws_col - 1,
+        height = (int)fmin((double)table->cells->count + 3, size.ws_row - 2);
     if (width > 0 && height > 1) {
         lathe_cells cells = lathe_cells_new(width, height, LATHE_GLYPHS_ASCII, false);
         lathe_cells_text(&cells, 0, 0, width, heading, LATHE_INK_PLAIN, 0);
@@ -195,7 +198,8 @@ static void print_points(const lathe_sweep *sweep) {
     lathe_strings *row = lathe_listing_add(&rows, "would", NULL);
     LATHE_JSON_EACH (key, sweep->keys)
         lathe_strings_add(row, key->text);
-    for (const lathe_sweep_point *point = sweep->points; point < sweep->points + sweep->count; point++) {
+    for (const lathe_sweep_point *point = sweep->points; point < sweep->points + sweep->count;
+         point++) {
         const char *verb = point->status == LATHE_DONE           ? "skip"
                            : lathe_status_is_live(point->status) ? "wait for"
                            : point->record                       ? "resume"
@@ -210,7 +214,8 @@ static void print_points(const lathe_sweep *sweep) {
 
 static void print_plan(const lathe_arguments *arguments, const lathe_sweep *sweep) {
     char *program = lathe_own_program();
-    char *script = lathe_slurm_is_chosen(sweep->options) ? lathe_slurm_script(sweep, program) : NULL;
+    char *script =
+        lathe_slurm_is_chosen(sweep->options) ? lathe_slurm_script(sweep, program) : NULL;
     if (lathe_has_option(arguments, "json")) {
         lathe_json *more = lathe_json_object();
         lathe_json_set_bool(more, "dry_run", true);
@@ -367,7 +372,8 @@ static int export_sweep(lathe_arguments *arguments, lathe_sweep *sweep) {
     lathe_strings dirs = {0};
     lathe_json *report = lathe_sweep_report(sweep), *views = lathe_sweep_views(report),
                *inputs = lathe_json_array();
-    for (const lathe_sweep_point *point = sweep->points; point < sweep->points + sweep->count; point++) {
+    for (const lathe_sweep_point *point = sweep->points; point < sweep->points + sweep->count;
+         point++) {
         if (point->record && !point->record->damage)
             lathe_strings_add(&dirs, point->record->dir);
         LATHE_JSON_EACH (input, point->inputs)

@@ -125,8 +125,8 @@ bool lathe_slurm_check(const lathe_json *options, const lathe_json *given, lathe
     for (size_t i = 0; i < LATHE_COUNT(RESOURCES); i++) {
         const char *name = RESOURCES[i].option, *text = lathe_json_get_text(options, name, "");
         if (!is_plain_word(text))
-            return lathe_refuse(error, "%s: Slurm takes letters, digits and _.,:+@/- here, not '%s'",
-                                name, text);
+            return lathe_refuse(
+                error, "%s: Slurm takes letters, digits and _.,:+@/- here, not '%s'", name, text);
         if (lathe_json_get(given, name) && !lathe_slurm_is_chosen(options))
             return lathe_refuse(error, "%s: is for Slurm; add --backend slurm", name);
     }
@@ -240,16 +240,18 @@ static void add_script(lathe_buffer *script, const lathe_sweep *sweep, const bat
     for (size_t i = 0; i < flags.count; i++)
         lathe_buffer_format(script, "#SBATCH %s\n", flags.items[i]);
     lathe_strings_free(&flags);
-    lathe_buffer_add(script, "\n# Each job reads its point's settings from the stored sweep.\nset --");
+    lathe_buffer_add(script,
+                     "\n# Each job reads its point's settings from the stored sweep.\nset --");
     for (size_t i = 0; i < array->count; i++)
         lathe_buffer_format(script, "%s%s", i % 4 ? " " : " \\\n    ", array->points[i]->id);
     lathe_buffer_add(script, "\nshift \"$SLURM_ARRAY_TASK_ID\"\nruns=");
     lathe_escape_shell(script, sweep->runs);
-    lathe_buffer_format(script,
-                        "\nexec >>\"$runs/.sweeps/%s/slurm/${SLURM_ARRAY_JOB_ID}_"
-                        "$SLURM_ARRAY_TASK_ID.log\" 2>&1\n"
-                        "export LATHE_THREADS=\"${SLURM_CPUS_PER_TASK:-1}\"\nunset LATHE_HOST\nexec ",
-                        sweep->id);
+    lathe_buffer_format(
+        script,
+        "\nexec >>\"$runs/.sweeps/%s/slurm/${SLURM_ARRAY_JOB_ID}_"
+        "$SLURM_ARRAY_TASK_ID.log\" 2>&1\n"
+        "export LATHE_THREADS=\"${SLURM_CPUS_PER_TASK:-1}\"\nunset LATHE_HOST\nexec ",
+        sweep->id);
     lathe_escape_shell(script, program);
     lathe_buffer_format(script, " resume %s --runs \"$runs\" --point \"$1\"\n", sweep->id);
 }
@@ -304,11 +306,11 @@ static bool submit_batch(const lathe_sweep *sweep, const batch *array, const cha
     add_flags(&words, sweep, array);
     lathe_strings_take(&words, output_flag(folder.text));
     lathe_strings_add(&words, path.text);
-    char *said = lathe_folder_make(folder.text, error) &&
-                         lathe_file_write(path.text, script.data, script.length, LATHE_WRITE_QUICK,
-                                          error)
-                     ? ask_with(&words, error)
-                     : NULL;
+    char *said =
+        lathe_folder_make(folder.text, error) &&
+                lathe_file_write(path.text, script.data, script.length, LATHE_WRITE_QUICK, error)
+            ? ask_with(&words, error)
+            : NULL;
     bool ok = false;
     if (said) { /* "123" or "123;cluster", on the last line */
         char *id = lathe_trim(said);
@@ -364,8 +366,8 @@ lathe_json *lathe_slurm_submit(lathe_sweep *sweep, const char *program, lathe_er
 /* Slurm marks a job as ending before it signals it, so one that is still running was only warned:
  * of its time limit, or of pre-emption with a grace time. */
 static bool is_running(const char *job) {
-    char *state = ask((const char *[]){"squeue", "--noheader", "--format=%T", "--jobs", job, NULL},
-                      NULL);
+    char *state =
+        ask((const char *[]){"squeue", "--noheader", "--format=%T", "--jobs", job, NULL}, NULL);
     bool running = state && lathe_same(lathe_trim(state), "RUNNING");
     free(state);
     return running;

@@ -117,8 +117,9 @@ static entry *rank_entries(const lathe_sweep *sweep, size_t *count) {
 }
 
 static lathe_json *count_statuses(const lathe_sweep_point *points, size_t count) {
-    static const lathe_status order[] = {LATHE_DONE,    LATHE_RUNNING,    LATHE_PAUSED, LATHE_QUEUED,
-                                         LATHE_STOPPED, LATHE_RUN_FAILED, LATHE_CRASHED};
+    static const lathe_status order[] = {LATHE_DONE,   LATHE_RUNNING, LATHE_PAUSED,
+                                         LATHE_QUEUED, LATHE_STOPPED, LATHE_RUN_FAILED,
+                                         LATHE_CRASHED};
     lathe_json *counts = lathe_json_object();
     for (size_t s = 0; s < LATHE_COUNT(order); s++) {
         size_t found = 0;
@@ -153,7 +154,8 @@ static char *status_words(const entry *row) {
 
 static lathe_json *report_entry(const entry *row, size_t rank) {
     lathe_json *json = lathe_json_object();
-    lathe_json_set(json, "rank", row->standing ? lathe_json_null() : lathe_json_number((double)rank));
+    lathe_json_set(json, "rank",
+                   row->standing ? lathe_json_null() : lathe_json_number((double)rank));
     lathe_json_set(lathe_json_set(json, "settings", lathe_json_copy(row->points->varied)), "seed",
                    NULL);
     lathe_json_set(json, "mean", row->measured ? lathe_json_number(row->mean) : lathe_json_null());
@@ -184,7 +186,8 @@ static lathe_json *report_point(const lathe_sweep_point *point, const char *metr
     lathe_json_set_text(json, "status", lathe_status_name(point->status));
     lathe_json_set(json, "settings", lathe_json_copy(point->settings));
     lathe_json_set(json, "value", value ? lathe_json_copy(value) : lathe_json_null());
-    lathe_json_set(json, "results", record ? lathe_json_copy(record->results) : lathe_json_object());
+    lathe_json_set(json, "results",
+                   record ? lathe_json_copy(record->results) : lathe_json_object());
     lathe_json_set_text(json, "job", lathe_json_get_text(point->job, "job", NULL));
     lathe_json_set_text(json, "error", trouble_of(point));
     return json;
@@ -270,9 +273,9 @@ static void add_row(lathe_view *view, const lathe_json *report, const lathe_json
     lathe_json_push(cells, lathe_json_copy(lathe_json_get(row, "rank")));
     LATHE_JSON_EACH (key, lathe_json_get(report, "keys"))
         if (!lathe_same(key->text, "seed"))
-            lathe_json_push(cells, setting_cell(lathe_json_get(lathe_json_get(row, "settings"),
-                                                               key->text),
-                                                digits));
+            lathe_json_push(
+                cells,
+                setting_cell(lathe_json_get(lathe_json_get(row, "settings"), key->text), digits));
     lathe_json_push(cells, number_cell(report, lathe_json_get(row, "mean"), digits));
     if (seeded) {
         lathe_json_push(cells, number_cell(report, lathe_json_get(row, "sd"), digits ? 2 : 0));
@@ -289,10 +292,10 @@ static void add_row(lathe_view *view, const lathe_json *report, const lathe_json
 
 lathe_view *lathe_sweep_table(const lathe_json *report, int digits) {
     const char *metric = lathe_json_get_text(report, "metric", "");
-    char *title = lathe_format("%s by %s, %s first", lathe_json_get_text(report, "task", ""),
-                               *metric ? metric : "no metric",
-                               lathe_json_get_bool(report, "higher_is_better", false) ? "highest"
-                                                                                      : "lowest");
+    char *title =
+        lathe_format("%s by %s, %s first", lathe_json_get_text(report, "task", ""),
+                     *metric ? metric : "no metric",
+                     lathe_json_get_bool(report, "higher_is_better", false) ? "highest" : "lowest");
     lathe_view *view = lathe_view_new(LATHE_VIEW_TABLE, title);
     free(title);
     bool seeded = false;
@@ -303,9 +306,10 @@ lathe_view *lathe_sweep_table(const lathe_json *report, int digits) {
         else
             lathe_strings_add(&view->columns, key->text);
     /* A key and a result may share a name, as the epsilon asked for and the one spent do. */
-    lathe_strings_take(&view->columns,
-                       lathe_format("%s%s", metric,
-                                    lathe_strings_find(&view->columns, metric) < 0 ? "" : " (result)"));
+    lathe_strings_take(
+        &view->columns,
+        lathe_format("%s%s", metric,
+                     lathe_strings_find(&view->columns, metric) < 0 ? "" : " (result)"));
     if (seeded) {
         lathe_strings_add(&view->columns, "sd");
         lathe_strings_add(&view->columns, "seeds");
@@ -375,7 +379,8 @@ static lathe_view *scatter_by(const lathe_json *report, const char *key, const c
     bool spread = lathe_json_get_number(lathe_json_get(report, "best"), "n", 0) > 1;
     LATHE_JSON_EACH (row, lathe_json_get(report, "leaderboard")) {
         double x = lathe_json_get_number(lathe_json_get(row, "settings"), key, NAN),
-               y = lathe_json_get_number(row, "mean", NAN), sd = lathe_json_get_number(row, "sd", 0);
+               y = lathe_json_get_number(row, "mean", NAN),
+               sd = lathe_json_get_number(row, "sd", 0);
         if (!lathe_json_get_int(row, "rank", 0))
             continue;
         view->x.log = view->x.log && x > 0;

@@ -2,6 +2,7 @@
 #include "run/sweep.h"
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "base/pool.h"
 #include "run/engine.h"
 #include "run/slurm.h"
@@ -37,7 +38,8 @@ static int64_t attempt_of(const lathe_record *record) {
 }
 
 /* Refuses a point whose files are not those that it was planned with. */
-static bool check_inputs(const lathe_sweep_point *point, const lathe_config *config, lathe_error *error) {
+static bool check_inputs(const lathe_sweep_point *point, const lathe_config *config,
+                         lathe_error *error) {
     lathe_json *source = lathe_json_object();
     bool ok = lathe_inputs_add_source(source, config->task, error);
     lathe_json *now = lathe_inputs_describe(config, lathe_json_get(source, "inputs"), error);
@@ -100,8 +102,8 @@ static lathe_run *start_point(const lathe_sweep *sweep, const lathe_sweep_point 
                               lathe_error *error) {
     lathe_place link = lathe_in(point->dir, "run");
     char *gone = lathe_file_read(link.text, NULL, NULL);
-    if (gone && (!lathe_is_inner_path(gone) ||
-                 !lathe_path_exists(lathe_in(sweep->runs, "%s", gone).text)))
+    if (gone &&
+        (!lathe_is_inner_path(gone) || !lathe_path_exists(lathe_in(sweep->runs, "%s", gone).text)))
         unlink(link.text);
     free(gone);
     const lathe_task *task = find_task(sweep, point, error);
@@ -150,7 +152,8 @@ static void take_up(lathe_sweep *sweep, errand *job) {
         lathe_point_read(sweep, point);
     }
     if ((job->over = error.code && !is_live(point)))
-        lathe_file_write(problem.text, error.message, strlen(error.message), LATHE_WRITE_QUICK, NULL);
+        lathe_file_write(problem.text, error.message, strlen(error.message), LATHE_WRITE_QUICK,
+                         NULL);
     if (lock >= 0)
         close(lock);
 }
@@ -281,7 +284,8 @@ static void *reap(void *child) {
 }
 
 bool lathe_sweep_detach(lathe_sweep *sweep, const char *program, lathe_error *error) {
-    const char *arguments[] = {program, "resume", sweep->id, "--runs", sweep->runs, "--quiet", NULL};
+    const char *arguments[] = {program,     "resume",  sweep->id, "--runs",
+                               sweep->runs, "--quiet", NULL};
     pid_t child;
     if (!lathe_spawn(arguments, -1, -1, &child, error))
         return false;
@@ -301,7 +305,8 @@ bool lathe_sweep_detach(lathe_sweep *sweep, const char *program, lathe_error *er
 bool lathe_sweep_stop(lathe_sweep *sweep, double patience, lathe_error *error) {
     lathe_sweep_refresh(sweep);
     if (!lathe_status_is_live(sweep->status))
-        return lathe_refuse(error, "%s is %s, not live", sweep->id, lathe_status_name(sweep->status));
+        return lathe_refuse(error, "%s is %s, not live", sweep->id,
+                            lathe_status_name(sweep->status));
     lathe_label word = unique_word();
     if (!lathe_file_write(lathe_in(sweep->dir, "stop").text, word.text, strlen(word.text),
                           LATHE_WRITE_QUICK, error))
@@ -309,9 +314,11 @@ bool lathe_sweep_stop(lathe_sweep *sweep, double patience, lathe_error *error) {
     bool cancelled = lathe_slurm_cancel(sweep, error);
     for (lathe_sweep_point *point = sweep->points; point < sweep->points + sweep->count; point++)
         if (is_live(point))
-            lathe_send(point->record->dir, (lathe_order){LATHE_DO_STOP, NULL, "sweep"}, 0, NULL, NULL);
+            lathe_send(point->record->dir, (lathe_order){LATHE_DO_STOP, NULL, "sweep"}, 0, NULL,
+                       NULL);
     double deadline = lathe_clock() + (cancelled ? patience : 0);
-    for (lathe_sweep_refresh(sweep); lathe_status_is_live(sweep->status) && lathe_clock() < deadline;
+    for (lathe_sweep_refresh(sweep);
+         lathe_status_is_live(sweep->status) && lathe_clock() < deadline;
          lathe_sweep_refresh(sweep))
         lathe_sleep(0.05);
     return cancelled;

@@ -90,8 +90,8 @@ static bool add_value(lathe_json *axis, const lathe_param *param, const lathe_js
         if (!lathe_json_set(range, ends[i],
                             lathe_param_read(param, lathe_json_get(range, ends[i]), error)))
             return false;
-    return (dots[2] != '.' &&
-            lathe_json_get_number(range, "low", NAN) <= lathe_json_get_number(range, "high", NAN)) ||
+    return (dots[2] != '.' && lathe_json_get_number(range, "low", NAN) <=
+                                  lathe_json_get_number(range, "high", NAN)) ||
            lathe_refuse(error, "%s: a range is written LOW..HIGH, not '%.200s'", param->name,
                         value->text);
 }
@@ -139,7 +139,8 @@ static bool add_alternatives(lathe_json *axes, const lathe_task *task, const lat
 static bool spell_out(lathe_json *axes, const lathe_param *param, lathe_error *error) {
     lathe_json *values = lathe_json_array();
     LATHE_JSON_EACH (item, lathe_json_get(axes, param->name)) {
-        int64_t low = lathe_json_get_int(item, "low", 0), high = lathe_json_get_int(item, "high", 0);
+        int64_t low = lathe_json_get_int(item, "low", 0),
+                high = lathe_json_get_int(item, "high", 0);
         if (item->kind != LATHE_JSON_OBJECT)
             lathe_json_push(values, lathe_json_copy(item));
         else if (param->type != LATHE_INTEGER || high - low >= LATHE_MOST_POINTS)
@@ -232,8 +233,8 @@ static lathe_digest identify(const lathe_config *config, const lathe_json *input
         free(text);
     }
     LATHE_JSON_EACH (input, inputs)
-        lathe_strings_take(&lines, lathe_format("%s#%s", input->key,
-                                                lathe_json_get_text(input, "sha256", "")));
+        lathe_strings_take(
+            &lines, lathe_format("%s#%s", input->key, lathe_json_get_text(input, "sha256", "")));
     lathe_strings_sort(&lines);
     lathe_strings_add(&lines, config->task->name);
     char *text = lathe_strings_join(&lines, "\n");
@@ -338,7 +339,8 @@ static lathe_json *draw_value(const lathe_param *param, const lathe_json *axis, 
     if (item->kind != LATHE_JSON_OBJECT)
         return lathe_json_copy(item);
     bool whole = param->type == LATHE_INTEGER;
-    double low = lathe_json_get_number(item, "low", 0), high = lathe_json_get_number(item, "high", 0);
+    double low = lathe_json_get_number(item, "low", 0),
+           high = lathe_json_get_number(item, "high", 0);
     double end = high + whole, share = lathe_rng_uniform(rng);
     double value = (param->flags & LATHE_LOG) && low > 0 ? low * pow(end / low, share)
                                                          : low + (end - low) * share;
@@ -354,7 +356,8 @@ static void add_draws(planner *plan, size_t wanted, uint64_t seed) {
     enum { MOST_REPEATS = 1000 }; /* in a row, after which the space counts as used up */
     lathe_key key = lathe_key_from_seed(seed);
     size_t drawn = 0, repeats = 0;
-    for (uint64_t draw = 0; drawn < wanted && repeats < MOST_REPEATS && !plan->error->code; draw++) {
+    for (uint64_t draw = 0; drawn < wanted && repeats < MOST_REPEATS && !plan->error->code;
+         draw++) {
         lathe_json *settings = lathe_json_object();
         LATHE_JSON_EACH (axis, plan->axes) {
             lathe_rng rng = lathe_rng_keyed(&key, axis->key, draw);

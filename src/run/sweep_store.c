@@ -53,10 +53,10 @@ lathe_sweep *lathe_sweep_from(const char *runs, lathe_json *document, lathe_erro
         const char *id = lathe_json_get_text(stored, "point", "");
         *LATHE_PUSH(sweep->points, sweep->count) =
             (lathe_sweep_point){.id = id,
-                          .settings = lathe_json_get(stored, "settings"),
-                          .varied = lathe_json_get(stored, "varied"),
-                          .inputs = lathe_json_get(stored, "inputs"),
-                          .dir = lathe_format("%s/.sweeps/points/%s", sweep->runs, id)};
+                                .settings = lathe_json_get(stored, "settings"),
+                                .varied = lathe_json_get(stored, "varied"),
+                                .inputs = lathe_json_get(stored, "inputs"),
+                                .dir = lathe_format("%s/.sweeps/points/%s", sweep->runs, id)};
     }
     lathe_sweep_refresh(sweep);
     return sweep;
@@ -102,7 +102,8 @@ void lathe_point_read(const lathe_sweep *sweep, lathe_sweep_point *point) {
     free(id);
     bool done = point->record && point->record->status == LATHE_DONE;
     free(point->problem);
-    point->problem = done ? NULL : lathe_file_read(lathe_in(point->dir, "problem").text, NULL, NULL);
+    point->problem =
+        done ? NULL : lathe_file_read(lathe_in(point->dir, "problem").text, NULL, NULL);
     lathe_json_replace(&point->job,
                        done ? NULL : lathe_json_load(lathe_in(point->dir, "job.json").text, NULL));
 }

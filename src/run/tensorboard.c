@@ -137,10 +137,12 @@ static void write_journal(FILE *stream, const lathe_record *record, double step)
         LATHE_JSON_EACH (part, entry) {
             char *plain = lathe_json_plain(part, 0);
             if (part->key && !lathe_listed("step,kind", part->key))
-                lathe_buffer_format(&details, "%s%s %s", details.length ? ", " : "", part->key, plain);
+                lathe_buffer_format(&details, "%s%s %s", details.length ? ", " : "", part->key,
+                                    plain);
             free(plain);
         }
-        char *label = lathe_format("%zu %s", rows->count + 1, lathe_json_get_text(entry, "kind", ""));
+        char *label =
+            lathe_format("%zu %s", rows->count + 1, lathe_json_get_text(entry, "kind", ""));
         lathe_json_set_text(rows, label, lathe_buffer_text(&details));
         lathe_buffer_free(&details);
         free(label);
@@ -171,7 +173,8 @@ static void write_history(FILE *stream, const lathe_record *record) {
         for (size_t s = 0; s < record->series_count; s++) {
             const lathe_history *series = &record->series[s];
             for (; at[s] < series->count && series->steps[at[s]] == step; at[s]++)
-                write_scalar(stream, (moment){record->created + fmax(series->times[at[s]], 0), step},
+                write_scalar(stream,
+                             (moment){record->created + fmax(series->times[at[s]], 0), step},
                              series->name, series->values[at[s]]);
         }
         if (step == noted) {
