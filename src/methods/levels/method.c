@@ -35,8 +35,8 @@ static const lathe_param table_params[] = {
 static const lathe_param system_params[] = {
     {"system", LATHE_TEXT, NULL, "the system to rate or to edit, by name", FIELD,
      .automatic = "the first", .yields_to = "system_number"},
-    {"system_number", LATHE_INTEGER, NULL, "the same, by its place among the table's systems",
-     LATHE_LIVE, .range = "[1,1e9]", .automatic = "1", .yields_to = "system"},
+    {"system_number", LATHE_INTEGER, NULL, "the system, by its place in the table", LATHE_LIVE,
+     .range = "[1,1e9]", .automatic = "1", .yields_to = "system"},
     {0},
 };
 

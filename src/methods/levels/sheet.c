@@ -245,11 +245,26 @@ static bool take_object(lathe_levels_sheet *sheet, const lathe_json *object, int
     return true;
 }
 
+/* Blank, a comment, or the fence around text that was pasted from a chat. */
+static bool is_aside(const char *line) {
+    line += strspn(line, " \t");
+    return strchr("\r\n#", *line) || lathe_starts_with(line, "//") ||
+           lathe_starts_with(line, "```");
+}
+
+static bool is_json_lines(const char *at) {
+    while (*at && is_aside(at)) {
+        at += strcspn(at, "\r\n");
+        at += *at != '\0';
+    }
+    return at[strspn(at, " \t")] == '{';
+}
+
 static bool read_json_lines(lathe_levels_sheet *sheet, const char *at, lathe_error *error) {
     bool ok = true;
     for (int64_t line = 1; ok && *at; line++) {
         size_t length = strcspn(at, "\r\n");
-        if (strspn(at, " \t") < length) {
+        if (!is_aside(at)) {
             lathe_json *object = lathe_json_parse(at, length, NULL);
             ok = lathe_json_is(object, LATHE_JSON_OBJECT)
                      ? take_object(sheet, object, line, error)
@@ -299,7 +314,7 @@ static void note_strays(lathe_levels_sheet *sheet) {
 lathe_levels_sheet *lathe_levels_sheet_parse(const lathe_contents *text, const char *path,
                                              lathe_levels_field required, lathe_error *error) {
     lathe_levels_sheet *sheet = new_sheet(path);
-    bool json = text->bytes[strspn(text->bytes, " \t\r\n")] == '{';
+    bool json = is_json_lines(text->bytes);
     if ((json ? read_json_lines(sheet, text->bytes, error) : read_delimited(sheet, text, error)) &&
         require(sheet, required, error) && require(sheet, LATHE_FIELD_TASK, error)) {
         note_strays(sheet);
