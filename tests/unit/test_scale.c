@@ -1,5 +1,6 @@
-#include "methods/scale/fit.h"
+#include "base/clock.h"
 #include "methods/scale/optimum.h"
+#include "methods/scale/tasks.h"
 #include "support/check.h"
 
 static const lathe_scale_law chinchilla = {{406.4, 410.7, 1.69, 0.336, 0.283}};
@@ -158,8 +159,10 @@ TEST(counts_are_read_as_people_write_them) {
     static const char *const files[] = {
         "Model Size;Training Tokens;Smoothed Loss\n1,5B;30 B;2,5\n70m;1T;diverged\n7B;2t;2,25\n",
         "params (B),tokens [billions],val_loss\n1.5,30,2.5\n0.07,1000,inf\n7,2000,2.25\n",
+        "run,n,d,loss\na,1.5B,30B,2.5\nTotal,8.5B,2.03T,4.75\nb,7B,2T,2.25\n",
         "N\tTraining FLOP\tloss\n1.5e9\t2.7e20\t2.5\n7e7\t0\t3\n7e9\t8.4e22\t2.25\n",
-        "{\"n\":\"1.5B\",\"d\":3e10,\"loss\":2.5,\"tags\":[1,\"a\"]}\n\n{\"n\":7e7,\"loss\":null}"
+        "{\"n\":\"1.5B\",\"d\":3e10,\"loss\":2.5,\"tags\":[1,\"a\"]}\n# a "
+        "remark\n{\"n\":7e7,\"loss\":null}"
         "\r\n"
         "{\"loss\":2.25,\"d\":\"2T\",\"n\":7000000000}",
         "[{\"n\":1.5e9,\"d\":3e10,\"loss\":2.5},{\"n\":1,\"d\":1,\"loss\":NaN},\n"
@@ -175,9 +178,44 @@ TEST(counts_are_read_as_people_write_them) {
         assert_true(runs.items[1].params == 7e9 && runs.items[1].loss == 2.25);
         assert_near(runs.items[0].tokens, 3e10, 1);
         assert_near(runs.items[1].tokens, 2e12, 1);
-        assert_int_equal(runs.items[1].line, i == 4 ? 3 : 4);
+        assert_int_equal(runs.items[1].line, files[i][0] == '[' ? 3 : 4);
         lathe_scale_runs_free(&runs);
     }
+}
+
+static double planned(const lathe_json *settings, const char *result) {
+    lathe_error error = {0};
+    lathe_answer answer;
+    lathe_config *config = lathe_config_make(&lathe_scale_plan_task, settings, &error);
+    assert_ok(config, &error);
+    assert_ok(lathe_calculate(config, NULL, &answer, &error), &error);
+    double value = lathe_json_get_number(answer.results, result, NAN);
+    lathe_answer_free(&answer);
+    lathe_config_free(config);
+    return value;
+}
+
+TEST(a_remembered_fit_follows_its_file_and_its_keys) {
+    lathe_json *settings = lathe_json_object();
+    lathe_json_set_text(settings, "law", "law.json");
+    for (int version = 1; version <= 4; version++) {
+        char *text = lathe_format(
+            "{\"coef_a\": 400, \"coef_b\": 400, \"coef_e\": %d, \"alpha\": 0.3, \"beta\": 0.3}",
+            version);
+        write_text("law.json", text);
+        free(text);
+        lathe_sleep(version % 2 * 0.05); /* old enough to be remembered, or too fresh */
+        assert_true(planned(settings, "coef_e") == version &&
+                    planned(settings, "coef_e") == version);
+    }
+    lathe_json_set(settings, "law", NULL);
+    lathe_json_set_text(settings, "data", "synthetic");
+    lathe_json_set_text(settings, "preset", "smoke");
+    double first = planned(settings, "alpha");
+    assert_true(planned(settings, "alpha") == first);
+    lathe_json_set_number(settings, "cutoff", 50);
+    assert_true(planned(settings, "alpha") != first);
+    lathe_json_free(settings);
 }
 
 int main(void) {
@@ -190,6 +228,7 @@ int main(void) {
         cmocka_unit_test(runs_without_noise_give_back_their_law),
         cmocka_unit_test(intervals_cover_the_truth_whatever_the_order_of_rows),
         cmocka_unit_test(counts_are_read_as_people_write_them),
+        cmocka_unit_test(a_remembered_fit_follows_its_file_and_its_keys),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

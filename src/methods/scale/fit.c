@@ -99,11 +99,6 @@ const char *lathe_scale_unidentifiable(const lathe_scale_problem *problem) {
 
 /* Starts and draws. */
 
-/* Relative gains at which a descent ends. A start goes on from the first to the second unless it
- * has settled far above the guess's optimum: most such starts have lost a term, and would spend
- * their time making it smaller still. */
-static const double ROUGH = 1e-5, FINE = 1e-14, FAR_ABOVE = 2;
-
 typedef struct {
     const lathe_scale_problem *problem;
     lathe_scale_sample runs;
@@ -132,10 +127,13 @@ static void try_start(void *context, int64_t index) {
     lathe_scale_sample runs = work->runs;
     lathe_scale_law *law = &work->laws[index];
     *law = number < starts ? grid_point(point) : lathe_scale_guess(&runs);
-    double value = lathe_scale_descend(&runs, NULL, number < starts ? ROUGH : FINE, law);
-    if (isfinite(value) && value <= FAR_ABOVE * work->guessed) {
+    double value = lathe_scale_descend(&runs, NULL,
+                                       number < starts ? LATHE_SCALE_ROUGH : LATHE_SCALE_FINE, law);
+    /* A start that has settled far above the guess's optimum has mostly lost a term, and would
+     * only make that smaller still. The slack covers the rounding of floats. */
+    if (isfinite(value) && value <= 2 * work->guessed + 1e-10 * (double)runs.count) {
         lathe_scale_set_axes(&runs, law);
-        value = fmin(value, lathe_scale_descend(&runs, NULL, FINE, law));
+        value = lathe_scale_descend(&runs, NULL, LATHE_SCALE_FINE, law);
     }
     work->values[index] = value;
 }
@@ -165,7 +163,7 @@ bool lathe_scale_try_starts(const lathe_scale_problem *problem, int64_t count, l
                   .values = lathe_alloc((size_t)count, sizeof *work.values)};
     lathe_scale_law guess = lathe_scale_guess(&work.runs);
     lathe_scale_set_axes(&work.runs, &guess);
-    work.guessed = lathe_scale_descend(&work.runs, NULL, FINE, &guess);
+    work.guessed = lathe_scale_descend(&work.runs, NULL, LATHE_SCALE_FINE, &guess);
     lathe_parallel(count, try_start, &work);
     bool ok = lathe_still_wanted(problem->cancel, error);
     for (int64_t i = 0; ok && i < count; i++)
@@ -186,7 +184,7 @@ static void draw(void *context, int64_t index) {
     double *times = lathe_alloc(count, sizeof *times);
     for (size_t i = 0; i < count; i++)
         times[lathe_rng_below(&rng, count)]++;
-    lathe_scale_descend(&work->runs, times, FINE, &work->laws[index]);
+    lathe_scale_descend(&work->runs, times, LATHE_SCALE_FINE, &work->laws[index]);
     free(times);
 }
 

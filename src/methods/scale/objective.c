@@ -8,6 +8,8 @@
 enum { A, B, E, ALPHA, BETA, UNKNOWNS };
 enum { WIDTH = 4 };
 typedef double lanes __attribute__((vector_size(WIDTH * sizeof(double)), aligned(8), may_alias));
+typedef float rough_lanes
+    __attribute__((vector_size(WIDTH * sizeof(float)), aligned(4), may_alias));
 
 lathe_scale_sample lathe_scale_sample_of(const lathe_scale_run *runs, size_t count, double delta) {
     lathe_scale_sample s = {(int64_t)count, .delta = delta};
@@ -88,17 +90,33 @@ void lathe_scale_set_axes(lathe_scale_sample *s, const lathe_scale_law *near) {
 /* One descent's own copy of the runs that count, padded to whole vectors with weights of 0. */
 typedef struct descent {
     const lathe_scale_sample *sample;
-    const lathe_kernels *kernels;
+    bool rough;
+    const lathe_kernels *kernels; /* of floats when rough */
     double (*sum)(const struct descent *d, const double *at, double *slopes);
     double origin[UNKNOWNS];
     int64_t vectors;
     lanes *x, *y, *log_loss, *weight;         /* [vectors] */
     lanes *predicted, *log_predicted, *terms; /* scratch: [vectors], [vectors], [2 vectors] */
+    rough_lanes *floats;                      /* scratch: [2 vectors] */
 } descent;
 
+#define INLINE static inline __attribute__((always_inline))
+
+INLINE void apply(const descent *d, lathe_unary_kernel *kernel, int64_t vectors, const lanes *x,
+                  lanes *out) {
+    if (!d->rough) {
+        kernel(WIDTH * vectors, x, out);
+        return;
+    }
+    for (int64_t i = 0; i < vectors; i++)
+        d->floats[i] = __builtin_convertvector(x[i], rough_lanes);
+    kernel(WIDTH * vectors, d->floats, d->floats);
+    for (int64_t i = 0; i < vectors; i++)
+        out[i] = (lanes){d->floats[i][0], d->floats[i][1], d->floats[i][2], d->floats[i][3]};
+}
+
 /* The terms are summed as they are: one that overflows only sends the line search back. */
-static inline __attribute__((always_inline)) double huber_sum(const descent *from, const double *at,
-                                                              double *slopes) {
+INLINE double huber_sum(const descent *from, const double *at, double *slopes) {
     const descent d = *from;
     lanes *u = d.terms, *v = d.terms + d.vectors, sum = {0}, pulls[UNKNOWNS] = {{0}};
     double a = at[A], b = at[B], least = exp(at[E]), alpha = at[ALPHA], beta = at[BETA];
@@ -106,10 +124,10 @@ static inline __attribute__((always_inline)) double huber_sum(const descent *fro
         u[i] = a - alpha * d.x[i];
         v[i] = b - beta * d.y[i];
     }
-    d.kernels->exp(2 * WIDTH * d.vectors, d.terms, d.terms);
+    apply(&d, d.kernels->exp, 2 * d.vectors, d.terms, d.terms);
     for (int64_t i = 0; i < d.vectors; i++)
         d.predicted[i] = u[i] + v[i] + least;
-    d.kernels->log(WIDTH * d.vectors, d.predicted, d.log_predicted);
+    apply(&d, d.kernels->log, d.vectors, d.predicted, d.log_predicted);
     const lanes delta = d.sample->delta - (lanes){0};
     for (int64_t i = 0; i < d.vectors; i++) {
         lanes miss = d.log_predicted[i] - d.log_loss[i];
@@ -169,14 +187,15 @@ static double objective(void *context, const double *along, double *gradient) {
     return value;
 }
 
-static descent descent_of(const lathe_scale_sample *s, const double *times) {
-    descent d = {s, lathe_kernels_of(LATHE_F64),
+static descent descent_of(const lathe_scale_sample *s, const double *times, bool rough) {
+    descent d = {s, rough, lathe_kernels_of(rough ? LATHE_F32 : LATHE_F64),
                  .sum = lathe_same(lathe_kernel_path(), "avx2") ? wide_sum : portable_sum};
     lanes **arrays[] = {&d.y, &d.log_loss, &d.weight, &d.predicted, &d.log_predicted, &d.terms};
     size_t room = (size_t)s->count / WIDTH + 1;
-    d.x = lathe_alloc((LATHE_COUNT(arrays) + 2) * room, sizeof *d.x);
+    d.x = lathe_alloc((LATHE_COUNT(arrays) + 3) * room, sizeof *d.x);
     for (size_t i = 0; i < LATHE_COUNT(arrays); i++)
         *arrays[i] = d.x + (i + 1) * room;
+    d.floats = (rough_lanes *)(d.terms + 2 * room);
     int64_t used = 0;
     for (int64_t i = 0; i < s->count; i++) { /* a run that does not count is overwritten */
         ((double *)d.x)[used] = s->x[i];
@@ -189,13 +208,13 @@ static descent descent_of(const lathe_scale_sample *s, const double *times) {
     return d;
 }
 
-double lathe_scale_descend(const lathe_scale_sample *s, const double *times, double tolerance,
-                           lathe_scale_law *law) {
-    descent d = descent_of(s, times);
+double lathe_scale_descend(const lathe_scale_sample *s, const double *times,
+                           lathe_scale_finish finish, lathe_scale_law *law) {
+    descent d = descent_of(s, times, finish == LATHE_SCALE_ROUGH);
     unknowns_of(s, law, d.origin);
     double along[UNKNOWNS] = {0}, at[UNKNOWNS];
     lathe_lbfgs search = {objective, &d, UNKNOWNS, .iterations = 2000,
-                          .value_tolerance = tolerance};
+                          .value_tolerance = d.rough ? 1e-5 : 1e-14};
     lathe_descent end;
     lathe_lbfgs_minimise(&search, along, &end, NULL);
     locate(&d, along, at);

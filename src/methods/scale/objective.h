@@ -23,10 +23,14 @@ lathe_scale_law lathe_scale_guess(const lathe_scale_sample *sample);
 /* Call before descending. */
 void lathe_scale_set_axes(lathe_scale_sample *sample, const lathe_scale_law *near);
 
-/* Moves `law` downhill until a step gains less than `tolerance` of the objective, and returns the
- * objective there, or infinity if it led nowhere. `times` says how often each run counts, and NULL
- * means once. Several threads may share a sample. */
-double lathe_scale_descend(const lathe_scale_sample *sample, const double *times, double tolerance,
-                           lathe_scale_law *law);
+typedef enum {
+    LATHE_SCALE_ROUGH, /* finds a valley: exp and log in floats, until a step gains under 1e-5 */
+    LATHE_SCALE_FINE,  /* finds its bottom: doubles, until a step gains under 1e-14 of the sum */
+} lathe_scale_finish;
+
+/* Moves `law` downhill and returns the objective there, or infinity if it led nowhere. `times`
+ * says how often each run counts, and NULL means once. Several threads may share a sample. */
+double lathe_scale_descend(const lathe_scale_sample *sample, const double *times,
+                           lathe_scale_finish finish, lathe_scale_law *law);
 
 #endif

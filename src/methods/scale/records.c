@@ -19,6 +19,15 @@ static bool add_record(records *all, lathe_json *record, int64_t line, lathe_err
                         all->count);
 }
 
+static const char *past_spaces(const char *text) {
+    return text + strspn(text, " \t\r\n");
+}
+
+/* A comment, or the fence around pasted Markdown. */
+static bool is_remark(const char *line) {
+    return *line == '#' || lathe_starts_with(line, "//") || lathe_starts_with(line, "```");
+}
+
 static bool read_array(records *all, const lathe_contents *text, lathe_error *error) {
     lathe_json *array = lathe_json_parse(text->bytes, text->size, error);
     bool ok = array;
@@ -31,7 +40,7 @@ static bool read_array(records *all, const lathe_contents *text, lathe_error *er
 static bool read_lines(records *all, const char *at, lathe_error *error) {
     for (int64_t line = 1; *at; line++) {
         size_t length = strcspn(at, "\r\n");
-        if (strspn(at, " \t") < length) {
+        if (strspn(at, " \t") < length && !is_remark(past_spaces(at))) {
             lathe_error cause = {0};
             lathe_json *record = lathe_json_parse(at, length, &cause);
             const char *column = strstr(cause.message, "column");
@@ -82,10 +91,6 @@ static lathe_table *as_table(const records *all, const char *path,
     return table;
 }
 
-static const char *past_spaces(const char *text) {
-    return text + strspn(text, " \t\r\n");
-}
-
 lathe_table *lathe_scale_table_read(const char *path, lathe_error *error) {
     const lathe_table_options options = {.keep_text = true};
     lathe_contents text = {0};
@@ -94,6 +99,8 @@ lathe_table *lathe_scale_table_read(const char *path, lathe_error *error) {
     char *shown = lathe_path_short(path);
     if (lathe_read_text(&text, path, NULL, error)) {
         const char *first = past_spaces(text.bytes);
+        while (is_remark(first))
+            first = past_spaces(first + strcspn(first, "\r\n"));
         bool array = *first == '[' && *past_spaces(first + 1) == '{';
         if (!array && *first != '{')
             table = lathe_table_parse(&text, shown, &options, error);

@@ -140,6 +140,15 @@ static bool is_usable(double value) {
     return value > 0 && isfinite(value);
 }
 
+/* A spreadsheet's last row of sums or means is not a run. */
+static bool is_summary(const lathe_table *table, int64_t row) {
+    lathe_label scratch;
+    char *key = lathe_name_key(lathe_column_text(&table->columns[0], row, &scratch));
+    bool summary = lathe_listed("total,totals,grandtotal,sum,mean,average", key);
+    free(key);
+    return summary;
+}
+
 static bool read_rows(lathe_scale_runs *runs, const lathe_table *table,
                       const lathe_column *const columns[3], bool flops, lathe_error *error) {
     lathe_buffer lines = {0};
@@ -153,7 +162,8 @@ static bool read_rows(lathe_scale_runs *runs, const lathe_table *table,
         }
         if (flops)
             run.tokens /= 6 * run.params;
-        if (is_usable(run.params) && is_usable(run.tokens) && is_usable(run.loss))
+        if (!is_summary(table, row) && is_usable(run.params) && is_usable(run.tokens) &&
+            is_usable(run.loss))
             *LATHE_PUSH(runs->items, runs->count) = run;
         else if (++runs->skipped <= LINES_NAMED)
             lathe_buffer_format(&lines, "%s%lld", lines.length ? ", " : "", (long long)run.line);
@@ -161,8 +171,8 @@ static bool read_rows(lathe_scale_runs *runs, const lathe_table *table,
     const char *plural = runs->skipped > 1 ? "s" : "";
     if (runs->skipped)
         lathe_strings_take(&runs->notes,
-                           lathe_format("skipped %zu row%s without a positive, finite size, token "
-                                        "count and loss (line%s %s%s)",
+                           lathe_format("skipped %zu row%s with no run of a positive, finite size, "
+                                        "token count and loss (line%s %s%s)",
                                         runs->skipped, plural, plural, lines.data,
                                         runs->skipped > LINES_NAMED ? ", ..." : ""));
     lathe_buffer_free(&lines);

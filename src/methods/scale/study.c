@@ -34,8 +34,11 @@ static bool is_outdated(session *s) {
     if (known)
         return s->outdated;
     lathe_scale_problem trial;
-    s->outdated = lathe_scale_problem_make(&trial, s->runs, now, NULL) &&
-                  !same_choice(now, s->study->problem.options);
+    lathe_error why = {0};
+    bool enough = lathe_scale_problem_make(&trial, s->runs, now, &why);
+    if (!enough)
+        lathe_warn(s->run, "an edit was passed over; %s", why.message);
+    s->outdated = enough && !same_choice(now, s->study->problem.options);
     lathe_scale_problem_free(&trial);
     return s->outdated;
 }
@@ -159,6 +162,7 @@ static void run_round(session *s) {
     lathe_scale_study *study = s->study;
     study->problem.cancel = lathe_run_context(s->run)->cancel;
     lathe_scale_evidence_start(&study->evidence, &study->problem, s->runs->name);
+    lathe_settled(s->run, "cutoff", study->evidence.fitted[LATHE_SCALE_RATIO].high);
     int64_t draws = (int64_t)study->evidence.draw_count;
     int64_t starts = lathe_scale_start_count(&study->problem);
     int64_t steps = steps_for(starts, STARTS_A_STEP) + steps_for(draws, draws_a_step(draws));
@@ -190,13 +194,6 @@ bool lathe_scale_study_run(lathe_scale_study *study, lathe_run *run, const lathe
         run_round(&s);
         s.round++;
     } while (s.outdated && !lathe_stopping(run) && lathe_ok(context));
-    if (!same_choice(s.heard, study->problem.options) && !s.outdated) {
-        lathe_scale_problem refused;
-        lathe_error why = {0};
-        lathe_scale_problem_make(&refused, runs, s.heard, &why);
-        lathe_warn(run, "the last edit was passed over; %s", why.message);
-        lathe_scale_problem_free(&refused);
-    }
     return lathe_ok(context) && study->fit.tried > 0 && isfinite(study->fit.objective);
 }
 
