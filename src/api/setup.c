@@ -12,7 +12,8 @@ static bool save_png(const lathe_view *view, const char *path, lathe_error *erro
 }
 
 static void set_up(void) {
-    lathe_engine_services = (lathe_services){save_png, lathe_script_load_task};
+    lathe_engine_services =
+        (lathe_services){save_png, lathe_script_load_task, lathe_script_load_function};
     lathe_add_builtin_methods();
 }
 

@@ -3,6 +3,7 @@
 #ifndef LATHE_RUN_CONTROL_H
 #define LATHE_RUN_CONTROL_H
 
+#include "run/function.h"
 #include "run/record.h"
 
 /* Starts as {0}. */
@@ -93,6 +94,7 @@ typedef struct {
     bool (*save_png)(const lathe_view *view, const char *path, lathe_error *error);
     /* Runs a Lua file that defines tasks, and returns the one named. */
     const lathe_task *(*load_task)(const char *path, const char *name, lathe_error *error);
+    lathe_function *(*load_function)(const lathe_function_source *source, lathe_error *error);
 } lathe_services;
 
 extern lathe_services lathe_engine_services;

@@ -98,15 +98,64 @@ static bool lies_in_a_run(const char *path) {
     return inside;
 }
 
+/* The record of the file that a key names. The journal goes on naming it so after it has moved. */
+static const lathe_json *recorded_lua(const lathe_json *inputs, const char *named) {
+    LATHE_JSON_EACH (input, inputs)
+        if (is_lua(input) && (lathe_same(lathe_json_get_text(input, "named", NULL), named) ||
+                              lathe_same(lathe_json_get_text(input, "path", NULL), named)))
+            return input;
+    return NULL;
+}
+
+static bool record_lua(lathe_run *run, lathe_json *inputs, const char *key, const char *path,
+                       lathe_error *error) {
+    if (lies_in_a_run(path))
+        return lathe_refuse(
+            error, "%s: %s lies in a run's folder, and Lua found there is never run", key, path);
+    char *name =
+        lathe_json_get(inputs, key) ? lathe_format("%s.%zu", key, inputs->count) : lathe_copy(key);
+    bool ok = describe(inputs, name, path, error);
+    if (ok) {
+        lathe_json_set_text(lathe_json_get(inputs, name), "named", path);
+        lathe_part_set(run, "inputs", name, lathe_json_copy(lathe_json_get(inputs, name)));
+    }
+    free(name);
+    return ok && lathe_keeper_publish(run, error); /* before any checkpoint depends on it */
+}
+
+char *lathe_inputs_use_lua(lathe_run *run, const char *key, const char *named, lathe_error *error) {
+    pthread_mutex_lock(&run->mutex);
+    lathe_json *inputs = lathe_json_copy(lathe_part(run, "inputs"));
+    pthread_mutex_unlock(&run->mutex);
+    char *path = lathe_path_absolute(named);
+    const lathe_json *input = recorded_lua(inputs, path);
+    lathe_digest digest;
+    if (input)
+        lathe_replace(&path, lathe_json_get_text(input, "path", ""));
+    bool ok = !input ? record_lua(run, inputs, key, path, error)
+                     : digest_of(path, &digest, error) &&
+                           (lathe_same(digest.hex, lathe_json_get_text(input, "sha256", "")) ||
+                            lathe_refuse(error,
+                                         "%s: %s has changed since this run loaded it; save it "
+                                         "under another name",
+                                         key, path));
+    if (!ok)
+        lathe_replace(&path, NULL);
+    lathe_json_free(inputs);
+    return path;
+}
+
 static void move_input(lathe_json *document, lathe_json *input, const char *path) {
     char *absolute = lathe_path_absolute(path);
-    lathe_json_set_text(input, "path", absolute);
     static const char *const configs[] = {"start", "given"};
     for (size_t i = 0; i < LATHE_COUNT(configs); i++) {
         lathe_json *config = lathe_json_get(document, configs[i]);
-        if (lathe_json_get(config, input->key))
+        const lathe_json *value = lathe_json_get(config, input->key);
+        /* A key that was edited to name a file may have begun as an expression. */
+        if (value && (!is_lua(input) || lathe_json_equal(value, lathe_json_get(input, "path"))))
             lathe_json_set_text(config, input->key, absolute);
     }
+    lathe_json_set_text(input, "path", absolute);
     free(absolute);
 }
 

@@ -3,7 +3,7 @@
 #ifndef LATHE_SCRIPT_SCRIPT_H
 #define LATHE_SCRIPT_SCRIPT_H
 
-#include "run/task.h"
+#include "run/function.h"
 
 /* `lathe script FILE args`, where `argv` holds only the script's own arguments. Returns the exit
  * status, and fills `error` if there is something to say. Once `interrupt` is raised the script is
@@ -17,6 +17,9 @@ lathe_json *lathe_script_config(const char *path, lathe_error *error);
 /* Runs a file that defines tasks, registers them, and returns the one called `name`, or the first
  * if that is NULL. Any thread may call it. */
 const lathe_task *lathe_script_load_task(const char *path, const char *name, lathe_error *error);
+
+/* The service behind lathe_function_open. */
+lathe_function *lathe_script_load_function(const lathe_function_source *source, lathe_error *error);
 
 /* Registers the tasks that $XDG_CONFIG_HOME/lathe/init.lua defines, if there is such a file. Its
  * calls that concern the workbench do nothing. */
