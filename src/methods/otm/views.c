@@ -1,0 +1,163 @@
+/* The views of otm.learn and otm.compare. All but the graph and the curves are computed from the
+ * run's snapshot when someone looks. */
+#include "methods/otm/tasks.h"
+
+#include "methods/otm/acyclic.h"
+#include "methods/otm/forbid.h"
+#include "methods/otm/snapshot.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+typedef lathe_view *view_maker(const lathe_otm_snapshot *snapshot, const lathe_inspection *request);
+
+static lathe_view *from_snapshot(view_maker *make, const lathe_inspection *request,
+                                 lathe_error *error) {
+    lathe_otm_snapshot snapshot;
+    lathe_view *view =
+        lathe_otm_snapshot_load(&snapshot, request->dir, error) ? make(&snapshot, request) : NULL;
+    lathe_otm_snapshot_free(&snapshot);
+    return view;
+}
+
+static lathe_view *make_weights(const lathe_otm_snapshot *snapshot,
+                                const lathe_inspection *request) {
+    lathe_view *view = lathe_view_new(LATHE_VIEW_HEATMAP, "Weights");
+    for (int64_t j = 0; j < snapshot->d; j++) {
+        lathe_strings_add(&view->rows, snapshot->names.items[j]);
+        lathe_strings_add(&view->columns, snapshot->names.items[j]);
+    }
+    lathe_otm_copy(snapshot->d * snapshot->d, snapshot->weights, lathe_view_grid(view));
+    lathe_view_label(view, "to", "from");
+    view->value.diverging = lathe_config_is(request->config, "model_type", "linear");
+    lathe_replace(&view->value.label, view->value.diverging ? "weight" : "strength");
+    lathe_replace(&view->caption, "Before the threshold. An empty tile is forbidden.");
+    return view;
+}
+
+static lathe_view *make_gaps(const lathe_otm_snapshot *snapshot,
+                             const lathe_inspection *request __attribute__((unused))) {
+    lathe_view *view = lathe_view_new(LATHE_VIEW_HEATMAP, "Gaps");
+    for (int64_t j = 0; j < snapshot->d; j++)
+        lathe_strings_take(&view->rows,
+                           lathe_format("%s %d%%", snapshot->names.items[j],
+                                        (int)lround(100 * fmin(fabs(snapshot->gap_shares[j]), 1))));
+    /* Rows are pooled here, because a tile that shows its most extreme value would always be a gap.
+     */
+    int64_t pool = (snapshot->rows + 39) / 40;
+    for (int64_t first = 0; first < snapshot->rows; first += pool)
+        lathe_strings_take(&view->columns, lathe_format("%" PRId64, first * snapshot->stride + 1));
+    double *share = lathe_view_grid(view);
+    for (int64_t j = 0; j < snapshot->d; j++)
+        for (int64_t first = 0; first < snapshot->rows; first += pool, share++) {
+            int64_t count = snapshot->rows - first < pool ? snapshot->rows - first : pool;
+            *share = 0;
+            for (int64_t i = first; i < first + count; i++)
+                *share += snapshot->gaps[i * snapshot->d + j] / (double)count;
+        }
+    lathe_view_label(view, "rows of the table, from", NULL);
+    lathe_replace(&view->value.label, "share missing");
+    view->value.min = 0;
+    view->value.max = 1;
+    return view;
+}
+
+static lathe_view *scatter_of_edge(const lathe_otm_snapshot *snapshot, int64_t from, int64_t to) {
+    char **names = snapshot->names.items;
+    const char *transform = snapshot->logged ? "ln " : "";
+    lathe_view *view = lathe_view_new(LATHE_VIEW_SCATTER, NULL);
+    free(view->title);
+    view->title = lathe_format("%s -> %s", names[from], names[to]);
+    view->x.label = lathe_format("%s%s", transform, names[from]);
+    view->y.label = lathe_format("%s%s", transform, names[to]);
+    for (int imputed = 0; imputed < 2; imputed++) {
+        lathe_series *points = NULL;
+        for (int64_t row = 0; row < snapshot->rows * snapshot->d; row += snapshot->d) {
+            if ((snapshot->gaps[row + from] + snapshot->gaps[row + to] > 0) != imputed)
+                continue;
+            if (!points)
+                points = lathe_view_add_series(view, imputed ? "imputed" : "observed",
+                                               LATHE_STYLE_POINTS);
+            lathe_series_add(points, snapshot->table[row + from], snapshot->table[row + to]);
+        }
+    }
+    return view;
+}
+
+static lathe_view *bars_of_node(const lathe_otm_snapshot *snapshot, int64_t node,
+                                double threshold) {
+    int64_t d = snapshot->d;
+    double *graph = lathe_duplicate(snapshot->weights, (size_t)(d * d), sizeof *graph);
+    lathe_otm_threshold(d, graph, threshold);
+    lathe_otm_break_cycles(d, graph);
+    lathe_view *view = lathe_view_new(LATHE_VIEW_BARS, NULL);
+    for (int child = 0; child < 2; child++)
+        for (int64_t other = 0; other < d; other++) {
+            double weight = child ? graph[node * d + other] : graph[other * d + node];
+            if (weight != 0)
+                lathe_view_add_bar(view, snapshot->names.items[other], weight,
+                                   child ? "child" : "parent");
+        }
+    free(graph);
+    if (!view->rows.count) {
+        view->kind = LATHE_VIEW_TEXT;
+        lathe_replace(&view->text, "It has no parent and no child at this threshold.");
+    }
+    lathe_view_label(view, NULL, "weight");
+    free(view->title);
+    view->title = lathe_format("%s: %s%% gaps", snapshot->names.items[node],
+                               lathe_format_short(100 * snapshot->gap_shares[node], 3).text);
+    return view;
+}
+
+/* A cursor's index, or -1 if it has none that fits. */
+static int64_t index_in(const lathe_otm_snapshot *snapshot, const lathe_json *cursor,
+                        const char *key) {
+    int64_t index = lathe_json_get_int(cursor, key, -1);
+    return index >= 0 && index < snapshot->d ? index : -1;
+}
+
+static lathe_view *make_selection(const lathe_otm_snapshot *snapshot,
+                                  const lathe_inspection *request) {
+    int64_t d = snapshot->d, node = index_in(snapshot, request->cursor, "node");
+    int64_t from = index_in(snapshot, request->cursor, "from");
+    int64_t to = index_in(snapshot, request->cursor, "to"), strongest = 1;
+    if (node >= 0)
+        return bars_of_node(snapshot, node, lathe_config_number(request->config, "threshold"));
+    if (from >= 0 && to >= 0)
+        return scatter_of_edge(snapshot, from, to);
+    for (int64_t i = 1; i < d * d; i++)
+        if (fabs(snapshot->weights[i]) > fmax(fabs(snapshot->weights[strongest]), 0))
+            strongest = i;
+    return scatter_of_edge(snapshot, strongest / d, strongest % d);
+}
+
+static lathe_view *weights(const lathe_inspection *request, lathe_error *error) {
+    return from_snapshot(make_weights, request, error);
+}
+
+static lathe_view *gaps(const lathe_inspection *request, lathe_error *error) {
+    return from_snapshot(make_gaps, request, error);
+}
+
+static lathe_view *selection(const lathe_inspection *request, lathe_error *error) {
+    return from_snapshot(make_selection, request, error);
+}
+
+const lathe_view_spec lathe_otm_views[] = {
+    {"graph", "Causal graph", .overview = true, .detail = "selection",
+     .actions = lathe_otm_edge_actions, .nudge = "threshold"},
+    {"weights", "Weights", .compute = weights, .detail = "gaps", .actions = lathe_otm_edge_actions},
+    {"fit", "Fit", "fit", "fit", "How far the completed rows are from their reconstructions.",
+     .overview = true},
+    {"edges", "Edges", "n_edges,shd", "count",
+     .caption = "Edges above the threshold, and with a truth the pairs that are wrong (shd)."},
+    {"cycles", "Cycles", "h", "h", "h is 0 once the weights hold no cycle.", .log_y = true},
+    {"imputation", "Imputation error", "rmse", "rmse, in standard deviations",
+     .caption = "Filling with the mean scores about 1."},
+    {"discrepancy", "Discrepancy", "D", "D",
+     .caption = "Between 64 completed rows and their reconstructions."},
+    {"selection", "The selected edge", .compute = selection},
+    {"gaps", "Gaps", .compute = gaps},
+    {0},
+};
