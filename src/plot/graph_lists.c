@@ -136,9 +136,9 @@ static void draw_wing(lathe_graph_pane *pane, const hub_frame *hub, const int *e
     }
     if (shown < count && hub->box.height > 2)
         draw_more(pane, x + !parents, y, hub->shaft - 1, count - shown);
-    if (!count && hub->shaft >= SHAFT)
+    if (!count && hub->shaft + hub->name >= SHAFT)
         lathe_cells_text(pane->cells, parents ? hub->box.x - 11 : x + 1,
-                         hub->box.y + (hub->box.height - 1) / 2, hub->shaft,
+                         hub->box.y + (hub->box.height - 1) / 2, SHAFT,
                          parents ? "no parents" : "no children", LATHE_INK_FAINT, 0);
 }
 

@@ -1,33 +1,8 @@
-/* A graph in pixels: boxes in layers, and smooth edges through the layout's bends.
- *
- * The picture is worked out at its natural size, in "along" (from layer to layer) and "across"
- * coordinates, both with layers as columns and as rows. The one that can be drawn larger wins. */
-#include "plot/figure.h"
-#include "plot/graph.h"
+/* A graph in pixels: boxes in layers, with a legend. It is laid out with layers as columns and as
+ * rows, and the one that can be drawn larger wins. */
+#include "plot/graph_picture.h"
 
-enum { MOST_NODES = 120, MOST_EDGES = 360, CURVE_STEPS = 32 };
-/* Natural lengths. */
-enum { NAME = 30, REMARK = 19, LONGEST = 330, PORT = 21, GAP = 34, LANE = 26, CHANNEL = 76 };
-
-typedef struct {
-    double along, across;
-} place;
-
-typedef struct {
-    lathe_figure *figure;
-    const lathe_graph_scene *scene;
-    bool columns;
-    lathe_layers layers;
-    lathe_link *links;
-    double *depths, *sizes; /* by node: along and across */
-    double *middles;        /* by layer: along */
-    double *thickness;      /* by layer: of its deepest node */
-    double channel;         /* between layers */
-    double scale, stretch;  /* pixels a natural length, and how much more across */
-    double leeway;          /* how far an edge may stray from its bends */
-    lathe_point origin;
-} picture;
-
+enum { MOST_NODES = 120, MOST_EDGES = 360 };
 /* Styles. */
 
 static lathe_stroke stroke_of(lathe_edge_verdict verdict, double weight, double width) {
@@ -176,179 +151,16 @@ static void free_picture(picture *p) {
     free(p->thickness);
 }
 
-static place place_of(const picture *p, int vertex) {
-    return (place){p->middles[p->layers.layer[vertex]], p->layers.across[vertex] * p->stretch};
-}
-
-static lathe_point point_at(const picture *p, place at) {
-    return (lathe_point){p->origin.x + p->scale * (p->columns ? at.along : at.across),
-                         p->origin.y + p->scale * (p->columns ? at.across : at.along)};
-}
-
 /* Edges. */
-
-/* The vertex that an edge goes to from one of its ends. */
-static int next_vertex(const picture *p, int edge, int node) {
-    lathe_link link = p->links[edge];
-    int bends = lathe_layers_bends(&p->layers, link);
-    if (!bends)
-        return node == link.from ? link.to : link.from;
-    return p->layers.first_bend[edge] + (node == link.from ? 0 : bends - 1);
-}
-
-/* 1 if the edge uses the side of the node that faces the next layer, else -1. */
-static int side_of(const picture *p, int edge, int node) {
-    return p->layers.layer[next_vertex(p, edge, node)] >= p->layers.layer[node] ? 1 : -1;
-}
-
-/* Edges share a side in the order of where they go, so that they do not cross there. */
-static place port_of(const picture *p, int edge, int node) {
-    int side = side_of(p, edge, node), rank = 0, count = 0;
-    double heading = p->layers.across[next_vertex(p, edge, node)];
-    for (int other = 0; other < p->scene->edge_count; other++) {
-        if ((p->links[other].from != node && p->links[other].to != node) ||
-            side_of(p, other, node) != side)
-            continue;
-        double its = p->layers.across[next_vertex(p, other, node)];
-        rank += its < heading || (its == heading && other < edge);
-        count++;
-    }
-    place port = place_of(p, node);
-    port.along += side * p->depths[node] / 2;
-    port.across += (rank - (count - 1) / 2.0) * fmin((p->sizes[node] - 14) / count, 1.3 * PORT);
-    return port;
-}
-
-typedef struct {
-    lathe_point *points;
-    size_t count;
-} path;
-
-typedef struct {
-    place controls[4];
-} curve;
-
-/* A place on an edge, and how steeply the edge passes it. */
-typedef struct {
-    place at;
-    double slope;
-} stop;
-
-static curve curve_between(stop a, stop b) {
-    double reach = (b.at.along - a.at.along) / (a.slope == 0 && b.slope == 0 ? 2 : 2.5);
-    return (curve){{a.at,
-                    {a.at.along + reach, a.at.across + reach * a.slope},
-                    {b.at.along - reach, b.at.across - reach * b.slope},
-                    b.at}};
-}
-
-static place curve_at(const curve *c, double t) {
-    double u = 1 - t, weights[] = {u * u * u, 3 * u * u * t, 3 * u * t * t, t * t * t};
-    place at = {0};
-    for (int i = 0; i < 4; i++) {
-        at.along += weights[i] * c->controls[i].along;
-        at.across += weights[i] * c->controls[i].across;
-    }
-    return at;
-}
-
-static void add_curve(const picture *p, path *out, curve c) {
-    for (int step = 0; step <= CURVE_STEPS; step++)
-        *LATHE_PUSH(out->points, out->count) = point_at(p, curve_at(&c, 1.0 * step / CURVE_STEPS));
-}
-
-/* Whether one curve can stand for a row of stops: it stays near them, and clear of the boxes. */
-static bool is_safe(const picture *p, lathe_link link, const stop *first, const stop *last) {
-    curve c = curve_between(*first, *last);
-    const stop *next = first + 1;
-    double forward = last->at.along - first->at.along;
-    for (int step = 1; step < CURVE_STEPS; step++) {
-        place at = curve_at(&c, 1.0 * step / CURVE_STEPS);
-        for (; next < last && (next->at.along - at.along) * forward <= 0; next++)
-            if (fabs(next->at.across - at.across) > p->leeway)
-                return false;
-        for (int node = 0; node < p->scene->node_count; node++) {
-            place box = place_of(p, node);
-            if (node != link.from && node != link.to &&
-                fabs(at.along - box.along) < p->depths[node] / 2 + LANE / 2.0 &&
-                fabs(at.across - box.across) < p->sizes[node] / 2 + LANE / 2.0)
-                return false;
-        }
-    }
-    return true;
-}
-
-static double slope_of(const stop *a, const stop *b) {
-    return (b->at.across - a->at.across) / (b->at.along - a->at.along);
-}
-
-/* Keeps the stops between which safe curves bend least in all, and returns how many they are. */
-static int drop_stops(const picture *p, lathe_link link, stop *stops, int count) {
-    double *bending = lathe_alloc((size_t)count, sizeof *bending);
-    int *next = lathe_alloc((size_t)count, sizeof *next), kept = 0;
-    for (int i = count - 2; i >= 0; i--) {
-        bending[i] = INFINITY;
-        for (int j = i + 1; j < count; j++) {
-            double slope = slope_of(&stops[i], &stops[j]);
-            double total = bending[j] + slope * slope / fabs(stops[j].at.along - stops[i].at.along);
-            if (j == i + 1 || (total <= bending[i] && is_safe(p, link, stops + i, stops + j)))
-                bending[i] = total, next[i] = j;
-        }
-    }
-    for (int i = 0; i < count; i = i + 1 < count ? next[i] : count)
-        stops[kept++] = stops[i];
-    free(bending);
-    free(next);
-    return kept;
-}
-
-/* On a steady rise or fall an edge does not level out at a stop, unless a box is in the way. The
- * harmonic mean of the slopes on both sides never overshoots. */
-static void tilt_stop(const picture *p, lathe_link link, stop *at) {
-    double before = slope_of(at - 1, at), after = slope_of(at, at + 1);
-    at->slope = before * after > 0 ? 2.5 * before * after / (before + after) : 0;
-    if (!is_safe(p, link, at - 1, at) || !is_safe(p, link, at, at + 1))
-        at->slope = 0;
-}
-
-/* An edge may stop where its lane enters and leaves each layer. */
-static path route(const picture *p, int edge, place start, place end) {
-    lathe_link link = p->links[edge];
-    const int *layer = p->layers.layer;
-    path out = {0};
-    if (layer[link.from] == layer[link.to]) {
-        double far =
-            p->middles[layer[link.to]] + p->thickness[layer[link.to]] / 2 + p->channel * 0.6;
-        add_curve(p, &out, (curve){{start, {far, start.across}, {far, end.across}, end}});
-        return out;
-    }
-    int count = 2 * lathe_layers_bends(&p->layers, link) + 2;
-    double side = side_of(p, edge, link.from);
-    stop *stops = lathe_alloc((size_t)count, sizeof *stops);
-    stops[0].at = start;
-    stops[count - 1].at = end;
-    for (int i = 1; i + 1 < count; i++) {
-        int bend = p->layers.first_bend[edge] + (i - 1) / 2;
-        stops[i].at = place_of(p, bend);
-        stops[i].at.along += (i % 2 ? -side : side) * p->thickness[layer[bend]] * 0.4;
-    }
-    count = drop_stops(p, link, stops, count);
-    for (int i = 0; i + 1 < count; i++) {
-        if (i + 2 < count)
-            tilt_stop(p, link, &stops[i + 1]);
-        add_curve(p, &out, curve_between(stops[i], stops[i + 1]));
-    }
-    free(stops);
-    return out;
-}
 
 static void draw_head(const picture *p, place tip, double length, lathe_colour colour,
                       bool hollow) {
     for (int inner = 0; inner <= hollow; inner++) {
         double from = inner ? 0.33 : 0, to = inner ? 0.86 : 1, half = 0.46 * (to - from) * length;
-        lathe_point corners[] = {point_at(p, (place){tip.along + from * length, tip.across}),
-                                 point_at(p, (place){tip.along + to * length, tip.across - half}),
-                                 point_at(p, (place){tip.along + to * length, tip.across + half})};
+        lathe_point corners[] = {
+            lathe_picture_point(p, (place){tip.along + from * length, tip.across}),
+            lathe_picture_point(p, (place){tip.along + to * length, tip.across - half}),
+            lathe_picture_point(p, (place){tip.along + to * length, tip.across + half})};
         lathe_draw_polygon(&p->figure->canvas, corners, 3,
                            inner ? lathe_rgb(LATHE_HUE_PAPER) : colour);
     }
@@ -360,12 +172,12 @@ static void draw_edge(const picture *p, int index) {
     lathe_link link = p->links[index];
     double strength = lathe_graph_strength(p->scene, edge), width = 2.4 + 5.6 * strength;
     bool headed = !p->scene->view->graph.undirected;
-    double head = headed ? side_of(p, index, link.to) * (17 + 6 * strength) : 0;
-    place tip = port_of(p, index, link.to), end = {tip.along + head, tip.across};
-    path line = route(p, index, port_of(p, index, link.from), end);
+    double head = headed ? lathe_picture_side(p, index, link.to) * (17 + 6 * strength) : 0;
+    place tip = lathe_picture_port(p, index, link.to), end = {tip.along + head, tip.across};
+    path line = lathe_picture_route(p, index, lathe_picture_port(p, index, link.from), end);
     lathe_stroke stroke = stroke_of(edge->verdict, edge->weight, fmax(width * p->scale, 1));
     /* A white margin lets it pass over what it crosses. */
-    if (lathe_edge_is_found(edge))
+    if (lathe_edge_is_found(edge) && line.count > 8)
         lathe_draw_path(canvas, line.points + 4, line.count - 8,
                         (lathe_stroke){lathe_rgb(LATHE_HUE_PAPER), (width + 4) * p->scale, 0, 0});
     lathe_draw_path(canvas, line.points, line.count, dashed(stroke, edge->verdict, p->scale));
@@ -402,7 +214,7 @@ static void draw_node(const picture *p, int node) {
     lathe_canvas *canvas = &p->figure->canvas;
     double scale = p->scale, rim = fmax(2 * scale, 1);
     double depth = p->depths[node] * scale / 2, size = p->sizes[node] * scale / 2;
-    lathe_point at = point_at(p, place_of(p, node));
+    lathe_point at = lathe_picture_point(p, lathe_picture_place(p, node));
     lathe_point half = {p->columns ? depth : size, p->columns ? size : depth};
     lathe_point inner = {half.x - rim, half.y - rim};
     lathe_colour hue =

@@ -14,7 +14,7 @@ typedef struct {
 
 /* Hue, or else the glyph, tells the sign, and the weight of the glyph tells the size. */
 static lathe_cell signed_shade(const lathe_cells *pane, double lean) {
-    int level = (int)lround(4 * fabs(lean));
+    int level = (int)ceil(4 * fabs(lean) - 0.2);
     uint8_t ink = (uint8_t)(level ? lathe_series_ink(lean < 0) : LATHE_INK_FAINT);
     int32_t rich = (lean < 0 && !pane->colour ? u"·╌─━═" : u"·░▒▓█")[level];
     return (lathe_cell){lathe_pane_glyph(pane, rich, (lean < 0 ? ".,-~=" : ".+*#@")[level]), ink,

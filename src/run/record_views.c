@@ -256,7 +256,7 @@ static lathe_view *cut_again(lathe_view *view, const lathe_record *record,
         lathe_view_free(view);
         return NULL;
     }
-    view->graph.cut = lathe_json_get_number(config->values, spec->nudge, view->graph.cut);
+    lathe_view_follow_threshold(view, spec, config->values);
     lathe_config_free(config);
     return view;
 }

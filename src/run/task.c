@@ -136,6 +136,15 @@ bool lathe_task_views_take(const lathe_task *task, const lathe_param *param) {
     return param->flags & LATHE_VIEW_ONLY;
 }
 
+bool lathe_view_follow_threshold(lathe_view *view, const lathe_view_spec *spec,
+                                 const lathe_json *values) {
+    if (!view || view->kind != LATHE_VIEW_GRAPH || !spec || !lathe_same(spec->nudge, "threshold"))
+        return false;
+    double before = view->graph.cut;
+    view->graph.cut = lathe_json_get_number(values, spec->nudge, before);
+    return view->graph.cut != before;
+}
+
 const lathe_view_spec *lathe_task_view(const lathe_task *task, const char *name) {
     for (const lathe_view_spec *view = task ? task->views : NULL; view && view->name; view++)
         if (lathe_same(view->name, name))

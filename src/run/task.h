@@ -33,9 +33,9 @@ typedef struct {
      * With no cursor, as in an export, it should pick something worth showing. */
     const char *detail;
     const lathe_view_action *actions; /* on the selection */
-    /* The key that ( and ) nudge while the view has the focus. A graph's cut follows it at once. It
-     * is view-only, or else live: then it edits a live run, and on an ended one changes views
-     * alone. */
+    /* The key that ( and ) nudge while the view is shown. It is view-only, or else live: then it
+     * edits a live run, and on an ended one changes views alone. If it is "threshold", a graph's
+     * cut follows it at once. */
     const char *nudge;
 } lathe_view_spec;
 
@@ -115,6 +115,10 @@ const lathe_param *lathe_task_param(const lathe_task *task, const char *key, lat
 const lathe_view_spec *lathe_task_view(const lathe_task *task, const char *name); /* or NULL */
 /* Whether a key may be changed just for looking: it is view-only, or some view nudges it. */
 bool lathe_task_views_take(const lathe_task *task, const lathe_param *param);
+/* Moves a graph's cut to the `threshold` among `values`, if its spec nudges that key, and returns
+ * whether it moved. `view` and `spec` may be NULL. */
+bool lathe_view_follow_threshold(lathe_view *view, const lathe_view_spec *spec,
+                                 const lathe_json *values);
 /* The object that `lathe describe --json` prints. */
 lathe_json *lathe_task_describe(const lathe_task *task);
 /* A result or series value for showing, rounded up if the task asks so. `task` may be NULL. */

@@ -1,6 +1,7 @@
 #include "support/sample_views.h"
 
 #include "base/random.h"
+#include "support/sample_graphs.h"
 
 #include <float.h>
 #include <math.h>
@@ -190,7 +191,10 @@ lathe_view *sample_view(size_t index) {
     case 14: return heights(LATHE_VIEW_BARS, extreme + 4, 2);
     case 15: return ladder(4);
     case 16: return ladder(60);
-    default: index -= 17;
+    case 17: return sample_signalling(true);
+    case 18: return sample_awkward_graph();
+    case 19: return sample_random_graph(130, 200, 1);
+    default: index -= 20;
     }
     // clang-format on
     return index <= LATHE_VIEW_TEXT ? lathe_view_new((lathe_view_kind)index, NULL) : NULL;
