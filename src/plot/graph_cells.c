@@ -44,7 +44,7 @@ int32_t lathe_graph_arrow(const lathe_graph_pane *pane, const lathe_view_edge *e
 
 int lathe_graph_node_ink(const lathe_graph_pane *pane, size_t node) {
     size_t group = lathe_graph_node(&pane->scene, node)->group;
-    return group ? lathe_series_ink(group) : LATHE_INK_PLAIN;
+    return group ? lathe_series_ink(group + 1) : LATHE_INK_PLAIN;
 }
 
 void lathe_graph_add_spot(lathe_graph_pane *pane, lathe_box box, size_t from, size_t to) {
@@ -94,7 +94,7 @@ static void draw_legend(const lathe_graph_pane *pane) {
                               graph->has_truth ? LATHE_INK_PLAIN : lathe_graph_ink(&falling),
                               "lowers", NULL);
     for (size_t i = 0; i < graph->groups.count; i++)
-        lathe_pane_legend_add(&legend, 0, lathe_series_ink(i + 1), graph->groups.items[i], NULL);
+        lathe_pane_legend_add(&legend, 0, lathe_series_ink(i + 2), graph->groups.items[i], NULL);
     lathe_pane_legend_draw(pane->cells, &legend, &(lathe_omissions){0}, 1);
 }
 

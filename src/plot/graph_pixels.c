@@ -1,5 +1,6 @@
 /* A graph in pixels: boxes in layers, with a legend. It is laid out with layers as columns and as
  * rows, and the one that can be drawn larger wins. */
+#include "base/escape.h"
 #include "plot/graph_picture.h"
 
 enum { MOST_NODES = 120, MOST_EDGES = 360 };
@@ -39,7 +40,7 @@ static void draw_legend(lathe_figure *figure, const lathe_graph_scene *scene) {
                                                 scene->tally[verdict]));
     }
     for (size_t i = 0; i < graph->groups.count; i++) {
-        keys[names.count].stroke.colour = lathe_series_colour(i + 1);
+        keys[names.count].stroke.colour = lathe_series_colour(i + 2);
         lathe_strings_add(&names, graph->groups.items[i]);
     }
     for (size_t i = 0; i < names.count; i++)
@@ -73,6 +74,14 @@ static bool has_remarks(const lathe_graph_scene *scene) {
     return scene->node_count <= 30;
 }
 
+static lathe_strings name_lines(const lathe_view_node *node) {
+    char *name = lathe_printable(node->name);
+    lathe_strings lines =
+        lathe_lettering_wrap((lathe_lettering){NAME, .bold = true, .room = LONGEST}, name, 2);
+    free(name);
+    return lines;
+}
+
 /* A box holds its words, and is broad enough for its edges to end side by side. */
 static void measure_nodes(picture *p) {
     const lathe_graph_scene *scene = p->scene;
@@ -81,9 +90,11 @@ static void measure_nodes(picture *p) {
         const char *remark = has_remarks(scene) ? about->remark : NULL;
         lathe_lettering name = {NAME, .bold = true, .room = LONGEST};
         lathe_lettering small = {REMARK, .room = LONGEST};
-        double width = 32 + fmax(lathe_lettering_width(name, about->name),
+        lathe_strings lines = name_lines(about);
+        double width = 32 + fmax(lathe_figure_widest(name, &lines, LONGEST),
                                  fmax(lathe_lettering_width(small, remark), 30));
-        double height = remark ? 78 : 56;
+        double height = (remark ? 78 : 56) + (lines.count > 1) * 1.2 * NAME;
+        lathe_strings_free(&lines);
         int in = 0, out = 0;
         for (int i = 0; i < scene->edge_count; i++) {
             in += scene->edges[i].to == node;
@@ -109,7 +120,7 @@ static void fit(picture *p) {
     double channels = layers->layer_count - 0.5; /* the half is for links within the last layer */
     p->scale = fmin(fmin(along / (solid + CHANNEL * channels), across / (layers->breadth + GAP)),
                     1.3 * p->figure->unit);
-    p->stretch = fmin(across / p->scale / (layers->breadth + GAP), 1.7);
+    p->stretch = fmin(across / p->scale / (layers->breadth + GAP), 2);
     p->channel = fmin((along / p->scale - solid) / channels, 6 * CHANNEL);
     double at = -p->channel;
     for (int layer = 0; layer < layers->layer_count; layer++) {
@@ -218,18 +229,23 @@ static void draw_node(const picture *p, int node) {
     lathe_point half = {p->columns ? depth : size, p->columns ? size : depth};
     lathe_point inner = {half.x - rim, half.y - rim};
     lathe_colour hue =
-        about->group ? lathe_series_colour(about->group) : lathe_rgb(LATHE_HUE_QUIET);
+        about->group ? lathe_series_colour(about->group + 1) : lathe_rgb(LATHE_HUE_QUIET);
     draw_rounded(canvas, at, half, 12 * scale, hue);
     draw_rounded(canvas, at, inner, 10 * scale, lathe_rgb(LATHE_HUE_PAPER));
     draw_rounded(canvas, at, inner, 10 * scale, lathe_faded(hue, about->group ? 0.25 : 0.07));
     lathe_lettering type = {NAME * scale, lathe_rgb(LATHE_HUE_TEXT), .bold = true, .anchor = 0.5,
                             .room = LONGEST * scale};
-    lathe_draw_text(canvas, (lathe_point){at.x, at.y - (remark ? 13 * scale : 0)}, about->name,
-                    type);
+    lathe_strings lines = name_lines(about);
+    at.y -= ((remark ? 13 : 0) + (lines.count > 1) * 0.6 * NAME) * scale;
+    for (size_t i = 0; i < lines.count; i++) {
+        at.y += (i > 0) * 1.2 * type.size;
+        lathe_draw_text(canvas, at, lines.items[i], type);
+    }
+    lathe_strings_free(&lines);
     type.size = REMARK * scale;
     type.colour = lathe_rgb(LATHE_HUE_QUIET);
     type.bold = false;
-    lathe_draw_text(canvas, (lathe_point){at.x, at.y + 19 * scale}, remark, type);
+    lathe_draw_text(canvas, (lathe_point){at.x, at.y + 32 * scale}, remark, type);
 }
 
 static void draw_layers(lathe_figure *figure, const lathe_graph_scene *scene) {

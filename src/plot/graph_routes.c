@@ -42,6 +42,7 @@ typedef struct {
 typedef struct {
     place at;
     double slope;
+    double low, high; /* across: a curve that skips the stop must pass between these */
 } stop;
 
 static curve curve_between(stop a, stop b) {
@@ -76,7 +77,7 @@ static bool is_safe(const picture *p, lathe_link link, const stop *first, const 
     for (int step = 1; step < CURVE_STEPS; step++) {
         place at = curve_at(&c, 1.0 * step / CURVE_STEPS);
         for (; next < last && (next->at.along - at.along) * forward <= 0; next++)
-            if (fabs(next->at.across - at.across) > p->leeway)
+            if (at.across < next->low || at.across > next->high)
                 return false;
         for (int node = 0; node < p->scene->node_count; node++) {
             place box = lathe_picture_place(p, node);
@@ -149,6 +150,22 @@ static path softened(path line, double spacing) {
     return even;
 }
 
+/* An edge strays from a bend only part of the way to the next, so that lanes keep their order. */
+static stop stop_at(const picture *p, int bend) {
+    place at = lathe_picture_place(p, bend);
+    stop lane = {at, 0, at.across - p->leeway, at.across + p->leeway};
+    for (int other = p->scene->node_count; other < p->layers.vertex_count; other++) {
+        if (other == bend || p->layers.layer[other] != p->layers.layer[bend])
+            continue;
+        double limit = at.across + 0.35 * (lathe_picture_place(p, other).across - at.across);
+        if (limit < at.across)
+            lane.low = fmax(lane.low, limit);
+        else
+            lane.high = fmin(lane.high, limit);
+    }
+    return lane;
+}
+
 /* An edge may stop where its lane enters and leaves each layer. */
 path lathe_picture_route(const picture *p, int edge, place start, place end) {
     lathe_link link = p->links[edge];
@@ -167,7 +184,7 @@ path lathe_picture_route(const picture *p, int edge, place start, place end) {
     stops[count - 1].at = end;
     for (int i = 1; i + 1 < count; i++) {
         int bend = p->layers.first_bend[edge] + (i - 1) / 2;
-        stops[i].at = lathe_picture_place(p, bend);
+        stops[i] = stop_at(p, bend);
         stops[i].at.along += (i % 2 ? -side : side) * p->thickness[layer[bend]] * 0.4;
     }
     count = drop_stops(p, link, stops, count);

@@ -1,6 +1,7 @@
 #include "tui/actions.h"
 
 #include "tui/drawer.h"
+#include "tui/inspector.h"
 #include "tui/panel.h"
 #include "tui/popup.h"
 #include "tui/steering.h"
@@ -29,7 +30,7 @@ static const lathe_action actions[] = {
     {"mark", "m", "mark the run, or pin the answer"},
     {"compare", "c", "compare the marked runs, or the pinned answers"},
     {"fold_seeds", "b", "fold runs that differ only in their seed into a band, or stop"},
-    {"filter", "/", "filter the runs: words, or method=dp loss<0.5"},
+    {"filter", "/", "find a node or a row, or filter the runs: method=dp loss<0.5"},
     {"name", "N", "name the run"},
     {"tag", "#", "tag the run, or the marked runs"},
     {"note", "A", "write a note on the run"},
@@ -45,6 +46,11 @@ static const lathe_action actions[] = {
     {"log_scale", "L", "switch between a linear and a log scale"},
     {"smooth", "s", "smooth the lines more, then not at all"},
     {"x_axis", "a", "plot against steps, time or any series"},
+    {"act", "x", "act on what is selected in the view"},
+    {"lower", "(", "lower the view's own key, such as a graph's threshold"},
+    {"raise", ")", "raise it"},
+    {"variant", "v", "switch between a graph, a node's neighbourhood and the matrix"},
+    {"tidy", "o", "lay the graph out afresh"},
     {"table", "t", "show the view's numbers as a table"},
     {"up", "k Up", "move up"},
     {"down", "j Down", "move down"},
@@ -90,6 +96,7 @@ static const lathe_handler *handler_of(const lathe_screen *screen, const char *a
         screen->kind->steers_runs ? lathe_steering_handlers : NULL,
         screen->panel && !screen->in_viewer ? lathe_panel_handlers : NULL,
         screen->viewer ? lathe_viewer_handlers : NULL,
+        screen->viewer ? lathe_inspector_handlers : NULL,
         lathe_frame_handlers,
     };
     for (size_t i = 0; i < LATHE_COUNT(tables); i++)
@@ -222,7 +229,8 @@ static void list_action(lathe_ui *ui, lathe_popup *popup, const lathe_action *ac
                         const char *reason) {
     lathe_strings keys = keys_of(ui, action);
     char *joined = lathe_strings_join(&keys, " ");
-    char *detail = reason ? lathe_format("(%s) %s", reason, action->help) : NULL;
+    const char *own = lathe_same(action->name, "act") ? lathe_inspector_help(ui->top) : NULL;
+    char *detail = reason ? lathe_format("(%s) %s", reason, action->help) : lathe_copy(own);
     lathe_popup_add(popup, (lathe_choice){.value = action->name,
                                           .key = joined,
                                           .detail = detail ? detail : action->help,

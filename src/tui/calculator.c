@@ -1,6 +1,7 @@
 /* A task's calculator: its fields, the answer and its views, solved again on every key. */
 #include "base/clock.h"
 #include "tui/handoff.h"
+#include "tui/inspector.h"
 #include "tui/panel.h"
 #include "tui/viewer.h"
 
@@ -182,8 +183,11 @@ static void change(lathe_screen *screen, const lathe_param *param, const lathe_j
 /* Views. */
 
 static void compute(lathe_job *job) {
-    lathe_inspection request = {
-        .view = job->topic, .config = job->data, .results = job->in, .cancel = &job->cancel};
+    lathe_inspection request = {.view = job->topic,
+                                .config = job->data,
+                                .results = lathe_json_get(job->in, "results"),
+                                .cursor = lathe_json_get(job->in, "cursor"),
+                                .cancel = &job->cancel};
     job->view = lathe_task_view(job->task, job->topic)->compute(&request, &job->error);
 }
 
@@ -208,18 +212,23 @@ static double tick(lathe_screen *screen) {
     }
     for (size_t i = 0; i < screen->viewer->count; i++) {
         lathe_pane *pane = screen->viewer->panes[i];
+        pane->stale |= pane->source == LATHE_PANE_COMPUTED &&
+                       lathe_pane_follow(screen->viewer, pane) && self->solved && pane->view;
         if (!pane->stale ||
             !(pane->shown || lathe_same(pane->name, self->task->calculator->report)))
             continue;
         pane->stale = false;
         pane->loading = true;
+        lathe_json *in = lathe_json_object();
+        lathe_json_set(in, "results", lathe_json_copy(self->solved->answer.results));
+        lathe_json_set(in, "cursor", lathe_json_copy(pane->cursor));
         lathe_jobs_add(screen->ui->jobs, LATHE_LANE_VIEWS,
                        &(lathe_job){.work = compute,
                                     .done = computed,
                                     .screen = screen,
                                     .topic = pane->name,
                                     .task = self->task,
-                                    .in = lathe_json_copy(self->solved->answer.results),
+                                    .in = in,
                                     .data = lathe_config_copy(self->solved->config),
                                     .free_data = free_config});
     }
@@ -403,6 +412,7 @@ static void status(lathe_screen *screen, lathe_pen *pen) {
 
 static void footer(lathe_screen *screen, lathe_buffer *spec) {
     const char *next = lathe_handoff_label(((calculator *)screen)->task);
+    lathe_inspector_footer(screen, spec);
     if (screen->in_viewer)
         lathe_viewer_footer(screen->viewer, spec);
     else
@@ -458,6 +468,7 @@ static lathe_viewer *make_viewer(const lathe_task *task) {
     lathe_viewer_arrange(viewer, list);
     lathe_pane_fill(lathe_viewer_pane(viewer, ":pins"), NULL, "m pins an answer");
     viewer->stem = lathe_copy(task->name);
+    viewer->task = task;
     lathe_json_free(list);
     return viewer;
 }

@@ -1,4 +1,5 @@
 /* Saves a pane in the working directory: a picture with its numbers beside it, or Markdown. */
+#include "plot/graph_pane.h"
 #include "plot/png.h"
 #include "tui/popup.h"
 #include "tui/viewer.h"
@@ -98,6 +99,8 @@ static void export_pane(lathe_screen *screen, const char *name, const lathe_json
     lathe_plot_options options = pane->options;
     options.row = options.column = 0;
     options.has_cursor = false;
+    options.graph.variant = options.graph.memory->shown;
+    options.graph.memory = NULL;
     lathe_ui_say(screen->ui, LATHE_INK_FAINT, "saving %s", stem);
     lathe_jobs_add(
         screen->ui->jobs, LATHE_LANE_FILES,

@@ -1,5 +1,6 @@
 #include "tui/drawer.h"
 #include "tui/handoff.h"
+#include "tui/inspector.h"
 #include "tui/panel.h"
 #include "tui/run_screen.h"
 #include "tui/steering.h"
@@ -214,6 +215,7 @@ void lathe_run_screen_footer(lathe_screen *screen, lathe_buffer *spec) {
         lathe_buffer_add(spec, "step=step,");
     if (run && run->task && lathe_handoff_label(run->task))
         lathe_buffer_format(spec, "run=%s,", lathe_handoff_label(run->task));
+    lathe_inspector_footer(screen, spec);
     if (screen->in_viewer)
         lathe_viewer_footer(screen->viewer, spec);
     else if (run && lathe_status_is_live(run->status))

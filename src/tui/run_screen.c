@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "tui/handoff.h"
+#include "tui/inspector.h"
 #include "tui/panel.h"
 #include "tui/popup.h"
 #include "tui/steering.h"
@@ -57,6 +58,10 @@ static void show_settings(lathe_run_screen *self) {
             lathe_json_set_bool(panel->own, value->key, true);
             lathe_json_set_text(panel->remarks, value->key, "*");
         }
+    LATHE_JSON_EACH (value, self->view_keys)
+        if (!has_value(run->config, value) &&
+            !(lathe_task_param(run->task, value->key, NULL)->flags & LATHE_VIEW_ONLY))
+            lathe_json_set_text(panel->remarks, value->key, "view");
     LATHE_JSON_EACH (value, self->pending)
         lathe_json_set_text(panel->remarks, value->key, "pending");
 }
@@ -132,15 +137,26 @@ static void edit_live(lathe_run_screen *self, const lathe_param *param, const la
     lathe_json *settings = lathe_json_object();
     lathe_json_set(settings, param->name, stored);
 
-    if (!(param->flags & LATHE_COMMAND))
-        lathe_ui_say(self->screen.ui, LATHE_INK_FAINT, "%s changes at the next step; u undoes it",
-                     param->name);
+    lathe_ui_say(self->screen.ui, LATHE_INK_FAINT,
+                 param->flags & LATHE_COMMAND ? "%s takes effect at the next step"
+                                              : "%s changes at the next step; u undoes it",
+                 param->name);
     send_edit(self, settings, false);
 }
 
 static void stale_all(lathe_viewer *viewer, lathe_pane_source source) {
     for (size_t i = 0; i < viewer->count; i++)
         viewer->panes[i]->stale |= viewer->panes[i]->source == source;
+}
+
+static void set_view_key(lathe_run_screen *self, const lathe_param *param,
+                         const lathe_json *value) {
+    lathe_viewer *viewer = self->screen.viewer;
+    lathe_json_set(self->view_keys, param->name, lathe_json_copy(value));
+    stale_all(viewer, LATHE_PANE_COMPUTED);
+    for (size_t i = 0; i < viewer->count; i++)
+        viewer->panes[i]->loading = false;
+    self->compute_due = 0;
 }
 
 /* The default of a run's key is the value that it started with. */
@@ -152,11 +168,7 @@ static void change(lathe_screen *screen, const lathe_param *param, const lathe_j
     value = value ? value : lathe_json_get(self->facts->start, param->name);
     value = value ? value : &unset;
     if (param->flags & LATHE_VIEW_ONLY) {
-        lathe_json_set(self->view_keys, param->name, lathe_json_copy(value));
-        stale_all(screen->viewer, LATHE_PANE_COMPUTED);
-        for (size_t i = 0; i < screen->viewer->count; i++)
-            screen->viewer->panes[i]->loading = false;
-        self->compute_due = 0;
+        set_view_key(self, param, value);
     } else if (!lathe_status_is_live(self->facts->status)) {
         offer_other_run(screen, param, value, "This run has ended, so a change makes another.");
     } else if (!is_steerable(param)) {
@@ -165,6 +177,22 @@ static void change(lathe_screen *screen, const lathe_param *param, const lathe_j
         edit_live(self, param, value);
     }
     show_settings(self);
+}
+
+/* A key that a view nudges still moves the views once the run has ended. */
+static void look(lathe_screen *screen, const lathe_param *param, const lathe_json *value) {
+    lathe_run_screen *self = (lathe_run_screen *)screen;
+    if (lathe_status_is_live(self->facts->status) || (param->flags & LATHE_VIEW_ONLY)) {
+        change(screen, param, value);
+        return;
+    }
+    char *kept = lathe_json_plain(lathe_json_get(self->facts->config, param->name), 6);
+    set_view_key(self, param, value);
+    show_settings(self);
+    lathe_ui_say(screen->ui, LATHE_INK_FAINT,
+                 "the views and e follow; the run's results and files keep %s=%s", param->name,
+                 kept);
+    free(kept);
 }
 
 /* Following the run. */
@@ -235,6 +263,12 @@ static void take_facts(lathe_run_screen *self, lathe_run_facts *run) {
                      task_in_path || run->damage ? "" : " ", run->name ? run->name : run->id);
     free(screen->viewer->stem);
     screen->viewer->stem = lathe_format("%s-%s", run->task_name, run->name ? run->name : run->id);
+    screen->viewer->task = run->task;
+    for (size_t i = lathe_json_count(self->view_keys);
+         lathe_status_is_live(run->status) && i-- > 0;)
+        if (!(lathe_task_param(run->task, lathe_json_at(self->view_keys, i)->key, NULL)->flags &
+              LATHE_VIEW_ONLY))
+            lathe_json_free(lathe_json_take_at(self->view_keys, i)); /* it was resumed */
     if (run->task && !screen->panel->count)
         lay_out(screen->panel, run);
     /* A run that has long moved on without the value refused it, or took a later one from Lua. */
@@ -323,22 +357,15 @@ static void view_computed(lathe_ui *ui, lathe_job *job) {
 
 /* A computed view follows its keys and its selection at once, and the run at leisure. */
 static void compute_view(lathe_run_screen *self, lathe_pane *pane) {
-    lathe_json *cursor = lathe_pane_selection(pane);
-    const lathe_json *earlier = lathe_json_get(self->cursors, pane->name);
-    bool moved =
-        lathe_json_get_int(cursor, "row", -1) != lathe_json_get_int(earlier, "row", -1) ||
-        lathe_json_get_int(cursor, "column", -1) != lathe_json_get_int(earlier, "column", -1);
+    bool moved = lathe_pane_follow(self->screen.viewer, pane);
     bool due = lathe_clock() >= self->compute_due || (!pane->view && !pane->problem);
-    if (!moved && !(pane->stale && !pane->loading && due)) {
-        lathe_json_free(cursor);
+    if (!moved && !(pane->stale && !pane->loading && due))
         return;
-    }
     lathe_json *in = lathe_json_object();
     lathe_json_set_text(in, "dir", self->dir);
     lathe_json_set_text(in, "view", pane->name);
     lathe_json_set(in, "keys", lathe_json_copy(self->view_keys));
-    lathe_json_set(in, "cursor", lathe_json_copy(cursor));
-    lathe_json_set(self->cursors, pane->name, cursor);
+    lathe_json_set(in, "cursor", lathe_json_copy(pane->cursor));
     pane->stale = false;
     pane->loading = true;
     lathe_jobs_add(self->screen.ui->jobs, LATHE_LANE_VIEWS,
@@ -427,7 +454,6 @@ static void free_screen(lathe_screen *screen) {
     lathe_json_free(self->details);
     lathe_json_free(self->pending);
     lathe_json_free(self->view_keys);
-    lathe_json_free(self->cursors);
     free(self->dir);
 }
 
@@ -443,10 +469,10 @@ void lathe_open_run(lathe_ui *ui, const char *dir, bool just_started) {
     lathe_run_screen *self = lathe_ui_push(ui, &kind, sizeof *self, lathe_path_name(dir));
     self->screen.panel = lathe_panel_new(change);
     self->screen.viewer = lathe_viewer_new();
+    self->screen.viewer->look = look;
     self->dir = lathe_copy(dir);
     self->pending = lathe_json_object();
     self->view_keys = lathe_json_object();
-    self->cursors = lathe_json_object();
     self->just_started = just_started;
     self->offered = self->scrubbed = -1;
 }

@@ -21,8 +21,7 @@ typedef struct {
     lathe_watch *watch; /* NULL while a job has it */
     bool reading;
     double due, compute_due;
-    int64_t scrubbed;    /* the step at which stored views were last asked for */
-    lathe_json *cursors; /* by pane: the selection with which it was last computed */
+    int64_t scrubbed; /* the step at which stored views were last asked for */
 } lathe_run_screen;
 
 void lathe_run_screen_draw(lathe_screen *screen, lathe_cells *cells, lathe_box body);

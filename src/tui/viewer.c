@@ -1,5 +1,7 @@
 #include "tui/viewer.h"
 
+#include "plot/graph_pane.h"
+#include "tui/inspector.h"
 #include "tui/popup.h"
 
 #include <math.h>
@@ -15,6 +17,9 @@ static void free_pane(lathe_pane *pane) {
     lathe_view_free(pane->view);
     lathe_view_free(pane->table);
     lathe_json_free(pane->listing);
+    lathe_json_free(pane->cursor);
+    lathe_graph_forget(pane->options.graph.memory);
+    free(pane->options.graph.memory);
     free(pane);
 }
 
@@ -55,6 +60,7 @@ static lathe_pane *take_pane(lathe_viewer *viewer, const lathe_json *item) {
     if (!pane) {
         pane = LATHE_NEW(lathe_pane);
         *pane = (lathe_pane){.name = lathe_copy(name), .stale = !lathe_same(source, "own")};
+        pane->options.graph.memory = LATHE_NEW(lathe_graph_memory);
     }
     lathe_replace(&pane->title, lathe_json_get_text(item, "title", name));
     pane->overview = lathe_json_get_bool(item, "overview", false);
@@ -118,12 +124,6 @@ static bool is_heatmap(const lathe_pane *pane) {
     return pane && pane->view && !pane->table && pane->view->kind == LATHE_VIEW_HEATMAP;
 }
 
-lathe_json *lathe_pane_selection(const lathe_pane *pane) {
-    if (!is_heatmap(pane) || !pane->options.has_cursor)
-        return NULL;
-    return lathe_view_cursor(pane->view, pane->options.row, pane->options.column);
-}
-
 /* Panes with the same x axis have one cursor and one zoom. */
 static void share(lathe_viewer *viewer, const lathe_pane *from) {
     for (size_t i = 0; i < viewer->count; i++) {
@@ -148,6 +148,8 @@ int64_t lathe_viewer_step(const lathe_viewer *viewer) {
 }
 
 bool lathe_viewer_drop_cursor(lathe_viewer *viewer) {
+    if (lathe_inspector_back(viewer->focus))
+        return true;
     bool had = false;
     for (size_t i = 0; i < viewer->count; i++) {
         had |= viewer->panes[i]->options.has_cursor;
@@ -218,6 +220,8 @@ static void move_cursor(lathe_viewer *viewer, lathe_pane *pane, int columns) {
 
 static void move_sideways(lathe_screen *screen, int columns) {
     lathe_pane *pane = screen->viewer->focus;
+    if (lathe_inspector_move(screen->viewer, pane, columns, 0))
+        return;
     if (has_x_axis(pane)) {
         move_cursor(screen->viewer, pane, columns);
     } else if (is_heatmap(pane)) {
@@ -235,6 +239,8 @@ static void next_pane(lathe_screen *screen, int step);
 /* On a chart, pages and ends go along the x axis, and single rows go to the next pane. */
 static void move_down(lathe_screen *screen, int rows) {
     lathe_pane *pane = screen->viewer->focus;
+    if (lathe_inspector_move(screen->viewer, pane, 0, rows))
+        return;
     if (has_x_axis(pane) && abs(rows) == 1) {
         next_pane(screen, rows);
         screen->in_viewer = true;
@@ -292,7 +298,10 @@ static void next_tab(lathe_screen *screen, int step) {
 }
 
 static bool on_tab(const lathe_viewer *viewer, const lathe_pane *pane) {
-    return viewer->tab ? pane == viewer->tab : pane->overview || pane->shown;
+    /* A detail that is shown beside its view never takes the focus; it has a tab of its own. */
+    return viewer->tab ? pane == viewer->tab
+                       : pane->overview || pane == viewer->focus ||
+                             (pane->shown && pane == viewer->panes[0]);
 }
 
 static void next_pane(lathe_screen *screen, int step) {
@@ -327,6 +336,7 @@ static void flip_table(lathe_screen *screen, int unused) {
     lathe_view *table = pane->table;
     pane->table = table ? NULL : lathe_view_as_table(pane->view);
     pane->options.row = pane->options.column = 0;
+    pane->options.has_row = false;
     lathe_view_free(table);
 }
 
@@ -402,6 +412,8 @@ const lathe_handler lathe_viewer_handlers[] = {
 };
 
 void lathe_viewer_footer(const lathe_viewer *viewer, lathe_buffer *spec) {
+    if (lathe_pane_shows_graph(viewer->focus))
+        return; /* the inspector lists its keys */
     lathe_buffer_add(spec, has_x_axis(viewer->focus) || is_heatmap(viewer->focus)
                                ? "left+right=cursor,"
                                : "down+up=scroll,");
@@ -418,7 +430,7 @@ void lathe_viewer_mouse(lathe_screen *screen, const lathe_key *key) {
         lathe_pane *pane = viewer->panes[i];
         if (click && lathe_box_holds(pane->tab, key->x, key->y))
             show_tab(screen, (int)i + 1);
-        if (!pane->shown || !lathe_box_holds(pane->box, key->x, key->y))
+        if (!pane->shown || !on_tab(viewer, pane) || !lathe_box_holds(pane->box, key->x, key->y))
             continue;
         screen->in_viewer = true;
         viewer->focus = pane;
@@ -427,7 +439,7 @@ void lathe_viewer_mouse(lathe_screen *screen, const lathe_key *key) {
             zoom(screen, wheel);
         } else if (wheel) {
             move_down(screen, -3 * wheel);
-        } else if (has_x_axis(pane)) {
+        } else if (!lathe_inspector_click(viewer, pane, key->x, key->y) && has_x_axis(pane)) {
             double low, high;
             window(pane, &low, &high);
             double part = (key->x - pane->layout.area.x) / fmax(pane->layout.area.width - 1, 1);

@@ -4,7 +4,7 @@
 #ifndef LATHE_TUI_VIEWER_H
 #define LATHE_TUI_VIEWER_H
 
-#include "tui/ui.h"
+#include "tui/panel.h"
 
 typedef enum {
     LATHE_PANE_SERIES, /* a chart of logged values */
@@ -25,6 +25,8 @@ typedef struct {
     bool follows;        /* a listing stays at its end as it grows */
     char *problem;       /* in place of either */
 
+    lathe_json *cursor; /* the selection with which a computed view was last asked for */
+
     lathe_plot_options options;
     lathe_view *table; /* the view's numbers, while they are shown in its place */
     lathe_plot_layout layout;
@@ -41,6 +43,8 @@ struct lathe_viewer {
     char *x_axis;       /* of charts; NULL: the step */
     lathe_strings axes; /* the series that could be */
     lathe_box overview_tab;
+    const lathe_task *task; /* whose view specs say what a selection does; may be NULL */
+    lathe_change *look;     /* takes what ( and ) change, if the panel should not */
 };
 
 lathe_viewer *lathe_viewer_new(void);
@@ -55,8 +59,6 @@ lathe_pane *lathe_viewer_pane(const lathe_viewer *viewer, const char *name); /* 
 void lathe_pane_fill(lathe_pane *pane, lathe_view *view, const char *problem);
 /* Takes `listing`. `pane` may be NULL. */
 void lathe_pane_list(lathe_pane *pane, lathe_json *listing);
-/* What is selected in a heatmap, as a cursor (run/selection.h); NULL if nothing is. */
-lathe_json *lathe_pane_selection(const lathe_pane *pane);
 /* The step under the charts' cursor, or -1. */
 int64_t lathe_viewer_step(const lathe_viewer *viewer);
 bool lathe_viewer_drop_cursor(lathe_viewer *viewer); /* false if there was none */
@@ -67,6 +69,9 @@ void lathe_viewer_mouse(lathe_screen *screen, const lathe_key *key);
 void lathe_viewer_footer(const lathe_viewer *viewer, lathe_buffer *spec);
 
 void lathe_viewer_draw_tabs(lathe_viewer *viewer, lathe_pen pen);
+/* With its frame. A pane that is `alone` shows its caption. */
+void lathe_viewer_draw_pane(lathe_screen *screen, lathe_pane *pane, lathe_cells *cells,
+                            lathe_box box, bool alone);
 /* Draws the present tab's panes with their frames. */
 void lathe_viewer_draw(lathe_screen *screen, lathe_cells *cells, lathe_box box);
 

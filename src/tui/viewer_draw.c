@@ -1,4 +1,4 @@
-#include "tui/viewer.h"
+#include "tui/inspector.h"
 
 enum {
     ROOMY_ROWS = 11, /* panes stay in one column while each can be this tall */
@@ -6,6 +6,7 @@ enum {
     LEAST_COLUMNS = 25,
     MOST_PANES = 8,
     LONGEST_NAME = 20,
+    GRAPH_ROWS = 24, /* that a graph keeps for itself, before other panes get any */
 };
 
 static const char *tab_name(const lathe_viewer *viewer, int number) {
@@ -81,8 +82,8 @@ static void draw_listing(lathe_pane *pane, lathe_cells *cells, lathe_box inside)
         lathe_paint_text(cells, &inside, LATHE_INK_FAINT, "nothing yet");
 }
 
-static void draw_pane(lathe_screen *screen, lathe_pane *pane, lathe_cells *cells, lathe_box box,
-                      bool alone) {
+void lathe_viewer_draw_pane(lathe_screen *screen, lathe_pane *pane, lathe_cells *cells,
+                            lathe_box box, bool alone) {
     char *title = pane_title(pane);
     lathe_box inside =
         lathe_paint_frame(cells, box, title, screen->in_viewer && pane == screen->viewer->focus);
@@ -93,7 +94,7 @@ static void draw_pane(lathe_screen *screen, lathe_pane *pane, lathe_cells *cells
         draw_listing(pane, cells, inside);
     } else if (pane->view) {
         lathe_plot_options options = pane->options;
-        options.compact = !alone;
+        options.compact = !alone || (lathe_pane_shows_graph(pane) && inside.height < GRAPH_ROWS);
         lathe_box plot = inside;
         if (inside.width > 0 && inside.width < 2 * LEAST_COLUMNS && !pane->table &&
             pane->view->kind < LATHE_VIEW_TABLE) { /* it needs the margins */
@@ -108,14 +109,31 @@ static void draw_pane(lathe_screen *screen, lathe_pane *pane, lathe_cells *cells
     }
 }
 
-/* The panes of the present tab that fit, among them the focused one. */
-static int choose_panes(lathe_viewer *viewer, int room, lathe_pane **chosen) {
+/* A pane with what goes with its selection. */
+static void draw_pane(lathe_screen *screen, lathe_pane *pane, lathe_cells *cells, lathe_box box,
+                      bool alone) {
+    lathe_viewer_draw_pane(screen, pane, cells,
+                           lathe_inspector_draw(screen, pane, cells, box, alone), alone);
+}
+
+/* The overview's first graph, which cannot be read in a small pane; or NULL. */
+static lathe_pane *leading_graph(const lathe_viewer *viewer) {
+    for (size_t i = 0; !viewer->tab && i < viewer->count; i++)
+        if (viewer->panes[i]->overview && viewer->panes[i]->view &&
+            viewer->panes[i]->view->kind == LATHE_VIEW_GRAPH)
+            return viewer->panes[i];
+    return NULL;
+}
+
+/* The panes of the present tab that fit, among them the focused one, but for `graph`. */
+static int choose_panes(lathe_viewer *viewer, const lathe_pane *graph, int room,
+                        lathe_pane **chosen) {
     int count = 0;
-    bool has_focus = false;
+    bool has_focus = graph && viewer->focus == graph;
     for (size_t i = 0; i < viewer->count; i++) {
         lathe_pane *pane = viewer->panes[i];
         pane->shown = false;
-        if (viewer->tab ? pane != viewer->tab : !pane->overview)
+        if (pane == graph || (viewer->tab ? pane != viewer->tab : !pane->overview))
             continue;
         if (count < room)
             chosen[count++] = pane;
@@ -123,19 +141,45 @@ static int choose_panes(lathe_viewer *viewer, int room, lathe_pane **chosen) {
             chosen[count - 1] = pane;
         has_focus |= pane == viewer->focus;
     }
-    if (!count && viewer->count)
+    if (!count && viewer->count && !graph)
         chosen[count++] = viewer->panes[0];
     if (!has_focus)
         viewer->focus = count ? chosen[0] : NULL;
     return count;
 }
 
+/* The graph over a row of the others; on a low screen alone, unless the focus has gone on to them.
+ */
+static bool draw_under_graph(lathe_screen *screen, lathe_pane *graph, lathe_cells *cells,
+                             lathe_box box) {
+    lathe_viewer *viewer = screen->viewer;
+    bool low = screen->zoomed || box.height < GRAPH_ROWS + ROOMY_ROWS;
+    if (!screen->in_viewer || !viewer->focus || !viewer->focus->overview)
+        viewer->focus = graph;
+    if (low && viewer->focus != graph)
+        return false;
+    lathe_pane *panes[MOST_PANES];
+    int count = choose_panes(viewer, graph,
+                             lathe_between(box.width / (LEAST_COLUMNS + 10), 1, MOST_PANES), panes);
+    count = low ? 0 : count;
+    draw_pane(screen, graph, cells,
+              lathe_box_split_top(&box, count ? box.height - ROOMY_ROWS + 1 : box.height), true);
+    for (int i = 0; i < count; i++)
+        draw_pane(screen, panes[i], cells,
+                  lathe_box_split_left(&box, (box.width - 1) / (count - i) + 1), false);
+    return true;
+}
+
 void lathe_viewer_draw(lathe_screen *screen, lathe_cells *cells, lathe_box box) {
+    lathe_pane *graph = leading_graph(screen->viewer);
+    lathe_inspector_cut(screen);
+    if (graph && draw_under_graph(screen, graph, cells, box))
+        return;
     int most_rows = lathe_most((box.height - 1) / (LEAST_ROWS - 1), 1);
     int columns = box.width >= 2 * LEAST_COLUMNS ? 2 : 1;
     lathe_pane *panes[MOST_PANES];
     int room = screen->zoomed ? 1 : lathe_least(most_rows * columns, MOST_PANES);
-    int count = choose_panes(screen->viewer, room, panes);
+    int count = choose_panes(screen->viewer, graph, room, panes);
     if (!count)
         lathe_paint_frame(cells, box, NULL, false);
     int rows = lathe_between(box.height / ROOMY_ROWS, (count + columns - 1) / columns, count);
