@@ -84,7 +84,7 @@ static lathe_table *as_table(const records *all, const char *path,
     lathe_contents text = {lathe_buffer_text(&csv), csv.length, .encoding = "UTF-8"};
     lathe_table *table = lathe_table_parse(&text, path, options, error);
     for (int64_t row = 0; table && row < table->rows; row++)
-        if (table->lines[row] >= 2)
+        if (all->lines && table->lines[row] >= 2) /* line 1 is the header */
             table->lines[row] = all->lines[table->lines[row] - 2];
     lathe_buffer_free(&csv);
     lathe_dictionary_free(&keys);

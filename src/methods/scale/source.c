@@ -102,7 +102,9 @@ bool lathe_scale_evidence_of(lathe_scale_evidence *evidence, lathe_strings *note
                              lathe_error *error) {
     bool fitted = lathe_config_has(config, "data");
     const char *path = lathe_config_text(config, fitted ? "data" : "law");
-    if (!fitted && lathe_scale_evidence_named(evidence, path ? path : "chinchilla"))
+    if (!path)
+        path = "chinchilla";
+    if (!fitted && lathe_scale_evidence_named(evidence, path))
         return true;
     char *key = key_of(config, path, fitted);
     bool ok = key && recall(key, evidence, notes);
