@@ -4,6 +4,7 @@ local core = require("lathe.core")
 local format = require("lathe.format")
 local hooks = require("lathe.hooks")
 local runs = require("lathe.runs")
+local sweeps = require("lathe.sweeps")
 local tasks = require("lathe.tasks")
 local tensor = require("lathe.tensor")
 local workbench = require("lathe.workbench")
@@ -20,6 +21,8 @@ local lathe = {
     find = runs.find,
     runs = runs.list,
     wait = runs.wait_all,
+    sweep = sweeps.run,
+    find_sweep = sweeps.find,
     sleep = hooks.sleep,
     schedule = require("lathe.schedule"),
 

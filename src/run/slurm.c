@@ -1,7 +1,6 @@
 #include "run/slurm.h"
 
 #include "base/clock.h"
-#include "base/escape.h"
 #include "run/folder.h"
 
 #include <ctype.h>
@@ -232,6 +231,17 @@ static void add_flags(lathe_strings *flags, const lathe_sweep *sweep, const batc
     lathe_strings_add(flags, "--signal=B:TERM@20");
 }
 
+/* lathe_escape_shell writes control characters as $'...', which dash does not read. */
+static void add_quoted(lathe_buffer *script, const char *text) {
+    lathe_buffer_char(script, '\'');
+    for (; *text; text++)
+        if (*text == '\'')
+            lathe_buffer_add(script, "'\\''");
+        else
+            lathe_buffer_char(script, *text);
+    lathe_buffer_char(script, '\'');
+}
+
 static void add_script(lathe_buffer *script, const lathe_sweep *sweep, const batch *array,
                        const char *program) {
     lathe_strings flags = {0};
@@ -245,14 +255,14 @@ static void add_script(lathe_buffer *script, const lathe_sweep *sweep, const bat
     for (size_t i = 0; i < array->count; i++)
         lathe_buffer_format(script, "%s%s", i % 4 ? " " : " \\\n    ", array->points[i]->id);
     lathe_buffer_add(script, "\nshift \"$SLURM_ARRAY_TASK_ID\"\nruns=");
-    lathe_escape_shell(script, sweep->runs);
+    add_quoted(script, sweep->runs);
     lathe_buffer_format(
         script,
         "\nexec >>\"$runs/.sweeps/%s/slurm/${SLURM_ARRAY_JOB_ID}_"
         "$SLURM_ARRAY_TASK_ID.log\" 2>&1\n"
         "export LATHE_THREADS=\"${SLURM_CPUS_PER_TASK:-1}\"\nunset LATHE_HOST\nexec ",
         sweep->id);
-    lathe_escape_shell(script, program);
+    add_quoted(script, program);
     lathe_buffer_format(script, " resume %s --runs \"$runs\" --point \"$1\"\n", sweep->id);
 }
 

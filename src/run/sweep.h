@@ -87,8 +87,9 @@ lathe_driver *lathe_driver_new(lathe_sweep *sweep, lathe_sweep_point *only, lath
 bool lathe_driver_advance(lathe_driver *driver, double seconds);
 /* Makes the runs that it still owns checkpoint and end, waits for that, and refreshes the sweep. */
 void lathe_driver_free(lathe_driver *driver);
-/* Drives all of it in a detached process of `program`. Returns once that is under way. */
-bool lathe_sweep_detach(lathe_sweep *sweep, const char *program, lathe_error *error);
+/* Saves it, and leaves its points to Slurm if that is its backend, else to a detached process of
+ * this program. Returns once they are under way. */
+bool lathe_sweep_send_off(lathe_sweep *sweep, lathe_error *error);
 /* Whether any process drives all of it. */
 bool lathe_sweep_is_driven(const lathe_sweep *sweep);
 /* Ends its drivers, jobs and runs wherever they are, and waits `patience` seconds for that. */

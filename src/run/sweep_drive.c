@@ -283,7 +283,7 @@ static void *reap(void *child) {
     return NULL;
 }
 
-bool lathe_sweep_detach(lathe_sweep *sweep, const char *program, lathe_error *error) {
+static bool detach(lathe_sweep *sweep, const char *program, lathe_error *error) {
     const char *arguments[] = {program,     "resume",  sweep->id, "--runs",
                                sweep->runs, "--quiet", NULL};
     pid_t child;
@@ -300,6 +300,17 @@ bool lathe_sweep_detach(lathe_sweep *sweep, const char *program, lathe_error *er
     else
         free(kept);
     return true;
+}
+
+bool lathe_sweep_send_off(lathe_sweep *sweep, lathe_error *error) {
+    char *program = lathe_own_program();
+    bool slurm = lathe_slurm_is_chosen(sweep->options);
+    lathe_json *jobs = slurm ? lathe_slurm_submit(sweep, program, error) : NULL;
+    bool ok =
+        slurm ? jobs != NULL : lathe_sweep_save(sweep, error) && detach(sweep, program, error);
+    lathe_json_free(jobs);
+    free(program);
+    return ok;
 }
 
 bool lathe_sweep_stop(lathe_sweep *sweep, double patience, lathe_error *error) {

@@ -20,7 +20,7 @@ static const double hook_grace = 0.25;
 static const luaL_Reg *const bindings[] = {
     lathe_lua_runs,   lathe_lua_records, lathe_lua_tasks,  lathe_lua_views,
     lathe_lua_files,  lathe_lua_steps,   lathe_lua_scopes, lathe_lua_tensors,
-    lathe_lua_random, lathe_lua_data,    lathe_lua_nn,
+    lathe_lua_random, lathe_lua_data,    lathe_lua_nn,     lathe_lua_sweeps,
 };
 
 lathe_lua *lathe_lua_of(lua_State *state) {

@@ -76,6 +76,6 @@ void *lathe_lua_unbox(lua_State *state, int index, const lathe_lua_class *class)
 /* Each binding file has a table of functions for `lathe.core`, which host.c lists. */
 extern const luaL_Reg lathe_lua_runs[], lathe_lua_records[], lathe_lua_tasks[], lathe_lua_views[],
     lathe_lua_files[], lathe_lua_steps[], lathe_lua_scopes[], lathe_lua_tensors[],
-    lathe_lua_random[], lathe_lua_data[], lathe_lua_nn[];
+    lathe_lua_random[], lathe_lua_data[], lathe_lua_nn[], lathe_lua_sweeps[];
 
 #endif

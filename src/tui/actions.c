@@ -25,6 +25,7 @@ static const lathe_action actions[] = {
     {"fork", "f", "fork at the cursor with other settings, or extend a finished run"},
     {"replay", "R", "repeat the run from its journal, and compare"},
     {"again", "n", "set up a new run with these settings"},
+    {"sweep", "S", "set up a sweep from this form, or open a stored one"},
     {"export", "e", "save the view as a PNG, with its numbers as CSV"},
     {"copy", "y", "copy the equivalent command"},
     {"mark", "m", "mark the run, or pin the answer"},

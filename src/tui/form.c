@@ -3,6 +3,7 @@
 #include "tui/panel.h"
 #include "tui/preview.h"
 #include "tui/steering.h"
+#include "tui/sweep.h"
 
 typedef struct {
     lathe_screen screen;
@@ -266,12 +267,22 @@ static void copy_command(lathe_screen *screen, int unused) {
     free(command);
 }
 
+static void sweep(lathe_screen *screen, int unused) {
+    (void)unused;
+    lathe_open_sweep_form(screen->ui, ((form *)screen)->task, ((form *)screen)->set);
+}
+
+static const char *needs_new_run(lathe_screen *screen) {
+    return ((form *)screen)->parent_dir ? "a sweep starts from a new run's form" : NULL;
+}
+
 static void next_row(lathe_screen *screen, int step) {
     lathe_action_do(screen->ui, step > 0 ? "down" : "up");
 }
 
 static const lathe_handler handlers[] = {
     {"run", start, NULL, 0},
+    {"sweep", sweep, needs_new_run, 0},
     {"copy", copy_command, NULL, 0},
     {"next_pane", next_row, NULL, 1},
     {"previous_pane", next_row, NULL, -1},
@@ -361,9 +372,9 @@ static void draw(lathe_screen *screen, lathe_cells *cells, lathe_box body) {
 }
 
 static void footer(lathe_screen *screen, lathe_buffer *spec) {
-    lathe_buffer_format(spec,
-                        "run=%s,open=edit,left+right=adjust,default=default,copy=copy command",
-                        is_fork((form *)screen) ? "fork" : "start");
+    lathe_buffer_format(
+        spec, "run=%s,open=edit,left+right=adjust,default=default,copy=copy command,sweep=sweep",
+        is_fork((form *)screen) ? "fork" : "start");
 }
 
 static void free_form(lathe_screen *screen) {

@@ -2,6 +2,7 @@
 #include "tui/popup.h"
 #include "tui/run_list.h"
 #include "tui/steering.h"
+#include "tui/sweep.h"
 
 #include <math.h>
 #include <time.h>
@@ -205,6 +206,7 @@ static const lathe_handler handlers[] = {
     {"back", go_back, NULL, 0},
     {"mark", mark, needs_row, 0},
     {"compare", compare, needs_two_runs, 0},
+    {"sweep", lathe_choose_sweep, NULL, 0},
     {"tag", tag, lathe_needs_run, 0},
     {"trash", trash, needs_row, 0},
     {"undo", lathe_untrash_runs, needs_trash, 0},
@@ -407,7 +409,8 @@ static void footer(lathe_screen *screen, lathe_buffer *spec) {
             "next_pane=methods",
             lathe_pause_label(screen->run));
     else
-        lathe_buffer_add(spec, "open=set up,run=demo,next_pane=runs,undo=undo,filter=filter");
+        lathe_buffer_add(
+            spec, "open=set up,run=demo,next_pane=runs,undo=undo,filter=filter,sweep=sweeps");
 }
 
 static void free_home(lathe_screen *screen) {

@@ -9,10 +9,11 @@ submit() { lathe sweep "$@" --backend slurm --name study --json --quiet; }
 study_holds() { holds "$(lathe show study --json)" "$1"; }
 job_state_is() { equal "$(squeue --noheader --states all --format %T --jobs "$1")" "$2"; }
 
-# Slurm keeps a requeued job waiting for two minutes, unless told otherwise.
+# Slurm keeps a requeued job waiting for two minutes, unless told otherwise. A node refuses one
+# that comes back within the second in which it was ended.
 hurry() {
     eventually job_state_is "$1" PENDING
-    scontrol update "JobId=$1" StartTime=now
+    scontrol update "JobId=$1" StartTime=now+3
 }
 
 test_slurm_listens_on_loopback_only() {
@@ -32,7 +33,7 @@ lathe.task({ name = "own.echo", params = { { "words", default = "" } },
     run = function(run) run:result({ words = run.config.words, threads = os.getenv("LATHE_THREADS") }) end })
 LUA
     report=$(SBATCH_PARTITION=none submit "./$odd/task.lua" "words=$odd" 'words=$HOME, \ ;' \
-        --partition usual --account lab --time 10 --mem 500M --cpus 2 --wait)
+        --partition usual --account lab --time 10 --mem 500M --cpus 2 --wait) || fail "$(cat "$LATHE_RUNS"/.sweeps/*/slurm/*.log)"
     equal "$(jq -r '.points[].results.words' <<<"$report")" "$odd"$'\n''$HOME, \ ;'
     holds "$report" '.counts == {done: 2} and .points[0].results.threads == "2"'
     job=$(jq -r '.submitted[0]' <<<"$report")

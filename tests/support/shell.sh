@@ -19,7 +19,7 @@ contains() { [[ $1 == *"$2"* ]] || fail "no '$2' in: $1"; }
 lacks() { [[ $1 != *"$2"* ]] || fail "unexpected '$2' in: $1"; }
 
 # holds JSON JQ_CONDITION
-holds() { jq -e "$2" <<<"$1" >/dev/null || fail "$2 does not hold for: $1"; }
+holds() { jq -e "$2" <<<"${1:-nothing}" >/dev/null || fail "$2 does not hold for: $1"; }
 
 # refuses EXIT_STATUS PART_OF_MESSAGE LATHE_ARGUMENT...
 refuses() {
