@@ -39,34 +39,24 @@ void lathe_graph_scene_free(lathe_graph_scene *scene) {
     free(scene->edges);
 }
 
-static const lathe_view_edge *strongest_at(const lathe_view_graph *graph, size_t node) {
-    const lathe_view_edge *best = NULL;
-    for (size_t i = 0; i < graph->edge_count; i++) {
-        const lathe_view_edge *edge = &graph->edges[i];
-        if ((edge->from == node) != (edge->to == node) && edge->from < graph->node_count &&
-            edge->to < graph->node_count && fabs(edge->weight) > (best ? fabs(best->weight) : 0))
-            best = edge;
-    }
-    return best;
-}
-
 lathe_link *lathe_graph_links(const lathe_graph_scene *scene, int *count) {
-    size_t nodes = (size_t)scene->node_count;
-    lathe_link *links = lathe_alloc((size_t)scene->edge_count + nodes, sizeof *links);
-    bool *linked = lathe_alloc(nodes, sizeof *linked);
-    for (*count = 0; *count < scene->edge_count; ++*count) {
-        const lathe_view_edge *edge = &scene->edges[*count];
-        links[*count] = (lathe_link){(int)edge->from, (int)edge->to};
-        linked[edge->from] = linked[edge->to] = true;
+    /* A copy that shares the view's arrays, and is never freed. */
+    lathe_view lowered = *scene->view;
+    lowered.graph.cut = lowered.graph.forming ? 0 : lowered.graph.cut;
+    lathe_graph_scene all = lathe_graph_scene_of(&lowered, &scene->look);
+    lathe_link *links = lathe_alloc((size_t)scene->edge_count + (size_t)all.found, sizeof *links);
+    for (*count = 0; *count < scene->edge_count; ++*count)
+        links[*count] = (lathe_link){(int)scene->edges[*count].from, (int)scene->edges[*count].to};
+    for (int i = scene->found; i < all.found && *count < 3 * scene->node_count / 2; i++) {
+        lathe_link weak = {(int)all.edges[i].from, (int)all.edges[i].to};
+        bool known = false;
+        for (const lathe_link *link = links; link < links + *count; link++)
+            known |= (link->from == weak.from && link->to == weak.to) ||
+                     (link->from == weak.to && link->to == weak.from);
+        if (!known)
+            links[(*count)++] = weak;
     }
-    for (size_t node = 0; scene->view->graph.forming && node < nodes; node++) {
-        const lathe_view_edge *weak = linked[node] ? NULL : strongest_at(&scene->view->graph, node);
-        if (!weak)
-            continue;
-        links[(*count)++] = (lathe_link){(int)weak->from, (int)weak->to};
-        linked[weak->from] = linked[weak->to] = true;
-    }
-    free(linked);
+    lathe_graph_scene_free(&all);
     return links;
 }
 

@@ -23,8 +23,8 @@ static inline const lathe_view_node *lathe_graph_node(const lathe_graph_scene *s
     return &scene->view->graph.nodes[node];
 }
 
-/* The links for a layout: one for each edge, in their order. While a graph is forming, a node
- * without edges adds its strongest weak one, and so waits near where it will belong. */
+/* The links for a layout: one for each edge, in their order. While a graph is forming, the
+ * strongest edges under the cut follow, so that nodes wait near where they will belong. */
 lathe_link *lathe_graph_links(const lathe_graph_scene *scene, int *count);
 /* From 0 to 1, against the strongest; 0 for an edge that is not found. */
 double lathe_graph_strength(const lathe_graph_scene *scene, const lathe_view_edge *edge);

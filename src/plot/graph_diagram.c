@@ -3,6 +3,7 @@
 #include "plot/pane.h"
 
 enum { LONGEST_NAME = 24, MOST_ROWS_A_LAYER = 7, WIDEST_COLUMN_GAP = 18 };
+enum { PATIENCE = 3 }; /* changes of edges that a forming graph may stay strained for */
 
 void lathe_graph_diagram_free(lathe_graph_diagram *diagram) {
     lathe_board_unwire(&diagram->board);
@@ -46,10 +47,15 @@ static void wire_up(lathe_graph_diagram *diagram, const lathe_graph_scene *scene
         lathe_board_route(&diagram->board, settling);
 }
 
+/* Of two edges between the same nodes one has to point back, so neither counts. */
 static int strain_of(const lathe_graph_diagram *diagram, const lathe_graph_scene *scene) {
     int count = 0;
-    for (int i = 0; i < scene->found; i++)
-        count += diagram->layer[scene->edges[i].to] <= diagram->layer[scene->edges[i].from];
+    for (int i = 0; i < scene->found; i++) {
+        int from = (int)scene->edges[i].from, to = (int)scene->edges[i].to;
+        const lathe_view_edge *opposite = lathe_graph_edge(scene, to, from);
+        count += diagram->layer[to] <= diagram->layer[from] &&
+                 !(opposite && lathe_edge_is_found(opposite));
+    }
     return count;
 }
 
@@ -218,13 +224,17 @@ bool lathe_graph_diagram_fit(lathe_graph_diagram *diagram, const lathe_graph_pan
         lathe_graph_diagram_free(diagram);
     if (!diagram->layer || just_formed || !has_wires_of(board, scene)) {
         wire_up(diagram, scene, false);
-        if (!board->boxes || board->lost || just_formed ||
-            strain_of(diagram, scene) > diagram->strain + 1 + scene->found / 6)
+        bool strained =
+            board->lost || strain_of(diagram, scene) > diagram->strain + 1 + scene->found / 6;
+        diagram->complaints = strained ? diagram->complaints + 1 : 0;
+        if (!board->boxes || just_formed || diagram->complaints > (forming ? PATIENCE : 0))
             lay_out_again(diagram, pane);
     }
     diagram->forming = forming;
-    return board->boxes && board->lost <= scene->edge_count / 10 &&
-           diagram->strain <= 1 + scene->found / 3;
+    /* A tangle in the middle of training passes, and is better seen than swapped for a list. */
+    return board->boxes && (forming || (board->lost <= scene->edge_count / 10 &&
+                                        board->crossings <= 8 + scene->edge_count / 3 &&
+                                        diagram->strain <= 1 + scene->found / 3));
 }
 
 /* Drawing. */

@@ -15,7 +15,8 @@ typedef struct {
 typedef struct {
     lathe_board board; /* without boxes if the graph does not fit */
     int *layer;
-    int strain; /* the edges that did not point forward when the nodes were placed */
+    int strain;     /* the edges that did not point forward when the nodes were placed */
+    int complaints; /* changes of edges in a row after which it was worse than that */
     bool forming;
 } lathe_graph_diagram;
 

@@ -197,7 +197,7 @@ static char *footer_keys(lathe_ui *ui, const char *names) {
 }
 
 void lathe_action_footer(lathe_ui *ui, lathe_pen pen, const char *spec) {
-    lathe_strings items = lathe_split(spec, ',');
+    lathe_strings items = lathe_split(spec, ','), listed = {0};
     for (size_t turn = 0; turn < items.count; turn++) {
         bool kept = turn < 2;
         char *item = items.items[kept ? items.count - 1 - turn : turn - 2];
@@ -205,7 +205,8 @@ void lathe_action_footer(lathe_ui *ui, lathe_pen pen, const char *spec) {
         if (!label)
             continue;
         *label++ = '\0';
-        char *keys = footer_keys(ui, item);
+        char *keys = lathe_strings_find(&listed, item) < 0 ? footer_keys(ui, item) : NULL;
+        lathe_strings_add(&listed, item); /* the first mention of an action is the one shown */
         if (keys && kept) {
             lathe_pen_right(&pen, LATHE_INK_PLAIN, " %s%s", label, turn ? "  " : "");
             lathe_pen_right(&pen, LATHE_INK_ACCENT | LATHE_STRONG, "%s", keys);
@@ -215,6 +216,7 @@ void lathe_action_footer(lathe_ui *ui, lathe_pen pen, const char *spec) {
         }
         free(keys);
     }
+    lathe_strings_free(&listed);
     lathe_strings_free(&items);
 }
 

@@ -5,6 +5,8 @@
 #include "tui/popup.h"
 #include "tui/steering.h"
 
+#include <math.h>
+
 static bool shows(const lathe_pane *pane, lathe_view_kind kind) {
     return pane && pane->view && !pane->table && pane->view->kind == kind;
 }
@@ -196,11 +198,28 @@ static const lathe_param *nudged_key(const lathe_viewer *viewer) {
     return key ? lathe_task_param(viewer->task, key, NULL) : NULL;
 }
 
+/* Finer than a key's usual steps, so that edges come and go a few at a time, and the same rungs in
+ * both directions. */
+static lathe_json *next_threshold(const lathe_param *param, double value, int clicks) {
+    static const int rungs[] = {10, 12, 15, 20, 25, 30, 35, 40, 45, 50, 60, 70, 80, 90};
+    lathe_json next = {LATHE_JSON_NUMBER, .number = clicks > 0 ? value : 0};
+    for (size_t i = 0; i < 8 * LATHE_COUNT(rungs); i++) {
+        size_t decade = i / LATHE_COUNT(rungs);
+        double rung = rungs[i % LATHE_COUNT(rungs)] * pow(10, (double)decade) / 1000;
+        if (clicks > 0 ? rung > value && next.number == value : rung < value)
+            next.number = rung;
+    }
+    return lathe_param_read(param, &next, NULL);
+}
+
 static void nudge(lathe_screen *screen, int clicks) {
     const lathe_param *param = nudged_key(screen->viewer);
     const lathe_json *value = lathe_json_get(screen->panel->values, param->name);
     value = value ? value : lathe_json_get(screen->panel->settled, param->name);
-    lathe_json *next = lathe_param_nudge(param, value, clicks);
+    lathe_json *next =
+        lathe_same(param->name, "threshold") && lathe_json_is(value, LATHE_JSON_NUMBER)
+            ? next_threshold(param, value->number, clicks)
+            : lathe_param_nudge(param, value, clicks);
     if (!next || lathe_json_equal(next, value)) {
         lathe_ui_say(screen->ui, LATHE_INK_FAINT, "%s goes no further", param->name);
     } else {
@@ -389,9 +408,14 @@ void lathe_inspector_footer(lathe_screen *screen, lathe_buffer *spec) {
         lathe_buffer_add(spec, pane->options.graph.has_node ? "open=edges," : "open=select,");
     else if (screen->in_viewer && selects_rows(screen->viewer, pane))
         lathe_buffer_add(spec, "down+up=select,");
+    else if (!screen->in_viewer && lathe_pane_shows_graph(pane))
+        lathe_buffer_add(spec, "next_pane=graph,");
     if (key)
         lathe_buffer_format(spec, "lower+raise=%s,", key->name);
-    if (graph)
-        lathe_buffer_add(spec, "export=export,filter=find,variant=view,next_pane=pane,"
-                               "zoom_pane=fill,table=table,tidy=tidy,");
+    if (!graph)
+        return;
+    bool whole = pane->options.graph.memory->shown == LATHE_GRAPH_LAYERS;
+    lathe_buffer_add(spec, whole ? "export=export,variant=view,filter=find,"
+                                 : "filter=find,variant=view,export=export,");
+    lathe_buffer_add(spec, "next_pane=pane,zoom_pane=fill,table=table,tidy=tidy,");
 }

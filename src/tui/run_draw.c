@@ -213,9 +213,9 @@ void lathe_run_screen_footer(lathe_screen *screen, lathe_buffer *spec) {
     lathe_buffer_format(spec, "pause=%s,", lathe_pause_label(run));
     if (run && run->status == LATHE_PAUSED)
         lathe_buffer_add(spec, "step=step,");
+    lathe_inspector_footer(screen, spec);
     if (run && run->task && lathe_handoff_label(run->task))
         lathe_buffer_format(spec, "run=%s,", lathe_handoff_label(run->task));
-    lathe_inspector_footer(screen, spec);
     if (screen->in_viewer)
         lathe_viewer_footer(screen->viewer, spec);
     else if (run && lathe_status_is_live(run->status))
