@@ -79,7 +79,7 @@ END
     lathe export "$(lathe runs --json | jq -r 'map(select(.task == "levels.classify"))[0].run')" --csv --out out >/dev/null
     contains "$(cat out/report.md)" '&lt;script&gt;x'
     contains "$(cat out/report.md)" 'a\|b'
-    for alive in '<' '[link]' '](http:' '![image' '**loud' '`code`' ' _slanted' $'\n# lines'; do
+    for alive in '<' '[link]' '](http:' '![image' '**loud' "\`code\`" ' _slanted' $'\n# lines'; do
         lacks "$(cat out/*.md)" "$alive"
     done
     contains "$(cat out/systems.csv)" "'=SUM(A1)"

@@ -120,13 +120,13 @@ static bool name_rows(reader *r) {
             return lathe_levels_refuse(r->sheet, row,
                                        *system ? LATHE_FIELD_TASK : LATHE_FIELD_SYSTEM, r->error,
                                        "the name is missing; every row needs one");
-        size_t count = b->task_names.words.count, heard = count;
+        size_t count = b->task_names.words.count;
         b->rows[row].system = (size_t)lathe_dictionary_add(&b->systems, system);
         b->rows[row].task = (size_t)lathe_dictionary_add(&b->task_names, task);
         if (b->rows[row].task < count)
             continue;
         *LATHE_PUSH(b->tasks, count) = (lathe_levels_task){.name = task, .row = row};
-        *LATHE_PUSH(r->said, heard) = (testimony){BLANK, BLANK, false};
+        r->said[b->rows[row].task] = (testimony){BLANK, BLANK, false};
     }
     b->row_of = lathe_alloc_data(b->systems.words.count * b->task_names.words.count,
                                  sizeof *b->row_of, r->error);
@@ -302,8 +302,8 @@ lathe_levels_benchmark *lathe_levels_benchmark_of(lathe_levels_sheet *sheet,
     lathe_levels_benchmark *b = LATHE_NEW(lathe_levels_benchmark);
     b->sheet = sheet;
     b->rows = lathe_alloc_data(sheet->rows, sizeof *b->rows, error);
-    reader r = {b, sheet, people, NULL, error};
-    bool ok = b->rows && name_rows(&r);
+    reader r = {b, sheet, people, lathe_alloc_data(sheet->rows, sizeof(testimony), error), error};
+    bool ok = b->rows && r.said && name_rows(&r);
     for (size_t row = 0; ok && row < sheet->rows; row++)
         ok = place_row(&r, row) && describe_task(&r, row);
     for (size_t task = 0; ok && task < b->task_names.words.count; task++)

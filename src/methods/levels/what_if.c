@@ -178,6 +178,8 @@ static void note_idle_scores(lathe_levels_sheet *sheet) {
 
 bool lathe_levels_what_if(lathe_levels_sheet *sheet, const char *edits, const char *system,
                           lathe_error *error) {
+    if (!sheet->rows)
+        return lathe_refuse(error, "what_if: the table has no rows to edit");
     editor e = {.sheet = sheet, .chosen = system};
     for (size_t row = 0; row < sheet->rows; row++) {
         lathe_dictionary_add(&e.systems, lathe_levels_cell(sheet, row, LATHE_FIELD_SYSTEM));
