@@ -22,10 +22,6 @@ static size_t count_values(const lathe_column *column, lathe_rows rows, size_t m
     return count;
 }
 
-static bool names_rows(const lathe_column *column) {
-    return column->is_index || lathe_same(column->key, "id");
-}
-
 static bool has_fractions(const lathe_column *column, lathe_rows rows) {
     for (int64_t i = 0; i < rows.count; i++)
         if (column->numbers[rows.items[i]] > floor(column->numbers[rows.items[i]]))
@@ -47,7 +43,8 @@ static bool suits_classes(const lathe_column *column, lathe_rows rows) {
 
 static bool could_be_target(const lathe_column *column, const bool *taken, int64_t index,
                             lathe_target_kind kind) {
-    return !(taken && taken[index]) && !names_rows(column) && column->kind != LATHE_COLUMN_EMPTY &&
+    return !(taken && taken[index]) && !lathe_column_names_rows(column) &&
+           column->kind != LATHE_COLUMN_EMPTY &&
            (kind != LATHE_TARGET_NUMBER || column->kind == LATHE_COLUMN_NUMBER);
 }
 
@@ -216,7 +213,8 @@ static bool find_target(lathe_dataset *data, const char *name, bool *taken, lath
     return read_target(data, target, error);
 }
 
-static bool read_groups(lathe_dataset *data, const lathe_column *column, lathe_error *error) {
+static bool read_groups(lathe_dataset *data, const char *key, const lathe_column *column,
+                        lathe_error *error) {
     /* Identifiers may mix numbers with words, and then only their text tells them apart. */
     lathe_column labels = *column;
     double *present = NULL;
@@ -233,7 +231,7 @@ static bool read_groups(lathe_dataset *data, const lathe_column *column, lathe_e
         if (data->groups[data->usable.items[i]] < 0) {
             lathe_table_refuse(data->table, column, data->usable.items[i], error,
                                "the group is missing; fill it in or remove the row");
-            return lathe_error_at(error, "group_column");
+            return lathe_error_at(error, "%s", key);
         }
     return true;
 }
@@ -276,7 +274,7 @@ static bool admit_text(lathe_dataset *data, const lathe_column *column) {
 }
 
 static bool admit(lathe_dataset *data, const lathe_column *column) {
-    if (names_rows(column)) {
+    if (lathe_column_names_rows(column)) {
         if (!column->is_index)
             NOTE(data, "column '%s' names the rows, and is no feature", column->name);
         return false;
@@ -303,14 +301,14 @@ static bool find_features(lathe_dataset *data, const bool *taken, lathe_error *e
         return false;
     for (int64_t i = 0; i < width; i++) {
         const lathe_column *column = data->array.data ? NULL : &table->columns[i];
-        if (column && names_rows(column) && (!data->ids || !column->is_index))
+        if (column && lathe_column_names_rows(column) && (!data->ids || !column->is_index))
             data->ids = column;
         if (column && (taken[i] || !admit(data, column)))
             continue;
         if (column && column->problem)
             return lathe_refuse(error, "%s", column->problem);
         char *name = column ? lathe_copy(column->name) : lathe_format("column%" PRId64, i + 1);
-        data->features[data->feature_count++] = (lathe_feature){name, column, i};
+        data->features[data->feature_count++] = (lathe_feature){name, column, i, NULL};
     }
     if (data->feature_count != data->image_shape[0] * data->image_shape[1] * data->image_shape[2])
         memset(data->image_shape, 0, sizeof data->image_shape);
@@ -320,15 +318,64 @@ static bool find_features(lathe_dataset *data, const bool *taken, lathe_error *e
 
 static bool assign_columns(lathe_dataset *data, const lathe_dataset_options *options, bool *taken,
                            lathe_error *error) {
-    bool grouped = lathe_key_given(options->group_column);
+    bool by_person = lathe_key_given(options->privacy_unit);
+    const char *key = by_person ? "privacy_unit" : "group_column";
+    const char *name = by_person ? options->privacy_unit : options->group_column;
+    bool grouped = lathe_key_given(name);
     if (data->array.data && (grouped || lathe_key_given(options->drop)))
         return lathe_refuse(error, "%s: %s holds arrays, which have no named columns",
-                            grouped ? "group_column" : "drop", data->name);
-    const lathe_column *group =
-        grouped ? take_column(data, "group_column", options->group_column, taken, error) : NULL;
-    return (group || !grouped) && drop_columns(data, options->drop, taken, error) &&
-           find_target(data, options->target, taken, error) &&
-           (!group || read_groups(data, group, error)) && find_features(data, taken, error);
+                            grouped ? key : "drop", data->name);
+    const lathe_column *group = grouped ? take_column(data, key, name, taken, error) : NULL;
+    if ((grouped && !group) || !drop_columns(data, options->drop, taken, error))
+        return false;
+    if (by_person && lathe_key_given(options->group_column) &&
+        lathe_table_column(data->table, options->group_column, NULL) != group)
+        return lathe_refuse(error, "group_column: privacy_unit already groups the rows; give one");
+    if (by_person && lathe_key_given(options->target) &&
+        lathe_table_column(data->table, options->target, NULL) == group)
+        return lathe_refuse(error, "privacy_unit: it cannot also be the target");
+    data->privacy_unit = by_person ? group->name : NULL;
+    bool declared = lathe_key_given(options->schema);
+    return (declared ? lathe_assign_by_schema(data, options, taken, error)
+                     : find_target(data, options->target, taken, error)) &&
+           (!group || read_groups(data, key, group, error)) &&
+           (declared || find_features(data, taken, error));
+}
+
+/* Holds out a share of the people. A share of the rows would let the number of one person's rows
+ * decide who else is trained on. */
+static bool split_people(lathe_dataset *data, const lathe_dataset_options *options,
+                         lathe_error *error) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < data->usable.count; i++)
+        if (data->groups[data->usable.items[i]] >= count)
+            count = data->groups[data->usable.items[i]] + 1;
+    lathe_rows people = lathe_rows_range(0, count);
+    lathe_split_rows sides;
+    bool ok = lathe_split_holdout(&sides, people, NULL, options->test_fraction, options->split_seed,
+                                  error);
+    bool *held = lathe_alloc((size_t)count, sizeof *held);
+    for (int64_t i = 0; i < sides.test.count; i++)
+        held[sides.test.items[i]] = true;
+    data->split.train.items = lathe_alloc((size_t)data->usable.count, sizeof(int64_t));
+    data->split.test.items = lathe_alloc((size_t)data->usable.count, sizeof(int64_t));
+    for (int64_t i = 0; i < data->usable.count; i++) {
+        int64_t row = data->usable.items[i];
+        lathe_rows *side = held[data->groups[row]] ? &data->split.test : &data->split.train;
+        side->items[side->count++] = row;
+    }
+    free(held);
+    free(people.items);
+    lathe_split_free(&sides);
+    return ok;
+}
+
+static bool split(lathe_dataset *data, const lathe_dataset_options *options, lathe_error *error) {
+    if (data->privacy_unit)
+        return split_people(data, options, error);
+    return data->own_test_set ||
+           lathe_split_holdout(&data->split, data->usable, data->groups, options->test_fraction,
+                               options->split_seed, error);
 }
 
 static bool refuse_absent(const char *name, lathe_error *error) {
@@ -341,7 +388,7 @@ static bool refuse_absent(const char *name, lathe_error *error) {
     return false;
 }
 
-static bool load_source(lathe_dataset *data, const lathe_dataset_options *options,
+static bool load_source(lathe_dataset *data, const lathe_dataset_options *options, bool keep_text,
                         lathe_error *error) {
     const char *path = options->data;
     if (lathe_dataset_is_builtin(path))
@@ -360,28 +407,40 @@ static bool load_source(lathe_dataset *data, const lathe_dataset_options *option
     if (ok && lathe_holds_arrays(&contents)) {
         ok = lathe_load_array_file(data, &contents, options, error);
     } else if (ok && lathe_decode_text(&contents, path, error)) {
-        lathe_table_options reading = {.cancel = options->cancel};
+        lathe_table_options reading = {.keep_text = keep_text, .cancel = options->cancel};
         data->table = lathe_table_parse(&contents, path, &reading, error);
     }
     lathe_contents_free(&contents);
     return ok && data->table;
 }
 
-bool lathe_dataset_load(lathe_dataset *data, const lathe_dataset_options *options,
-                        lathe_error *error) {
+static bool read_rows(lathe_dataset *data, const lathe_dataset_options *options, bool keep_text,
+                      lathe_error *error) {
     *data = (lathe_dataset){.name = lathe_copy(options->data), .target_kind = options->target_kind};
     if (!lathe_key_given(options->data))
         return lathe_refuse(error, "data: name a file, or one of " LATHE_BUILTIN_DATA);
-    if (!load_source(data, options, error))
+    if (!load_source(data, options, keep_text, error))
         return false;
     for (size_t i = 0; i < data->table->notes.count; i++)
         NOTE(data, "%s: %s", lathe_path_name(data->name), data->table->notes.items[i]);
     data->usable = lathe_rows_range(0, data->table->rows);
+    return true;
+}
+
+bool lathe_dataset_read(lathe_dataset *data, const char *name, const atomic_bool *cancel,
+                        lathe_error *error) {
+    lathe_dataset_options options = {
+        .data = name, .target_kind = LATHE_TARGET_NONE, .cancel = cancel};
+    return read_rows(data, &options, true, error) &&
+           (!data->array.data || find_features(data, NULL, error));
+}
+
+bool lathe_dataset_load(lathe_dataset *data, const lathe_dataset_options *options,
+                        lathe_error *error) {
+    if (!read_rows(data, options, lathe_key_given(options->schema), error))
+        return false;
     bool *taken = lathe_alloc((size_t)data->table->width, sizeof(bool));
-    bool ok = assign_columns(data, options, taken, error) &&
-              (data->own_test_set ||
-               lathe_split_holdout(&data->split, data->usable, data->groups, options->test_fraction,
-                                   options->split_seed, error));
+    bool ok = assign_columns(data, options, taken, error) && split(data, options, error);
     free(taken);
     return ok && (data->split.train.count ||
                   lathe_refuse(error, "%s: no rows are left to train on", data->name));
@@ -418,6 +477,7 @@ void lathe_dataset_free(lathe_dataset *data) {
     lathe_strings_free(&data->files);
     lathe_strings_free(&data->notes);
     lathe_strings_free(&data->classes);
+    lathe_schema_free(&data->schema);
     lathe_table_free(data->table);
     *data = (lathe_dataset){0};
 }

@@ -11,8 +11,7 @@
 #ifndef LATHE_LEARN_DATASET_H
 #define LATHE_LEARN_DATASET_H
 
-#include "io/table.h"
-#include "learn/split.h"
+#include "learn/schema.h"
 #include "tensor/array.h"
 
 #define LATHE_BUILTIN_DATA "digits,wine,breast-cancer,diabetes,moons,fashion-mnist"
@@ -29,6 +28,8 @@ typedef struct {
     const char *target; /* a column; for arrays, a member or a file of labels */
     const char *drop;   /* comma-separated columns */
     const char *group_column;
+    const char *privacy_unit; /* groups rows too, and the split then counts groups, not rows */
+    const char *schema;       /* a file that alone decides the features and the classes */
     lathe_target_kind target_kind;
     double test_fraction; /* in [0, 1); data that comes with a test set keeps that instead */
     uint64_t split_seed;
@@ -36,13 +37,10 @@ typedef struct {
 } lathe_dataset_options;
 
 typedef struct {
-    double low, high;
-} lathe_range;
-
-typedef struct {
     char *name;
-    const lathe_column *column; /* in `table`; NULL for a feature of `array` */
-    int64_t position;           /* among the table's columns, or within a row of `array` */
+    const lathe_column *column;     /* in `table`; NULL for a feature of `array` */
+    int64_t position;               /* among the table's columns, or within a row of `array` */
+    const lathe_declared *declared; /* in the schema, if there is one */
 } lathe_feature;
 
 /* End with lathe_dataset_free, also after a failure. */
@@ -51,6 +49,8 @@ typedef struct {
     bool builtin;
     lathe_strings files; /* the user's files that were read, for input hashes */
     lathe_strings notes; /* for the task to pass on as warnings */
+
+    lathe_schema schema;
 
     lathe_table *table; /* its `rows` counts all rows; beside an array it holds only the target */
     lathe_array array;  /* [rows, ...] if the features came as an array, else its data is NULL */
@@ -62,10 +62,11 @@ typedef struct {
 
     char *target; /* the name of the one in use; NULL if there is none */
     lathe_target_kind target_kind;
-    lathe_strings classes; /* sorted: numbers by value, text by bytes */
-    int64_t *labels;       /* [rows] positions in `classes`, -1 where missing; or NULL */
-    const double *values;  /* [rows] a number target; or NULL */
-    int64_t *groups;       /* [rows] from `group_column`; or NULL */
+    lathe_strings classes;    /* the schema's, or sorted: numbers by value, text by bytes */
+    int64_t *labels;          /* [rows] positions in `classes`, -1 where missing; or NULL */
+    const double *values;     /* [rows] a number target; or NULL */
+    int64_t *groups;          /* [rows] from `group_column` or `privacy_unit`; or NULL */
+    const char *privacy_unit; /* that column's own name, or NULL */
 
     lathe_rows usable; /* both sides of the split together */
     lathe_split_rows split;
@@ -73,6 +74,10 @@ typedef struct {
 } lathe_dataset;
 
 bool lathe_dataset_load(lathe_dataset *data, const lathe_dataset_options *options,
+                        lathe_error *error);
+/* For labelling with a saved encoding: all rows as they are, with no target and no split. A table's
+ * columns get no parts, so none of them is refused. */
+bool lathe_dataset_read(lathe_dataset *data, const char *name, const atomic_bool *cancel,
                         lathe_error *error);
 void lathe_dataset_free(lathe_dataset *data);
 

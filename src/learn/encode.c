@@ -69,30 +69,33 @@ static lathe_rows rows_of(const lathe_examples *examples) {
     return (lathe_rows){examples->rows, examples->count};
 }
 
-/* Tells of labels that are there but have no code. */
-static void note_unknown(lathe_examples *examples, const lathe_column *column,
-                         const int64_t *codes) {
+/* Fills `codes`, and tells of labels that are there but have none. */
+static void find_codes(lathe_examples *examples, bool declared, const lathe_column *column,
+                       const lathe_strings *categories, int64_t *codes) {
+    (declared ? lathe_schema_codes : lathe_category_codes)(column, rows_of(examples), categories,
+                                                           codes);
     int64_t unknown = 0, first = 0;
     for (int64_t i = 0; i < examples->count; i++)
         if (codes[i] < 0 && !isnan(column->numbers[examples->rows[i]]) && !unknown++)
             first = examples->rows[i];
     lathe_label scratch;
     if (unknown)
-        lathe_strings_take(&examples->notes,
-                           lathe_format("column '%s' has values that the model never saw, such as "
-                                        "'%.60s', in %" PRId64 " of %" PRId64 " rows",
-                                        column->name, lathe_column_text(column, first, &scratch),
-                                        unknown, examples->count));
+        lathe_strings_take(
+            &examples->notes,
+            lathe_format("column '%s' has values that %s, such as "
+                         "'%.60s', in %" PRId64 " of %" PRId64 " rows",
+                         column->name, declared ? "the schema lacks" : "the model never saw",
+                         lathe_column_text(column, first, &scratch), unknown, examples->count));
 }
 
-static void encode_categories(lathe_examples *examples, const lathe_strings *categories,
-                              const lathe_column *column, int64_t input) {
+static void encode_categories(lathe_examples *examples, bool declared,
+                              const lathe_strings *categories, const lathe_column *column,
+                              int64_t input) {
     int64_t *codes = lathe_alloc((size_t)examples->count, sizeof(int64_t));
-    lathe_category_codes(column, rows_of(examples), categories, codes);
+    find_codes(examples, declared, column, categories, codes);
     for (int64_t i = 0; i < examples->count; i++)
         if (codes[i] >= 0)
             put(examples, i * examples->width + input + codes[i], 1);
-    note_unknown(examples, column, codes);
     free(codes);
 }
 
@@ -111,14 +114,15 @@ static bool start(lathe_examples *examples, const lathe_encoding *encoding, lath
            lathe_error_at(error, "%" PRId64 " rows of %" PRId64 " inputs", rows.count, width);
 }
 
-static void run_job(job *j) {
+static void run_job(job *j, bool declared) {
     lathe_examples *examples = j->examples;
     lathe_parallel((examples->count + BLOCK_ROWS - 1) / BLOCK_ROWS, encode_block, j);
     long long clamped = j->clamped, gaps = j->gaps;
     if (clamped)
         lathe_strings_take(&examples->notes,
-                           lathe_format("clamped %lld value%s outside feature_range", clamped,
-                                        clamped == 1 ? "" : "s"));
+                           lathe_format("clamped %lld value%s outside %s", clamped,
+                                        clamped == 1 ? "" : "s",
+                                        declared ? "the schema's ranges" : "feature_range"));
     if (gaps)
         lathe_strings_take(
             &examples->notes,
@@ -147,7 +151,7 @@ static bool encode_features(lathe_examples *examples, const lathe_encoding *enco
             ok = column || lathe_refuse(error, "%s: the model needs a column of text, '%.200s'",
                                         table->path, wanted->name);
             if (column)
-                encode_categories(examples, &wanted->categories, column, input);
+                encode_categories(examples, encoding->declared, &wanted->categories, column, input);
             input += (int64_t)wanted->categories.count;
             continue;
         }
@@ -158,7 +162,7 @@ static bool encode_features(lathe_examples *examples, const lathe_encoding *enco
         ok = !column || m->numbers;
     }
     if (ok)
-        run_job(&j);
+        run_job(&j, encoding->declared);
     free(used);
     free(j.mappings);
     return ok;
@@ -212,8 +216,7 @@ bool lathe_encode_table(lathe_examples *examples, const lathe_encoding *encoding
         return ok;
     if (encoding->target_kind == LATHE_TARGET_CLASSES) {
         examples->labels = lathe_alloc((size_t)examples->count, sizeof(int64_t));
-        lathe_category_codes(target, rows_of(examples), &encoding->classes, examples->labels);
-        note_unknown(examples, target, examples->labels);
+        find_codes(examples, encoding->declared, target, &encoding->classes, examples->labels);
         return true;
     }
     const double *values = lathe_table_numbers(table, target, true, error);

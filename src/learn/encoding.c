@@ -75,7 +75,7 @@ static bool is_valid_range(lathe_range range) {
 
 bool lathe_encoding_fit(lathe_encoding *encoding, const lathe_dataset *data, lathe_rows rows,
                         const lathe_range *range, lathe_error *error) {
-    *encoding = (lathe_encoding){.target_kind = data->target_kind};
+    *encoding = (lathe_encoding){.target_kind = data->target_kind, .declared = data->schema.path};
     if (range && !is_valid_range(*range))
         return lathe_refuse(error, "feature_range must be low,high with low under high");
     if (!range && is_valid_range(data->range))
@@ -89,7 +89,13 @@ bool lathe_encoding_fit(lathe_encoding *encoding, const lathe_dataset *data, lat
         const lathe_feature *feature = &data->features[i];
         lathe_column_encoding *column = &encoding->columns[i];
         column->name = lathe_copy(feature->name);
-        if (feature->column && feature->column->kind == LATHE_COLUMN_TEXT) {
+        if (feature->declared) {
+            const lathe_strings *categories = &feature->declared->categories;
+            column->kind = categories->count ? LATHE_ENCODE_ONE_HOT : LATHE_ENCODE_RANGE;
+            column->range = feature->declared->range;
+            for (size_t c = 0; c < categories->count; c++)
+                lathe_strings_add(&column->categories, categories->items[c]);
+        } else if (feature->column && feature->column->kind == LATHE_COLUMN_TEXT) {
             column->kind = LATHE_ENCODE_ONE_HOT;
             column->categories = find_categories(feature->column, data->usable);
         } else if (range) {
@@ -99,7 +105,7 @@ bool lathe_encoding_fit(lathe_encoding *encoding, const lathe_dataset *data, lat
             column->kind = LATHE_ENCODE_STANDARD;
         }
     }
-    return range || standardise(encoding, data, rows, error);
+    return range || encoding->declared || standardise(encoding, data, rows, error);
 }
 
 void lathe_encoding_free(lathe_encoding *encoding) {
@@ -163,6 +169,8 @@ static lathe_json *column_to_json(const lathe_column_encoding *column) {
 lathe_json *lathe_encoding_to_json(const lathe_encoding *encoding) {
     lathe_json *json = lathe_json_object();
     lathe_json_set_number(json, "format", FORMAT);
+    if (encoding->declared)
+        lathe_json_set_bool(json, "declared", true);
     lathe_json_set_text(json, "target", encoding->target);
     if (encoding->target_kind == LATHE_TARGET_CLASSES)
         lathe_json_set(json, "classes", lathe_json_strings(&encoding->classes));
@@ -216,6 +224,7 @@ bool lathe_encoding_from_json(lathe_encoding *encoding, const lathe_json *json,
                             (long long)format);
     if (format != FORMAT || !lathe_json_count(columns))
         return lathe_refuse(error, "this is no encoding: it needs a format and columns");
+    encoding->declared = lathe_json_get_bool(json, "declared", false);
     encoding->target = lathe_copy(lathe_json_get_text(json, "target", NULL));
     encoding->target_kind = !encoding->target ? LATHE_TARGET_NONE
                             : classes         ? LATHE_TARGET_CLASSES

@@ -21,7 +21,7 @@ typedef struct {
     lathe_encode_kind kind;
     lathe_range range;        /* RANGE */
     double mean, deviation;   /* STANDARD: the population SD, or 1 for a constant column */
-    lathe_strings categories; /* ONE_HOT: sorted by bytes; "" stands for a gap */
+    lathe_strings categories; /* ONE_HOT: the schema's, or sorted by bytes; "" stands for a gap */
 } lathe_column_encoding;
 
 /* End with lathe_encoding_free, also after a failure. */
@@ -31,10 +31,12 @@ typedef struct {
     char *target; /* NULL if there is none */
     lathe_target_kind target_kind;
     lathe_strings classes;
+    bool declared; /* all of it comes from a schema, and nothing from the rows */
 } lathe_encoding;
 
 /* Numbers map from `range`; if that is NULL, from the data set's own; and if it has none they are
- * standardised on `rows`. Names and categories count as public, and come from all usable rows. */
+ * standardised on `rows`. Names and categories count as public, and come from all usable rows.
+ * A data set with a schema gets that in place of all this. */
 bool lathe_encoding_fit(lathe_encoding *encoding, const lathe_dataset *data, lathe_rows rows,
                         const lathe_range *range, lathe_error *error);
 void lathe_encoding_free(lathe_encoding *encoding);

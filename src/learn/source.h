@@ -17,6 +17,14 @@ bool lathe_load_array_folder(lathe_dataset *data, const char *folder,
 bool lathe_load_array_file(lathe_dataset *data, const lathe_contents *contents,
                            const lathe_dataset_options *options, lathe_error *error);
 
+/* Reads the schema, and finds the target and the features among the columns not yet `taken`. */
+bool lathe_assign_by_schema(lathe_dataset *data, const lathe_dataset_options *options, bool *taken,
+                            lathe_error *error);
+
+static inline bool lathe_column_names_rows(const lathe_column *column) {
+    return column->is_index || lathe_same(column->key, "id");
+}
+
 static inline bool lathe_key_given(const char *value) {
     return value && *value;
 }

@@ -103,7 +103,8 @@ bool lathe_run_calculator(lathe_run *run);
 
 /* What is never rolled back. */
 
-/* Appends to the record of privacy spent, and returns once that is on disk. Takes `entry`. */
+/* Appends to the record of privacy spent, and in a secure run returns once that is on disk.
+ * Takes `entry`. See also run/spending.h. */
 bool lathe_spend(lathe_run *run, lathe_json *entry);
 /* Every entry so far: of earlier attempts, of ancestors, and of their other forks. */
 const lathe_json *lathe_spent(const lathe_run *run);

@@ -102,6 +102,62 @@ TEST(one_more_record_moves_the_sum_by_at_most_the_clip) {
     }
 }
 
+/* Person 1 has 530 rows, and so reaches over two chunks. */
+static const int64_t first[] = {0, 7, 537, 538, ROWS};
+
+static void sum_by_person(const int64_t *people, int64_t count, double clip, double *sum) {
+    memcpy(model.weights, start, sizeof start);
+    lathe_dp_sgd_step_by_person(&model, &examples, first, people, count,
+                                (lathe_dp_setting){0, 8, clip, 8}, NULL);
+    for (int i = 0; i < WEIGHTS; i++)
+        sum[i] = (double)start[i] - model.weights[i];
+}
+
+TEST(a_persons_rows_are_summed_and_then_clipped) {
+    const double clip = 8;
+    double want[WEIGHTS] = {0}, got[WEIGHTS];
+    int clipped = 0;
+    for (int person = 0; person < 4; person++) {
+        double own[WEIGHTS], norm = 0;
+        clipped_sum(everyone + first[person], first[person + 1] - first[person], INFINITY, own);
+        for (int i = 0; i < WEIGHTS; i++)
+            norm = hypot(norm, own[i]);
+        for (int i = 0; i < WEIGHTS; i++)
+            want[i] += own[i] * fmin(1, clip / norm);
+        clipped += norm > clip;
+    }
+    assert_in_range(clipped, 1, 3);
+    sum_by_person(everyone, 4, clip, got);
+    for (int i = 0; i < WEIGHTS; i++)
+        assert_near(got[i], want[i], 1e-3);
+}
+
+TEST(one_persons_rows_move_the_sum_by_at_most_the_clip) {
+    const float extremes[] = {1, 1e6f, NAN};
+    for (size_t e = 0; e < LATHE_COUNT(extremes); e++) {
+        double without[WEIGHTS], with[WEIGHTS], distance = 0;
+        float usual = inputs[9 * INPUTS];
+        inputs[9 * INPUTS] = extremes[e];
+        sum_by_person((int64_t[]){0, 2, 3}, 3, 0.25, without);
+        sum_by_person(everyone, 4, 0.25, with);
+        inputs[9 * INPUTS] = usual;
+        for (int i = 0; i < WEIGHTS; i++)
+            distance = hypot(distance, with[i] - without[i]);
+        assert_true(distance <= 0.25);
+        assert_near(distance, isnan(extremes[e]) ? 0 : 0.25, 2e-5);
+    }
+}
+
+TEST(a_row_without_a_label_adds_nothing) {
+    double without[WEIGHTS], with[WEIGHTS];
+    labels[9] = -1;
+    clipped_sum(everyone, 9, 1, without);
+    assert_int_equal(clipped_sum(everyone, 10, 1, with).rows, 9);
+    labels[9] = 0;
+    for (int i = 0; i < WEIGHTS; i++)
+        assert_near(with[i], without[i], 1e-6);
+}
+
 TEST(an_empty_batch_gets_noise_of_sigma_times_clip_over_the_expected_batch) {
     lathe_rng rng = lathe_rng_seeded(4, "noise");
     double squares = 0;
@@ -136,6 +192,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_sum_is_of_whole_gradients_clipped_one_by_one),
         cmocka_unit_test(one_more_record_moves_the_sum_by_at_most_the_clip),
+        cmocka_unit_test(a_persons_rows_are_summed_and_then_clipped),
+        cmocka_unit_test(one_persons_rows_move_the_sum_by_at_most_the_clip),
+        cmocka_unit_test(a_row_without_a_label_adds_nothing),
         cmocka_unit_test(an_empty_batch_gets_noise_of_sigma_times_clip_over_the_expected_batch),
         cmocka_unit_test(batches_are_binomial_and_treat_all_records_alike),
     };

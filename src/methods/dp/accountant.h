@@ -47,6 +47,8 @@ typedef struct {
 
 /* The Renyi divergence of the course at one order above 1. */
 double lathe_dp_divergence(const lathe_dp_course *course, double order);
+/* What turning a divergence into an epsilon adds to it. It may be negative. */
+double lathe_dp_renyi_overhead(double order, double delta);
 /* The bound at one order, which is what a Renyi filter keeps under its budget. */
 double lathe_dp_rdp_at(const lathe_dp_course *course, double order, double delta);
 /* The bound at the best order. */

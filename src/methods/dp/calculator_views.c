@@ -157,6 +157,67 @@ static lathe_view *paint_accountants(const scene *at) {
     return view;
 }
 
+/* How many times under the rounds bound the true epsilon meets `claim`; NaN if it never does. */
+static double crossing(const lathe_series *truth, double claim, double bound) {
+    for (size_t i = 1; i < truth->count; i++)
+        if (truth->y[i - 1] > claim && truth->y[i] <= claim) {
+            double share = log(claim / truth->y[i - 1]) / log(truth->y[i] / truth->y[i - 1]);
+            return bound / (truth->x[i - 1] * pow(truth->x[i] / truth->x[i - 1], share));
+        }
+    return NAN;
+}
+
+static char *tightness_caption(const lathe_dp_question *question, const lathe_dp_phase *at_bound,
+                               double claim, double factor) {
+    lathe_buffer text = {0};
+    lathe_buffer_format(&text, "The closed form for epsilon %s: sigma %s, %s epochs, delta %s. ",
+                        lathe_format_short(claim, 3).text, lathe_format_up(at_bound->sigma, 4).text,
+                        lathe_format_short(at_bound->q * at_bound->steps, 4).text,
+                        lathe_format_up(question->delta, 3).text);
+    if (isnan(factor))
+        lathe_buffer_add(&text, "It holds for all the rounds that are shown");
+    else
+        lathe_buffer_format(&text, "It fails once the rounds are %s times under its bound",
+                            lathe_format_short(factor, 2).text);
+    lathe_buffer_add(&text, "; the paper says about 4.");
+    return lathe_buffer_take(&text);
+}
+
+/* The paper claims that its bound on the rounds is tight to within a small factor. So keep sigma
+ * and the epochs, and take fewer and larger batches. A setting outside the form's other conditions
+ * gives way to the nearest one inside them. */
+static lathe_view *paint_tightness(const scene *at) {
+    const lathe_dp_question *question = &at->question;
+    lathe_dp_paper paper = lathe_dp_question_paper(question);
+    double claim = fmin(paper.epsilon, 0.5), sigma = lathe_dp_paper_sigma(claim, question->delta);
+    double epochs = fmax(lathe_dp_question_epochs(question), ceil(paper.least_epochs));
+    double bound = fmin(ceil(2 * epochs * epochs / claim), LATHE_DP_MAX_STEPS / 2);
+    double fewest = ceil(fmax(epochs, bound / 32)), most = fmax(2 * bound, fewest);
+    lathe_view *view = lathe_view_new(LATHE_VIEW_LINES, "the paper's bound on the rounds");
+    lathe_view_label(view, "rounds", "epsilon");
+    view->x.log = view->y.round_up = true;
+    view->y.min = 0;
+    lathe_series *truth = lathe_view_add_series(view, "true epsilon (PLD)", LATHE_STYLE_LINE);
+    lathe_series *claimed = lathe_view_add_series(view, "closed form", LATHE_STYLE_DASHED);
+    lathe_dp_meter meter = at->meter;
+    meter.delta = question->delta;
+    meter.renyi = false;
+    meter.effort.rough = true;
+    for (int i = 0; i <= CURVE_POINTS && !meter.error->code; i++) {
+        double rounds = round(fewest * pow(most / fewest, (double)i / CURVE_POINTS));
+        lathe_dp_phase phase = {sigma, fmin(epochs / rounds, 1), rounds};
+        lathe_series_add(truth, rounds, lathe_dp_measure(&meter, &(lathe_dp_course){&phase, 1}));
+        lathe_series_add(claimed, rounds, claim);
+    }
+    double factor = crossing(truth, claim, bound);
+    lathe_view_mark(view, LATHE_MARK_X_RULE, bound, 0, "the paper's bound");
+    if (!isnan(factor))
+        lathe_view_mark(view, LATHE_MARK_POINT, bound / factor, claim, "the claim fails");
+    view->caption =
+        tightness_caption(question, &(lathe_dp_phase){sigma, epochs / bound, bound}, claim, factor);
+    return view;
+}
+
 static lathe_view *paint_statement(const scene *at) {
     lathe_dp_course course = lathe_dp_question_trained(&at->question);
     lathe_buffer text = {0};
@@ -207,6 +268,10 @@ static lathe_view *by_delta(const lathe_inspection *request, lathe_error *error)
     return draw(request, paint_by_delta, error);
 }
 
+static lathe_view *tightness(const lathe_inspection *request, lathe_error *error) {
+    return draw(request, paint_tightness, error);
+}
+
 static lathe_view *statement(const lathe_inspection *request, lathe_error *error) {
     return draw(request, paint_statement, error);
 }
@@ -217,6 +282,7 @@ const lathe_view_spec lathe_dp_calculator_views[] = {
     {"accountants", "epsilon by four accountants", .compute = accountants},
     {"curve", "epsilon against epochs", .compute = by_epochs},
     {"by_delta", "epsilon against delta", .compute = by_delta},
+    {"tightness", "the paper's bound on the rounds", .compute = tightness},
     {"statement", "privacy statement", .compute = statement},
     {0},
 };

@@ -1,3 +1,4 @@
+#include "learn/dataset.h"
 #include "methods/dp/tasks.h"
 
 const lathe_param lathe_dp_out_params[] = {
@@ -13,6 +14,32 @@ bool lathe_dp_one_of(const lathe_config *config, const char *key, const char *ot
     return true;
 }
 
+bool lathe_dp_wants_secrecy(const lathe_config *config) {
+    return !lathe_config_has(config, "seed") &&
+           !lathe_dataset_is_builtin(lathe_config_text(config, "data"));
+}
+
+void lathe_dp_pass_on(lathe_run *run, const lathe_strings *notes) {
+    for (size_t i = 0; i < notes->count; i++)
+        lathe_warn(run, "%s", notes->items[i]);
+}
+
+void lathe_dp_show_statement(lathe_run *run, const char *text) {
+    lathe_artifact_text(run, "statement", "statement.md", text);
+    lathe_view *view = lathe_view_new(LATHE_VIEW_TEXT, "privacy statement");
+    view->text = lathe_copy(text);
+    lathe_show(run, "statement", view);
+}
+
+lathe_json *lathe_dp_model_settings(const lathe_config *config, const lathe_json *results,
+                                    const lathe_json *artifacts) {
+    (void)config;
+    (void)results;
+    lathe_json *settings = lathe_json_object();
+    lathe_json_set_text(settings, "model", lathe_json_get_text(artifacts, "model", NULL));
+    return settings;
+}
+
 const lathe_method lathe_method_dp = {
     .name = "dp",
     .summary = "plan a privacy budget",
@@ -21,5 +48,6 @@ const lathe_method lathe_method_dp = {
     .get = "the noise, batch and epochs that meet it, a private classifier and its statement",
     .demo = "dp.train",
     .tasks = (const lathe_task *const[]){&lathe_dp_epsilon_task, &lathe_dp_train_task,
-                                         &lathe_dp_plan_task, NULL},
+                                         &lathe_dp_plan_task, &lathe_dp_predict_task,
+                                         &lathe_dp_release_task, &lathe_dp_ledger_task, NULL},
 };

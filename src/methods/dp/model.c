@@ -37,6 +37,7 @@ bool lathe_dp_model_make(lathe_dp_model *model, const int64_t *widths, int64_t d
     }
     return (model->input = floats(model, CHUNK * widths[0], error)) &&
            (model->weights = floats(model, model->count, error)) &&
+           (model->person = floats(model, model->count, error)) &&
            (model->gradient = floats(model, model->count, error));
 }
 
@@ -112,6 +113,15 @@ void lathe_dp_predict(lathe_dp_model *model, const lathe_examples *examples, int
     }
 }
 
+double lathe_dp_accuracy(const lathe_examples *examples, const int64_t *predicted) {
+    int64_t right = 0, labelled = 0;
+    for (int64_t i = 0; examples->labels && i < examples->count; i++) {
+        labelled += examples->labels[i] >= 0;
+        right += examples->labels[i] == predicted[i];
+    }
+    return labelled ? (double)right / (double)labelled : NAN;
+}
+
 /* The gaps between the records that are taken are geometric, so only those cost anything. */
 int64_t lathe_dp_sample(lathe_rng *rng, int64_t n, double q, int64_t *rows) {
     double log_miss = log1p(-q);
@@ -135,6 +145,10 @@ static double backward(lathe_dp_model *model, const int64_t *labels, int64_t row
     double log_sums[CHUNK], loss = 0;
     f32()->softmax(rows, layer->outputs, layer->output, layer->delta, log_sums);
     for (int64_t row = 0; row < rows; row++) {
+        if (labels[row] < 0) {
+            f32()->fill(layer->outputs, 0, layer->delta + row * layer->outputs);
+            continue;
+        }
         loss += log_sums[row] - layer->output[row * layer->outputs + labels[row]];
         layer->delta[row * layer->outputs + labels[row]] -= 1;
     }
@@ -171,39 +185,95 @@ static bool clip_record(lathe_dp_model *model, int64_t row, double clip) {
     return true;
 }
 
-static void add_gradients(lathe_dp_model *model, int64_t rows) {
+/* Adds the gradients of `rows` rows of the chunk, from row `from` on, to `sum`. */
+static void add_gradients(lathe_dp_model *model, int64_t from, int64_t rows, float *sum) {
     for (const lathe_dp_layer *layer = model->layers; layer < model->layers + model->depth;
          layer++) {
-        lathe_sgemm(true, false, layer->outputs, layer->inputs, rows, 1, layer->delta,
-                    layer->outputs, input_of(model, layer), layer->inputs, 1,
-                    model->gradient + layer->offset, layer->inputs);
-        f32()->column_sums(rows, layer->outputs, layer->delta, layer->sums);
-        f32()->axpy(layer->outputs, 1, layer->sums, model->gradient + bias_offset(layer));
+        const float *delta = layer->delta + from * layer->outputs;
+        lathe_sgemm(true, false, layer->outputs, layer->inputs, rows, 1, delta, layer->outputs,
+                    input_of(model, layer) + from * layer->inputs, layer->inputs, 1,
+                    sum + layer->offset, layer->inputs);
+        f32()->column_sums(rows, layer->outputs, delta, layer->sums);
+        f32()->axpy(layer->outputs, 1, layer->sums, sum + bias_offset(layer));
     }
 }
 
-lathe_dp_batch lathe_dp_sgd_step(lathe_dp_model *model, const lathe_examples *examples,
-                                 const int64_t *rows, int64_t count, lathe_dp_setting setting,
-                                 lathe_rng *noise) {
+static void start_with_noise(lathe_dp_model *model, lathe_dp_setting setting, lathe_rng *noise) {
     if (setting.sigma > 0)
         lathe_fill_normal(noise, LATHE_F32, model->count, setting.sigma * setting.clip,
                           model->gradient);
     else
         f32()->fill(model->count, 0, model->gradient);
-    lathe_dp_batch batch = {.size = count};
+}
+
+/* Takes up to CHUNK rows forwards and backwards. */
+static void differentiate(lathe_dp_model *model, const lathe_examples *examples,
+                          const int64_t *rows, int64_t size, lathe_dp_batch *batch) {
     const float *x = examples->x.data;
-    for (int64_t first = 0, width = examples->width; first < count; first += CHUNK) {
-        int64_t size = count - first < CHUNK ? count - first : CHUNK, labels[CHUNK];
-        for (int64_t i = 0; i < size; i++) {
-            memcpy(model->input + i * width, x + rows[first + i] * width,
-                   (size_t)width * sizeof *x);
-            labels[i] = examples->labels[rows[first + i]];
-        }
-        forward(model, model->input, size);
-        batch.loss += backward(model, labels, size);
+    int64_t labels[CHUNK], width = examples->width;
+    for (int64_t i = 0; i < size; i++) {
+        memcpy(model->input + i * width, x + rows[i] * width, (size_t)width * sizeof *x);
+        labels[i] = examples->labels[rows[i]];
+        batch->rows += labels[i] >= 0;
+    }
+    forward(model, model->input, size);
+    batch->loss += backward(model, labels, size);
+}
+
+lathe_dp_batch lathe_dp_sgd_step(lathe_dp_model *model, const lathe_examples *examples,
+                                 const int64_t *rows, int64_t count, lathe_dp_setting setting,
+                                 lathe_rng *noise) {
+    start_with_noise(model, setting, noise);
+    lathe_dp_batch batch = {.size = count};
+    for (int64_t first = 0; first < count; first += CHUNK) {
+        int64_t size = count - first < CHUNK ? count - first : CHUNK;
+        differentiate(model, examples, rows + first, size, &batch);
         for (int64_t i = 0; i < size && isfinite(setting.clip); i++)
             batch.clipped += clip_record(model, i, setting.clip);
-        add_gradients(model, size);
+        add_gradients(model, 0, size, model->gradient);
+    }
+    f32()->axpy(model->count, -setting.lr / setting.batch, model->gradient, model->weights);
+    return batch;
+}
+
+/* Moves one person's sum into the step's, within `clip`. True if it was not. */
+static bool add_person(lathe_dp_model *model, double clip) {
+    double squared = 0;
+    for (int64_t at = 0; at < model->count; at += CHUNK) /* short sums keep round-off small */
+        squared += f32()->sum_squares(model->count - at < CHUNK ? model->count - at : CHUNK,
+                                      model->person + at);
+    double norm = sqrt(squared) * clip_margin;
+    if (isfinite(norm))
+        f32()->axpy(model->count, fmin(clip / norm, 1), model->person, model->gradient);
+    f32()->fill(model->count, 0, model->person);
+    return !(norm <= clip);
+}
+
+lathe_dp_batch lathe_dp_sgd_step_by_person(lathe_dp_model *model, const lathe_examples *examples,
+                                           const int64_t *first, const int64_t *people,
+                                           int64_t count, lathe_dp_setting setting,
+                                           lathe_rng *noise) {
+    start_with_noise(model, setting, noise);
+    f32()->fill(model->count, 0, model->person);
+    lathe_dp_batch batch = {.size = count};
+    /* A chunk holds many people, and one person may reach over many chunks. */
+    for (int64_t person = 0, taken = 0; person < count;) {
+        int64_t rows[CHUNK], size = 0;
+        bool is_last[CHUNK];
+        for (; size < CHUNK && person < count; size++) {
+            rows[size] = first[people[person]] + taken;
+            is_last[size] = rows[size] + 1 == first[people[person] + 1];
+            taken = is_last[size] ? 0 : taken + 1;
+            person += is_last[size];
+        }
+        differentiate(model, examples, rows, size, &batch);
+        for (int64_t from = 0, i = 0; i < size; i++) {
+            if (!is_last[i] && i + 1 < size)
+                continue;
+            add_gradients(model, from, i + 1 - from, model->person);
+            batch.clipped += is_last[i] && add_person(model, setting.clip);
+            from = i + 1;
+        }
     }
     f32()->axpy(model->count, -setting.lr / setting.batch, model->gradient, model->weights);
     return batch;

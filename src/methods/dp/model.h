@@ -3,7 +3,8 @@
  * A dense layer's gradient for one record is the outer product of its output gradient and its
  * input (with a 1 for the bias), so its squared norm is |output gradient|^2 (|input|^2 + 1). That
  * gives each record's clipping factor without forming its gradient. Scaling the output gradients
- * by it makes the clipped sum an ordinary matrix product: privacy costs only the noise. */
+ * by it makes the clipped sum an ordinary matrix product: privacy costs only the noise.
+ * A person's rows are clipped as one, and for that their summed gradient is formed. */
 #ifndef LATHE_METHODS_DP_MODEL_H
 #define LATHE_METHODS_DP_MODEL_H
 
@@ -25,6 +26,7 @@ typedef struct {
     lathe_dp_layer *layers;
     int64_t depth, count;
     float *weights, *gradient; /* [count] */
+    float *person;             /* [count] the sum over one person's rows so far */
     float *input;              /* [chunk, inputs] */
     lathe_arena arena;
 } lathe_dp_model;
@@ -42,6 +44,9 @@ lathe_state lathe_dp_model_state(const lathe_dp_model *model);
 void lathe_dp_predict(lathe_dp_model *model, const lathe_examples *examples, int64_t *predicted,
                       float *confidence);
 
+/* Over the rows that have a label; NaN if none has. */
+double lathe_dp_accuracy(const lathe_examples *examples, const int64_t *predicted);
+
 /* Takes each of n records with probability q, into `rows` [n]. Returns how many it took. */
 int64_t lathe_dp_sample(lathe_rng *rng, int64_t n, double q, int64_t *rows);
 
@@ -52,13 +57,20 @@ typedef struct {
 
 /* Sums over the batch. They come straight from its records, and are not private. */
 typedef struct {
-    int64_t size, clipped;
+    int64_t size, clipped; /* records, or people */
+    int64_t rows;          /* that the loss is summed over */
     double loss;
 } lathe_dp_batch;
 
-/* weights -= lr * (clipped sum + noise) / the EXPECTED batch. An empty batch still gets noise. */
+/* weights -= lr * (clipped sum + noise) / the EXPECTED batch. An empty batch still gets noise,
+ * and a row whose label is -1 adds nothing. */
 lathe_dp_batch lathe_dp_sgd_step(lathe_dp_model *model, const lathe_examples *examples,
                                  const int64_t *rows, int64_t count, lathe_dp_setting setting,
                                  lathe_rng *noise);
+/* The same for a batch of people. Person p has the examples from first[p] up to first[p + 1]. */
+lathe_dp_batch lathe_dp_sgd_step_by_person(lathe_dp_model *model, const lathe_examples *examples,
+                                           const int64_t *first, const int64_t *people,
+                                           int64_t count, lathe_dp_setting setting,
+                                           lathe_rng *noise);
 
 #endif

@@ -27,6 +27,9 @@ static const lathe_param params[] = {
      LATHE_FRESH, .range = "[0,1]"},
     {"max_drop", LATHE_NUMBER, "0.1", "the share of accuracy that the utility graph may lose",
      LATHE_FRESH, .range = "[0,1]"},
+    {"secure", LATHE_CHOICE, "auto",
+     "noise from a secret key; auto means yes with a ledger, your own data and no seed",
+     LATHE_FRESH, .choices = "auto,true,false"},
     {0},
 };
 
@@ -36,6 +39,13 @@ static const lathe_view_spec views[] = {
     {"ranking", .title = "candidates by accuracy"},
     {0},
 };
+
+static bool prepare(lathe_config *config, lathe_error *error) {
+    if (lathe_config_is(config, "secure", "auto"))
+        lathe_json_set_bool(config->values, "secure",
+                            lathe_config_has(config, "ledger") && lathe_dp_wants_secrecy(config));
+    return lathe_dp_payer_prepare(config, error);
+}
 
 double lathe_dp_graph_sigma(int point) {
     return pow(10, (point - 20) / 10.0);
@@ -104,12 +114,36 @@ static int64_t expected_steps(const lathe_dp_planning *planning) {
     const lathe_dp_trainer *trainer = &planning->trainer;
     lathe_dp_candidate paper = reference(planning, 1);
     int64_t each = lathe_dp_trainer_strides(trainer, paper.setting.batch, paper.steps);
-    int64_t steps = (int64_t)planning->clipping_count *
-                    (each * (1 + planning->recipe.feasible) + LATHE_DP_GRAPH_POINTS);
+    int64_t steps =
+        (int64_t)planning->clipping_count *
+        (each * planning->recipe.feasible + (each + LATHE_DP_GRAPH_POINTS) * planning->with_graph);
     for (size_t i = 0; i < planning->candidate_count; i++)
         steps += lathe_dp_trainer_strides(trainer, planning->candidates[i].setting.batch,
                                           planning->candidates[i].steps);
     return steps;
+}
+
+/* The noisy trainings in their order: the candidates, then the paper's recipe at each clip. */
+static size_t noisy_count(const lathe_dp_planning *planning) {
+    return planning->candidate_count + planning->recipe.feasible * planning->clipping_count;
+}
+
+static lathe_dp_phase noisy_phase(const lathe_dp_planning *planning, size_t index) {
+    lathe_dp_candidate training =
+        index < planning->candidate_count ? planning->candidates[index] : reference(planning, 1);
+    return (lathe_dp_phase){training.setting.sigma, training.setting.batch / planning->trainer.n,
+                            training.steps};
+}
+
+/* Pays for one of them whole. The ledger must have room for the rest too, before the first. */
+static bool pay(lathe_dp_planning *planning, size_t index) {
+    lathe_dp_course ahead = {0};
+    for (size_t i = index + 1; i < noisy_count(planning); i++)
+        lathe_dp_course_add(&ahead, noisy_phase(planning, i));
+    bool paid = lathe_dp_pay(&planning->payer, noisy_phase(planning, index), &ahead);
+    free(ahead.phases);
+    return paid || lathe_refuse(lathe_run_error(planning->trainer.run),
+                                "ledger: the next candidate would overspend it");
 }
 
 static bool set_out(lathe_dp_planning *planning, lathe_error *error) {
@@ -124,8 +158,11 @@ static bool set_out(lathe_dp_planning *planning, lathe_error *error) {
     planning->target = lathe_config_number(config, "epsilon");
     planning->meter = (lathe_dp_meter){
         .delta = lathe_dp_trainer_delta(&planning->trainer, lathe_config_number(config, "delta")),
+        .renyi = lathe_config_has(config, "ledger"),
         .effort.cancel = lathe_run_context(run)->cancel,
         .error = error};
+    planning->with_graph = !lathe_config_has(config, "ledger") && !lathe_run_is_secure(run);
+    planning->trainer.own_draws = lathe_run_is_secure(run);
     planning->recipe =
         lathe_dp_paper_recipe(planning->trainer.n, planning->target, planning->meter.delta);
     list_clippings(planning, lathe_config_list(config, "clips"));
@@ -133,17 +170,22 @@ static bool set_out(lathe_dp_planning *planning, lathe_error *error) {
         LATHE_JSON_EACH (epochs, lathe_config_list(config, "epoch_grid"))
             add_candidates(planning, fmin(batch->number, planning->trainer.n), epochs->number);
     lathe_expect_steps(run, expected_steps(planning));
-    return !error->code;
+    if (!noisy_count(planning))
+        return !error->code;
+    return lathe_dp_payer_open(&planning->payer, run, &planning->trainer.data,
+                               planning->meter.delta, noisy_phase(planning, 0));
 }
 
 /* Trains in a stage of its own. `weights`, unless NULL, is an output that gets the result. */
-static void try_out(lathe_dp_trainer *trainer, const char *kind, size_t index,
+static void try_out(lathe_dp_planning *planning, const char *kind, size_t index,
                     lathe_dp_candidate candidate, double *accuracy, float *weights) {
+    lathe_dp_trainer *trainer = &planning->trainer;
+    size_t turn = lathe_same(kind, "paper") ? planning->candidate_count + index : index;
     lathe_stage_open(trainer->run, "%s%zu", kind, index + 1);
     lathe_keep(trainer->run, "accuracy", lathe_vector(LATHE_F64, accuracy, 1));
     if (weights)
         lathe_keep(trainer->run, "trained", lathe_vector(LATHE_F32, weights, trainer->model.count));
-    if (lathe_stage_enter(trainer->run)) {
+    if (lathe_stage_enter(trainer->run) && (!planning->payer.run || pay(planning, turn))) {
         lathe_json *history = lathe_json_array();
         lathe_dp_history_add(history, candidate.setting, candidate.steps);
         lathe_dp_trainer_follow(trainer, history, accuracy);
@@ -172,7 +214,7 @@ static void measure_utility(lathe_dp_planning *planning, size_t index, float *cl
     lathe_dp_clipping *clipping = &planning->clippings[index];
     lathe_dp_candidate noiseless = reference(planning, clipping->clip);
     noiseless.setting.sigma = 0;
-    try_out(trainer, "clean", index, noiseless, &clipping->clean_accuracy, clean);
+    try_out(planning, "clean", index, noiseless, &clipping->clean_accuracy, clean);
     lathe_stage_open(trainer->run, "graph%zu", index + 1);
     lathe_keep(trainer->run, "utility",
                lathe_vector(LATHE_F64, clipping->utility, LATHE_DP_GRAPH_POINTS));
@@ -191,16 +233,18 @@ static void search(lathe_dp_planning *planning, float *scratch) {
     lathe_dp_trainer *trainer = &planning->trainer;
     for (size_t i = 0; i < planning->candidate_count; i++) {
         lathe_dp_candidate *candidate = &planning->candidates[i];
-        try_out(trainer, "candidate", i, *candidate, &candidate->accuracy, NULL);
+        try_out(planning, "candidate", i, *candidate, &candidate->accuracy, NULL);
         if (lathe_show_due(trainer->run))
             lathe_dp_show_candidates(planning);
     }
     for (size_t i = 0; i < planning->clipping_count && planning->recipe.feasible; i++) {
         lathe_dp_clipping *clipping = &planning->clippings[i];
-        try_out(trainer, "paper", i, reference(planning, clipping->clip), &clipping->paper_accuracy,
-                NULL);
+        try_out(planning, "paper", i, reference(planning, clipping->clip),
+                &clipping->paper_accuracy, NULL);
     }
     lathe_dp_show_candidates(planning);
+    if (!planning->with_graph)
+        return;
     for (size_t i = 0; i < planning->clipping_count; i++)
         measure_utility(planning, i, scratch);
     lathe_dp_show_graph(planning);
@@ -216,12 +260,19 @@ static void plan(lathe_run *run) {
         set_out(&planning, error))
         scratch = lathe_alloc_data((size_t)planning.trainer.model.count, sizeof *scratch, error);
     if (scratch) {
-        lathe_warn(run, "the search itself spends privacy that epsilon does not count, and its "
-                        "folder holds noise-free weights; run it on public stand-in data");
+        lathe_warn(run, "%s",
+                   planning.with_graph
+                       ? "the search itself spends privacy that epsilon does not count, and its "
+                         "folder holds noise-free weights; run it on public stand-in data"
+                       : "the search spends more than one training's epsilon, and ranks by "
+                         "held-out rows, which nothing protects; the utility graph is left out, "
+                         "since it trains without noise");
         search(&planning, scratch);
         if (lathe_ok(lathe_run_context(run)))
             lathe_dp_report_plan(&planning);
+        lathe_dp_payer_report(&planning.payer);
     }
+    lathe_dp_ledger_close(&planning.payer.ledger);
     free(scratch);
     free(planning.candidates);
     free(planning.clippings);
@@ -235,6 +286,7 @@ static lathe_json *training_settings(const lathe_config *config, const lathe_jso
     for (const lathe_param *param = lathe_dp_data_params; param->name; param++)
         lathe_json_set(settings, param->name,
                        lathe_json_copy(lathe_json_get(config->given, param->name)));
+    lathe_json_set_text(settings, "ledger", lathe_config_text(config, "ledger"));
     const char *path = lathe_json_get_text(artifacts, "plan", NULL);
     lathe_json_set_text(settings, "plan", path);
     if (!path)
@@ -245,11 +297,14 @@ static lathe_json *training_settings(const lathe_config *config, const lathe_jso
 const lathe_task lathe_dp_plan_task = {
     .name = "dp.plan",
     .summary = "find the clip, batch and epochs that give the best accuracy within a budget",
-    .params = (const lathe_param *const[]){lathe_dp_data_params, params, lathe_dp_out_params, NULL},
+    .params = (const lathe_param *const[]){lathe_dp_data_params, params, lathe_dp_ledger_params,
+                                           lathe_dp_out_params, NULL},
     .views = views,
     .headline = "accuracy",
     .higher_is_better = true,
-    .round_up = "epsilon,sigma,delta,paper_sigma,paper_true_epsilon",
+    .round_up = "epsilon,sigma,delta,paper_sigma,paper_true_epsilon,ledger_spent,ledger_epsilon,"
+                "ledger_delta",
+    .prepare = prepare,
     .run = plan,
     .handoffs = (const lathe_handoff[]){{"dp.train", "train this plan", training_settings}, {0}},
 };

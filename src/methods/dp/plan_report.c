@@ -164,9 +164,11 @@ static void report_paper(const lathe_dp_planning *planning) {
     lathe_result(run, "paper_batch", recipe.batch);
     lathe_result(run, "paper_epochs", recipe.epochs);
     lathe_dp_phase phase = {recipe.sigma, recipe.batch / planning->trainer.n, recipe.steps};
+    lathe_dp_meter tight = planning->meter;
+    tight.renyi = false;
     if (recipe.batch >= 1)
         lathe_result(run, "paper_true_epsilon",
-                     lathe_dp_measure(&planning->meter, &(lathe_dp_course){&phase, 1}));
+                     lathe_dp_measure(&tight, &(lathe_dp_course){&phase, 1}));
     if (!isnan(paper_accuracy(planning)))
         lathe_result(run, "accuracy_paper", paper_accuracy(planning));
 }
@@ -216,6 +218,7 @@ void lathe_dp_report_plan(const lathe_dp_planning *planning) {
     lathe_result(run, "candidates", (double)count);
     lathe_artifact_view(run, "candidates", "candidates.csv", "ranking");
     free(list);
-    report_graph(planning);
+    if (planning->with_graph)
+        report_graph(planning);
     report_paper(planning);
 }

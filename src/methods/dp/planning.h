@@ -3,6 +3,7 @@
 #ifndef LATHE_METHODS_DP_PLANNING_H
 #define LATHE_METHODS_DP_PLANNING_H
 
+#include "methods/dp/payer.h"
 #include "methods/dp/solve.h"
 #include "methods/dp/trainer.h"
 
@@ -25,6 +26,8 @@ typedef struct {
 typedef struct {
     lathe_dp_trainer trainer;
     lathe_dp_meter meter;
+    lathe_dp_payer payer;
+    bool with_graph; /* it trains without noise, which neither a ledger nor a secure run allows */
     double target;
     lathe_dp_recipe recipe;
     lathe_dp_candidate *candidates;

@@ -75,10 +75,13 @@ double lathe_dp_divergence(const lathe_dp_course *course, double order) {
     return sum;
 }
 
-/* The conversion of Canonne, Kamath and Steinke. It may come out negative. */
+/* The conversion of Canonne, Kamath and Steinke. */
+double lathe_dp_renyi_overhead(double order, double delta) {
+    return log1p(-1 / order) - (log(delta) + log(order)) / (order - 1);
+}
+
 static double converted(const lathe_dp_course *course, double order, double delta) {
-    return lathe_dp_divergence(course, order) + log1p(-1 / order) -
-           (log(delta) + log(order)) / (order - 1);
+    return lathe_dp_divergence(course, order) + lathe_dp_renyi_overhead(order, delta);
 }
 
 double lathe_dp_rdp_at(const lathe_dp_course *course, double order, double delta) {

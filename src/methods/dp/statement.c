@@ -1,5 +1,6 @@
 #include "methods/dp/statement.h"
 
+#include "base/escape.h"
 #include "base/number.h"
 
 #include <math.h>
@@ -18,13 +19,26 @@ static void add_guarantee(lathe_buffer *out, const lathe_dp_guarantee *guarantee
         "## Guarantee\n\n"
         "%s is differentially private with **epsilon = %s** and **delta = %s**, both rounded up. "
         "For any set S of outcomes and any neighbouring data sets D and D', "
-        "P[S given D] <= exp(epsilon) P[S given D'] + delta.\n\n"
-        "- **Neighbours** differ by adding or removing one record (one row). Replacing a record is "
-        "two such changes, and a person with several records is protected less.\n"
-        "- **Covered:** the weights after every step, and whatever is computed from them alone.\n"
-        "- **Treated as public:** the number of records, n = %.0f, and every setting below.\n",
+        "P[S given D] <= exp(epsilon) P[S given D'] + delta.\n\n",
         guarantee->subject, lathe_format_up(guarantee->epsilon, 4).text,
-        lathe_format_up(guarantee->delta, 4).text, guarantee->n);
+        lathe_format_up(guarantee->delta, 4).text);
+    if (guarantee->unit) {
+        lathe_buffer_add(out, "- **Neighbours** differ by adding or removing one person, with all "
+                              "their rows. A record below is a person: the rows that share a value "
+                              "of the column ");
+        lathe_escape_markdown(out, guarantee->unit);
+        lathe_buffer_add(out, ", whose gradients are summed. Someone with two such values is "
+                              "protected less.\n");
+    } else {
+        lathe_buffer_add(out, "- **Neighbours** differ by adding or removing one record (one row). "
+                              "Replacing a record is two such changes, and a person with several "
+                              "records is protected less.\n");
+    }
+    lathe_buffer_format(
+        out,
+        "- **Covered:** the weights after every step, and whatever is computed from them alone.\n"
+        "- **Treated as public:** the number of %s, n = %.0f, and every setting below.\n",
+        guarantee->unit ? "people" : "records", guarantee->n);
     char *warning = lathe_dp_delta_warning(guarantee->delta, guarantee->n);
     if (warning)
         lathe_buffer_format(out, "- **Warning:** %s.\n", warning);

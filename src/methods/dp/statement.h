@@ -8,6 +8,7 @@
 typedef struct {
     const char *subject; /* Markdown: "Training as described below" */
     const char *notice;  /* Markdown, shown before all else; may be NULL */
+    const char *unit;    /* the column that names a person, or NULL if a record is a row */
     double n, delta, epsilon;
     double lower, rdp;   /* for comparison */
     double filter_order; /* above 0: epsilon is the budget of a Renyi filter of this order */

@@ -15,7 +15,7 @@ static const lathe_param params[] = {
      .smoke = "2", .demo = "40"},
     {"lr", LATHE_NUMBER, "1", "the step size of plain SGD", LATHE_ESSENTIAL | LIVE,
      .range = "[0,1e9]", .yields_to = "plan"},
-    {"clip", LATHE_NUMBER, "1", "the largest norm of one record's gradient", LIVE,
+    {"clip", LATHE_NUMBER, "1", "the largest norm of one record's or person's gradient", LIVE,
      .range = "[1e-9,1e9]", .yields_to = "plan"},
     {"sigma", LATHE_NUMBER, NULL, "the noise's standard deviation divided by clip", LIVE,
      .range = "[1e-9,1e9]", .automatic = "from epsilon"},
@@ -51,17 +51,20 @@ static const lathe_view_spec views[] = {
 
 static bool prepare(lathe_config *config, lathe_error *error) {
     if (lathe_config_is(config, "secure", "auto"))
-        lathe_json_set_bool(config->values, "secure",
-                            !lathe_config_has(config, "seed") &&
-                                !lathe_dataset_is_builtin(lathe_config_text(config, "data")));
-    return lathe_dp_one_of(config, "steps", "epochs", error);
+        lathe_json_set_bool(config->values, "secure", lathe_dp_wants_secrecy(config));
+    return lathe_dp_one_of(config, "steps", "epochs", error) &&
+           lathe_dp_payer_prepare(config, error);
+}
+
+static bool is_filtered(const lathe_config *config) {
+    return lathe_config_bool(config, "adaptive") || lathe_config_has(config, "ledger");
 }
 
 static bool allow_edit(const lathe_config *config, const char *key, const lathe_json *value,
                        lathe_error *error) {
     (void)value;
     if (lathe_listed("sigma,batch", key) && lathe_config_bool(config, "secure") &&
-        !lathe_config_bool(config, "adaptive"))
+        !is_filtered(config))
         return lathe_refuse(error,
                             "%s: a secure run keeps sigma and batch fixed, unless it is "
                             "started with adaptive=true",
@@ -160,8 +163,9 @@ static bool set_budget(lathe_dp_training *training, lathe_error *error) {
     const lathe_config *config = lathe_run_config(run);
     double n = training->trainer.n, delta = number(training, "delta", NAN);
     if (lathe_config_number(config, "batch") > n)
-        return lathe_refuse(error, "batch: %.0f is more than the %.0f training rows",
-                            lathe_config_number(config, "batch"), n);
+        return lathe_refuse(error, "batch: %.0f is more than the %.0f training %s",
+                            lathe_config_number(config, "batch"), n,
+                            lathe_dp_trainer_units(&training->trainer));
     if ((double)total_steps(training) > LATHE_DP_MAX_STEPS)
         return lathe_refuse(error, "epochs: more than 1e12 steps cannot be accounted");
     if (!lathe_config_has(config, "delta")) /* a plan's may be for fewer rows */
@@ -173,7 +177,7 @@ static bool set_budget(lathe_dp_training *training, lathe_error *error) {
                           .n = n,
                           .target = number(training, "epsilon", NAN),
                           .meter = {.delta = lathe_dp_trainer_delta(&training->trainer, delta),
-                                    .renyi = lathe_config_bool(config, "adaptive"),
+                                    .renyi = is_filtered(config),
                                     .effort.cancel = lathe_run_context(run)->cancel,
                                     .error = error}};
     training->tally.sigma = number(training, "sigma", NAN);
@@ -188,7 +192,9 @@ static bool set_budget(lathe_dp_training *training, lathe_error *error) {
     training->tally.target = fmax(budget->target, 0);
     training->tally.order = budget->meter.order;
     training->tally.length = asked_length(training);
-    return true;
+    lathe_dp_setting setting = present_setting(training);
+    return lathe_dp_payer_open(&budget->payer, run, &training->trainer.data, budget->meter.delta,
+                               (lathe_dp_phase){setting.sigma, setting.batch / n, 1});
 }
 
 /* A fork starts from its parent's tally, under keys that may differ from what that was made for. */
@@ -245,8 +251,8 @@ static void log_step(lathe_dp_training *training, lathe_dp_setting setting, lath
     if (last || step % period == 0 || training->budget.epsilon != training->tally.shown)
         lathe_log_series(trainer->run, "epsilon", training->budget.epsilon);
     training->tally.shown = training->budget.epsilon;
-    if (batch.size && (last || step % period == 0)) {
-        lathe_log_series(trainer->run, "loss", batch.loss / (double)batch.size);
+    if (batch.rows && (last || step % period == 0)) {
+        lathe_log_series(trainer->run, "loss", batch.loss / (double)batch.rows);
         lathe_log_series(trainer->run, "clipped_fraction",
                          (double)batch.clipped / (double)batch.size);
     }
@@ -254,11 +260,20 @@ static void log_step(lathe_dp_training *training, lathe_dp_setting setting, lath
         lathe_log_series(trainer->run, "accuracy", lathe_dp_trainer_accuracy(trainer));
 }
 
+static void warn_of_capped_batch(const lathe_dp_training *training, lathe_dp_setting setting) {
+    double asked = lathe_config_number(lathe_run_config(training->trainer.run), "batch");
+    if (asked > setting.batch)
+        lathe_warn(training->trainer.run,
+                   "batch: %.0f is more than the %.0f training %s, so each step takes them all",
+                   asked, setting.batch, lathe_dp_trainer_units(&training->trainer));
+}
+
 static void take_step(lathe_dp_training *training) {
     lathe_dp_tally *tally = &training->tally;
     if (is_revised(training))
         follow_revision(training);
     lathe_dp_setting setting = present_setting(training);
+    warn_of_capped_batch(training, setting);
     int64_t step = (int64_t)tally->steps, total = total_steps(training);
     tally->exhausted =
         !lathe_dp_budget_claim(&training->budget, setting.sigma, setting.batch, step, total);
@@ -334,15 +349,15 @@ static void announce(const lathe_dp_training *training) {
     lathe_settled(run, "clip", setting.clip);
     lathe_settled(run, "lr", setting.lr);
     lathe_settled(run, "steps", (double)steps);
-    lathe_log(run, "%.0f training rows, %lld weights, %lld steps at sigma %s", training->trainer.n,
-              (long long)training->trainer.model.count, (long long)steps,
-              lathe_format_up(setting.sigma, 6).text);
+    lathe_log(run, "%.0f training %s, %lld weights, %lld steps at sigma %s", training->trainer.n,
+              lathe_dp_trainer_units(&training->trainer), (long long)training->trainer.model.count,
+              (long long)steps, lathe_format_up(setting.sigma, 6).text);
     if (!lathe_run_is_secure(run))
         lathe_warn(run, "not for release: this run is seeded, and its stored seed exposes the "
                         "noise; secure=true uses a secret key");
     if (lathe_encoding_from_data(&training->trainer.encoding))
         lathe_warn(run, "numbers are scaled by their own means and deviations, which epsilon does "
-                        "not cover; give public bounds as feature_range=lo,hi");
+                        "not cover; give public bounds as feature_range=lo,hi or in a schema");
 }
 
 static void train(lathe_run *run) {
@@ -361,6 +376,7 @@ static void train(lathe_run *run) {
         if (training.trainer.test.count && training.tally.steps > 0)
             train_twin(&training);
     }
+    lathe_dp_ledger_close(&training.budget.payer.ledger);
     lathe_dp_trainer_free(&training.trainer);
     lathe_json_free(training.history);
     lathe_json_free(training.plan);
@@ -369,12 +385,17 @@ static void train(lathe_run *run) {
 const lathe_task lathe_dp_train_task = {
     .name = "dp.train",
     .summary = "train a differentially private classifier on a table or images",
-    .params = (const lathe_param *const[]){lathe_dp_data_params, params, lathe_dp_out_params, NULL},
+    .params = (const lathe_param *const[]){lathe_dp_data_params, params, lathe_dp_ledger_params,
+                                           lathe_dp_out_params, NULL},
     .views = views,
     .headline = "accuracy",
     .higher_is_better = true,
-    .round_up = "epsilon,epsilon_used,sigma,delta",
+    .round_up = "epsilon,epsilon_used,sigma,delta,ledger_spent,ledger_epsilon,ledger_delta",
     .prepare = prepare,
     .allow_edit = allow_edit,
     .run = train,
+    .handoffs =
+        (const lathe_handoff[]){{"dp.predict", "label new rows", lathe_dp_model_settings},
+                                {"dp.release", "release the model", lathe_dp_model_settings},
+                                {0}},
 };

@@ -2,9 +2,11 @@
 #include "base/escape.h"
 #include "base/number.h"
 #include "io/csv.h"
-#include "io/safetensors.h"
+#include "methods/dp/classifier.h"
 #include "methods/dp/statement.h"
+#include "methods/dp/tasks.h"
 #include "methods/dp/training.h"
+#include "run/spending.h"
 #include "tensor/kernels.h"
 
 #include <math.h>
@@ -31,30 +33,8 @@ static void report_results(lathe_dp_training *training, double epsilon) {
                                                                trainer->model.weights)));
     lathe_result_bool(run, "preprocessing_private", !lathe_encoding_from_data(&trainer->encoding));
     lathe_result_bool(run, "secure", lathe_run_is_secure(run));
-}
-
-/* The weights file also carries the encoding, so that it is usable alone. */
-static void save_model(const lathe_dp_trainer *trainer, const lathe_dp_guarantee *guarantee) {
-    lathe_run *run = trainer->run;
-    lathe_json *encoding = lathe_encoding_to_json(&trainer->encoding);
-    lathe_json *metadata = lathe_json_object();
-    char *text = lathe_json_text(encoding, false);
-    lathe_json_set_text(metadata, "format", "1");
-    lathe_json_set_text(metadata, "task", "dp.train");
-    lathe_json_set_text(metadata, "activation", "tanh");
-    lathe_json_set_text(metadata, "epsilon", lathe_format_exact(guarantee->epsilon).text);
-    lathe_json_set_text(metadata, "delta", lathe_format_exact(guarantee->delta).text);
-    lathe_json_set_text(metadata, "secure", lathe_run_is_secure(run) ? "true" : "false");
-    lathe_json_set_text(metadata, "encoding", text);
-    lathe_state state = lathe_dp_model_state(&trainer->model);
-    if (lathe_safetensors_save(lathe_artifact(run, "model", "model.safetensors"), &state, metadata,
-                               lathe_run_error(run)))
-        lathe_json_save(encoding, lathe_artifact(run, "encoding", "encoding.json"),
-                        LATHE_WRITE_QUICK, lathe_run_error(run));
-    lathe_state_free(&state);
-    free(text);
-    lathe_json_free(metadata);
-    lathe_json_free(encoding);
+    lathe_result_bool(run, "releasable", lathe_run_is_secure(run) && trainer->encoding.declared);
+    lathe_dp_payer_report(&training->budget.payer);
 }
 
 static void save_predictions(lathe_dp_trainer *trainer) {
@@ -116,7 +96,11 @@ static lathe_strings caveats(const lathe_dp_training *training, double steps_spe
         lathe_strings_take(&list, lathe_format("epsilon counts %.0f steps beyond this model's own, "
                                                "which earlier attempts and other forks took",
                                                steps_spent - training->tally.steps));
-    if (training->tally.exhausted > 0 && !lathe_stopping(budget->run))
+    if (budget->unpaid)
+        lathe_strings_take(&list, lathe_format("stopped early, after %.0f steps: the next ones "
+                                               "would overspend the ledger",
+                                               training->tally.steps));
+    else if (training->tally.exhausted > 0 && !lathe_stopping(budget->run))
         lathe_strings_take(&list, lathe_format("stopped early, after %.0f steps: one more would "
                                                "pass the target of epsilon %s",
                                                training->tally.steps,
@@ -141,33 +125,45 @@ static void add_range(lathe_buffer *out, const lathe_json *history, const char *
 }
 
 static void add_limits(lathe_buffer *out, const lathe_dp_trainer *trainer) {
-    lathe_buffer_add(out, "- The column names, their categories and the class names. They are "
-                          "read from the data and stored with the model, as public.\n");
+    lathe_buffer_add(out, trainer->encoding.declared
+                              ? "- The schema: the columns' names, ranges and categories, and the "
+                                "classes. It is stored with the model, and must be public.\n"
+                              : "- **Which columns are used, their categories and the classes.** "
+                                "They are read from the data without noise and stored with the "
+                                "model, so a rare value can give a person away; `schema` avoids "
+                                "that.\n");
     if (lathe_encoding_from_data(&trainer->encoding))
         lathe_buffer_add(out, "- **The scaling of numbers.** Their means and deviations come from "
                               "the training records without noise, shape every gradient and are "
                               "stored with the model. The guarantee holds only if they are public; "
                               "`feature_range` avoids them.\n");
-    lathe_buffer_format(out,
-                        "- The %lld held-out rows, and the accuracy and predictions made on them.\n"
-                        "- The rest of the run's folder. The loss, the share clipped, the batch "
-                        "sizes, the non-private accuracy, the warnings and the data's hash are "
-                        "not private. Release only the model, its encoding and this statement.\n",
-                        (long long)trainer->test.count);
+    lathe_buffer_add(out, "- The records that were held out for testing, and any accuracy or "
+                          "prediction made on them. The guarantee is for the training records.\n"
+                          "- The rest of the run's folder. The loss, the share clipped, the batch "
+                          "sizes, the non-private accuracy, the warnings and the data's hash are "
+                          "not private. Publish only what `dp.release` writes.\n");
     if (lathe_run_is_secure(trainer->run))
-        lathe_buffer_add(out, "- Steps that other forks of this run took after it had started.\n");
+        lathe_buffer_add(
+            out, "- Steps that other forks of this run take after this statement was written.\n");
     else
         lathe_buffer_add(out, "- Other forks of this seeded run. They reuse its noise, so two "
                               "models together can cancel it.\n");
 }
 
+static void add_ledger(lathe_buffer *out, const lathe_json *terms) {
+    lathe_buffer_format(
+        out,
+        "- **Ledger:** these steps were charged to a Renyi filter over the whole data set. All "
+        "secure trainings that it admits are together private with epsilon = %s and delta = %s.\n",
+        lathe_format_up(lathe_json_get_number(terms, "epsilon", NAN), 4).text,
+        lathe_format_up(lathe_json_get_number(terms, "delta", NAN), 4).text);
+}
+
+/* Nothing here may come from the data, its file or the run's folder: a release publishes it. */
 static void add_run(lathe_buffer *out, const lathe_dp_training *training,
                     const lathe_strings *notes) {
     const lathe_dp_trainer *trainer = &training->trainer;
-    lathe_buffer_format(out, "\n## This run\n\n- **Run:** %s\n- **Data:** ",
-                        lathe_run_id(trainer->run));
-    lathe_escape_markdown(out, lathe_path_name(trainer->data.name));
-    lathe_buffer_add(out, ", predicting ");
+    lathe_buffer_add(out, "\n## This run\n\n- **Predicts:** ");
     lathe_escape_markdown(out, trainer->data.target ? trainer->data.target : "its labels");
     lathe_buffer_format(out, "\n- **Model:** %s, %lld",
                         trainer->model.depth > 1 ? "dense tanh layers" : "softmax regression",
@@ -183,31 +179,56 @@ static void add_run(lathe_buffer *out, const lathe_dp_training *training,
                         lathe_run_is_secure(trainer->run)
                             ? "under a key from the operating system that was never stored"
                             : "under a key made from the stored seed");
+    if (training->budget.payer.run)
+        add_ledger(out, training->budget.payer.ledger.terms);
     for (size_t i = 0; i < notes->count; i++)
         lathe_buffer_format(out, "- **Note:** %s.\n", notes->items[i]);
 }
 
-static void save_statement(const lathe_dp_training *training, const lathe_dp_guarantee *guarantee) {
-    lathe_run *run = training->trainer.run;
+/* The model carries the statement; the run's own copy also says which run and data it is about. */
+static void save_model(const lathe_dp_training *training, const lathe_dp_guarantee *guarantee) {
+    const lathe_dp_trainer *trainer = &training->trainer;
+    lathe_run *run = trainer->run;
     lathe_strings notes = caveats(training, lathe_dp_course_steps(guarantee->course));
-    for (size_t i = 0; i < notes.count; i++)
-        lathe_warn(run, "%s", notes.items[i]);
+    lathe_dp_pass_on(run, &notes);
     lathe_buffer text = {0};
     lathe_dp_statement(&text, guarantee);
-    add_limits(&text, &training->trainer);
+    add_limits(&text, trainer);
     add_run(&text, training, &notes);
     lathe_strings_free(&notes);
-    lathe_artifact_text(run, "statement", "statement.md", text.data);
-    lathe_view *view = lathe_view_new(LATHE_VIEW_TEXT, "privacy statement");
-    view->text = lathe_buffer_take(&text);
-    lathe_show(run, "statement", view);
+    lathe_dp_promise promise = {guarantee->epsilon, guarantee->delta, lathe_run_is_secure(run),
+                                .statement = text.data};
+    lathe_dp_classifier_save(run, &trainer->model, &trainer->encoding, &promise);
+    lathe_buffer_format(&text, "\n## Left out of a release\n\n- **Run:** %s\n- **Data:** ",
+                        lathe_run_id(run));
+    lathe_escape_markdown(&text, lathe_path_name(trainer->data.name));
+    lathe_buffer_format(&text, ", with %lld rows held out\n", (long long)trainer->test.count);
+    lathe_dp_show_statement(run, text.data);
+    lathe_buffer_free(&text);
+}
+
+/* A warning and no result, because a fork that changes nothing has its parent's results. */
+static void warn_of_seeded_family(const lathe_dp_budget *budget) {
+    lathe_dp_course family = lathe_dp_budget_family(budget);
+    lathe_dp_meter meter = budget->meter;
+    meter.renyi = false;
+    lathe_warn(budget->run,
+               "combined spend: this fork and its family took %.0f steps, which comes to epsilon "
+               "%s even with independent noise; seeded forks share theirs",
+               lathe_dp_course_steps(&family),
+               lathe_format_up(lathe_dp_measure(&meter, &family), 4).text);
+    free(family.phases);
 }
 
 void lathe_dp_report_training(lathe_dp_training *training) {
     const lathe_dp_budget *budget = &training->budget;
     lathe_run *run = budget->run;
-    lathe_dp_course spent = lathe_dp_budget_spent(budget);
+    if (!lathe_run_is_secure(run) && lathe_run_parent(run) && !lathe_run_is_replay(run))
+        warn_of_seeded_family(budget);
+    lathe_dp_course spent =
+        lathe_run_is_secure(run) ? lathe_dp_budget_family(budget) : lathe_dp_budget_spent(budget);
     lathe_dp_guarantee guarantee = {.subject = "The training of this model",
+                                    .unit = training->trainer.data.privacy_unit,
                                     .n = budget->n,
                                     .delta = budget->meter.delta,
                                     .filter_order = budget->meter.order,
@@ -229,9 +250,8 @@ void lathe_dp_report_training(lathe_dp_training *training) {
     }
     if (lathe_ok(lathe_run_context(run))) {
         report_results(training, guarantee.epsilon);
-        save_model(&training->trainer, &guarantee);
+        save_model(training, &guarantee);
         save_predictions(&training->trainer);
-        save_statement(training, &guarantee);
     }
     free(spent.phases);
 }

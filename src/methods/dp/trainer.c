@@ -1,6 +1,5 @@
 #include "methods/dp/trainer.h"
 
-#include "learn/metrics.h"
 #include "methods/dp/statement.h"
 #include "methods/dp/tasks.h"
 
@@ -11,6 +10,9 @@ const lathe_param lathe_dp_data_params[] = {
      LATHE_ESSENTIAL, .choices = LATHE_BUILTIN_DATA},
     {"target", LATHE_COLUMN, NULL, "the column of class labels", LATHE_ESSENTIAL,
      .automatic = "guessed"},
+    {"schema", LATHE_INPUT, NULL,
+     "a table of each column's public range or categories; a release needs one",
+     .flags = LATHE_ESSENTIAL},
     {"feature_range", LATHE_NUMBERS, NULL,
      "public bounds lo,hi of all numbers; without them scaling is not private",
      LATHE_ESSENTIAL | LATHE_FRESH, .automatic = "standardise"},
@@ -19,15 +21,39 @@ const lathe_param lathe_dp_data_params[] = {
     {"test_fraction", LATHE_NUMBER, "0.2", "the share of rows held out to measure accuracy",
      LATHE_FRESH, .range = "[0,1)"},
     {"drop", LATHE_COLUMNS, .help = "columns that are not features"},
+    {"privacy_unit", LATHE_COLUMN, NULL,
+     "a column that names the person, whose rows are sampled and clipped as one",
+     .automatic = "each row"},
     {"group_column", LATHE_COLUMN,
      .help = "rows that share its value stay on one side of the split; privacy is still per row"},
     {"split_seed", LATHE_INTEGER, "0", "picks the held-out rows", LATHE_FRESH, .range = "[0,9e15]"},
     {0},
 };
 
-static void pass_on(lathe_run *run, const lathe_strings *notes) {
-    for (size_t i = 0; i < notes->count; i++)
-        lathe_warn(run, "%s", notes->items[i]);
+/* Puts each person's training rows together, and counts the people. */
+static void gather_people(lathe_dp_trainer *trainer) {
+    lathe_rows train = trainer->data.split.train;
+    const int64_t *person = trainer->data.groups;
+    int64_t *rows = lathe_duplicate(train.items, (size_t)train.count, sizeof *rows), people = 0;
+    int64_t *next = lathe_alloc((size_t)trainer->data.table->rows, sizeof *next);
+    trainer->first = lathe_alloc((size_t)train.count + 1, sizeof *trainer->first);
+    for (int64_t i = 0; i < train.count; i++)
+        next[person[rows[i]]]++;
+    for (int64_t p = 0; p < trainer->data.table->rows; p++) {
+        int64_t size = next[p];
+        next[p] = trainer->first[people];
+        if (size)
+            trainer->first[++people] = next[p] + size;
+    }
+    for (int64_t i = 0; i < train.count; i++)
+        train.items[next[person[rows[i]]]++] = rows[i];
+    trainer->n = (double)people;
+    free(next);
+    free(rows);
+}
+
+const char *lathe_dp_trainer_units(const lathe_dp_trainer *trainer) {
+    return trainer->first ? "people" : "rows";
 }
 
 static bool load(lathe_dp_trainer *trainer, lathe_error *error) {
@@ -38,14 +64,20 @@ static bool load(lathe_dp_trainer *trainer, lathe_error *error) {
                                      .target = lathe_config_text(config, "target"),
                                      .drop = drop,
                                      .group_column = lathe_config_text(config, "group_column"),
+                                     .privacy_unit = lathe_config_text(config, "privacy_unit"),
+                                     .schema = lathe_config_text(config, "schema"),
                                      .target_kind = LATHE_TARGET_CLASSES,
                                      .test_fraction = lathe_config_number(config, "test_fraction"),
                                      .split_seed = (uint64_t)lathe_config_int(config, "split_seed"),
                                      .cancel = lathe_run_context(trainer->run)->cancel};
     bool ok = lathe_dataset_load(&trainer->data, &options, error);
     free(drop);
-    if (ok && trainer->data.split.train.count < 2)
-        return lathe_refuse(error, "data: training needs at least two rows");
+    trainer->n = (double)trainer->data.split.train.count;
+    if (ok && trainer->data.privacy_unit)
+        gather_people(trainer);
+    if (ok && trainer->n < 2)
+        return lathe_refuse(error, "data: training needs at least two %s",
+                            lathe_dp_trainer_units(trainer));
     return ok;
 }
 
@@ -56,6 +88,9 @@ static bool encode(lathe_dp_trainer *trainer, const lathe_json *bounds, lathe_er
     size_t given = lathe_json_count(bounds);
     if (given && (given != 2 || !(range.low < range.high)))
         return lathe_refuse(error, "feature_range: give two numbers lo,hi with lo below hi");
+    if (data->schema.path && lathe_json_get(lathe_run_config(trainer->run)->given, "feature_range"))
+        return lathe_refuse(error, "feature_range: the schema gives the ranges; its row *,lo..hi "
+                                   "is for the columns that it does not name");
     lathe_encoding *encoding = &trainer->encoding;
     return lathe_encoding_fit(encoding, data, data->split.train, given ? &range : NULL, error) &&
            lathe_encode(&trainer->train, encoding, data, data->split.train, LATHE_F32, error) &&
@@ -87,15 +122,15 @@ bool lathe_dp_trainer_open(lathe_dp_trainer *trainer, lathe_run *run, const lath
     if (!load(trainer, error) || !encode(trainer, feature_range, error) ||
         !make_model(trainer, hidden, error))
         return false;
-    pass_on(run, &trainer->data.notes);
-    pass_on(run, &trainer->train.notes);
-    trainer->n = (double)trainer->train.count;
+    lathe_dp_pass_on(run, &trainer->data.notes);
+    lathe_dp_pass_on(run, &trainer->train.notes);
     trainer->rows = lathe_alloc_data((size_t)trainer->train.count, sizeof(int64_t), error);
     trainer->predicted = lathe_alloc_data((size_t)trainer->test.count + 1, sizeof(int64_t), error);
     return trainer->rows && trainer->predicted;
 }
 
 void lathe_dp_trainer_free(lathe_dp_trainer *trainer) {
+    free(trainer->first);
     free(trainer->rows);
     free(trainer->predicted);
     lathe_dp_model_free(&trainer->model);
@@ -115,8 +150,13 @@ double lathe_dp_trainer_delta(const lathe_dp_trainer *trainer, double given) {
     return delta;
 }
 
+static lathe_rng draws_of(const lathe_dp_trainer *trainer, const char *stream, int64_t step) {
+    return trainer->own_draws ? lathe_random_at(trainer->run, stream, step)
+                              : lathe_random_of(trainer->run, LATHE_DP_PRIVATE_STAGE, stream, step);
+}
+
 void lathe_dp_trainer_reset(lathe_dp_trainer *trainer) {
-    lathe_rng rng = lathe_random_of(trainer->run, LATHE_DP_PRIVATE_STAGE, "weights", 0);
+    lathe_rng rng = draws_of(trainer, "weights", 0);
     lathe_dp_model_reset(&trainer->model, &rng);
 }
 
@@ -126,17 +166,20 @@ lathe_array lathe_dp_trainer_weights(const lathe_dp_trainer *trainer) {
 
 lathe_dp_batch lathe_dp_trainer_step(lathe_dp_trainer *trainer, lathe_dp_setting setting,
                                      int64_t step) {
-    lathe_rng draws = lathe_random_of(trainer->run, LATHE_DP_PRIVATE_STAGE, "batch", step);
-    lathe_rng noise = lathe_random_of(trainer->run, LATHE_DP_PRIVATE_STAGE, "noise", step);
+    lathe_rng draws = draws_of(trainer, "batch", step);
+    lathe_rng noise = draws_of(trainer, "noise", step);
     int64_t count =
-        lathe_dp_sample(&draws, trainer->train.count, setting.batch / trainer->n, trainer->rows);
+        lathe_dp_sample(&draws, (int64_t)trainer->n, setting.batch / trainer->n, trainer->rows);
+    if (trainer->first)
+        return lathe_dp_sgd_step_by_person(&trainer->model, &trainer->train, trainer->first,
+                                           trainer->rows, count, setting, &noise);
     return lathe_dp_sgd_step(&trainer->model, &trainer->train, trainer->rows, count, setting,
                              &noise);
 }
 
 double lathe_dp_trainer_accuracy(lathe_dp_trainer *trainer) {
     lathe_dp_predict(&trainer->model, &trainer->test, trainer->predicted, NULL);
-    return lathe_accuracy(trainer->test.labels, trainer->predicted, trainer->test.count);
+    return lathe_dp_accuracy(&trainer->test, trainer->predicted);
 }
 
 lathe_dp_setting lathe_dp_stretch_setting(const lathe_json *stretch) {
@@ -163,7 +206,8 @@ void lathe_dp_history_add(lathe_json *history, lathe_dp_setting setting, double 
 /* Steps of SGD that come to about a billion operations: some tens of milliseconds. */
 static int64_t stride_length(const lathe_dp_trainer *trainer, double batch) {
     double per_record = 6.0 * (double)trainer->model.count + 4e3;
-    return (int64_t)ceil(1e9 / (per_record * (batch + 16)));
+    double rows = batch * ((double)trainer->train.count / trainer->n);
+    return (int64_t)ceil(1e9 / (per_record * (rows + 16)));
 }
 
 int64_t lathe_dp_trainer_strides(const lathe_dp_trainer *trainer, double batch, double steps) {

@@ -1,7 +1,8 @@
 /* What dp.train and dp.plan share: a run's data, encoded, and a model to train on it.
  *
  * Every training draws its first weights, its batches and its noise as the stage "private" does.
- * So the non-private twin sees the same batches, and dp.train repeats a planner's candidate. */
+ * So the non-private twin sees the same batches, and dp.train repeats a planner's candidate.
+ * The candidates of a secure planner draw their own: shared noise would cancel between them. */
 #ifndef LATHE_METHODS_DP_TRAINER_H
 #define LATHE_METHODS_DP_TRAINER_H
 
@@ -17,9 +18,11 @@ typedef struct {
     lathe_encoding encoding;
     lathe_examples train, test;
     lathe_dp_model model;
+    bool own_draws;
+    int64_t *first;     /* [n + 1] where each person's rows start in `train`; NULL by row */
     int64_t *rows;      /* [train.count] the present batch */
     int64_t *predicted; /* [test.count] */
-    double n;
+    double n;           /* training rows, or people */
 } lathe_dp_trainer;
 
 /* `hidden` and `feature_range` are lists, or NULL. Failures go into the run's error. */
@@ -28,6 +31,9 @@ bool lathe_dp_trainer_open(lathe_dp_trainer *trainer, lathe_run *run, const lath
 void lathe_dp_trainer_free(lathe_dp_trainer *trainer);
 /* The given delta or else 1/n, with a warning if it is large. */
 double lathe_dp_trainer_delta(const lathe_dp_trainer *trainer, double given);
+
+/* What n counts: "rows" or "people". */
+const char *lathe_dp_trainer_units(const lathe_dp_trainer *trainer);
 
 void lathe_dp_trainer_reset(lathe_dp_trainer *trainer);
 lathe_array lathe_dp_trainer_weights(const lathe_dp_trainer *trainer);

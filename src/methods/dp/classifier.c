@@ -1,0 +1,174 @@
+#include "methods/dp/classifier.h"
+
+#include "io/safetensors.h"
+#include "methods/dp/statement.h"
+
+#include <math.h>
+
+void lathe_dp_classifier_save(lathe_run *run, const lathe_dp_model *model,
+                              const lathe_encoding *encoding, const lathe_dp_promise *promise) {
+    lathe_json *json = lathe_encoding_to_json(encoding), *metadata = lathe_json_object();
+    char *text = lathe_json_text(json, false);
+    lathe_json_set_text(metadata, "format", "1");
+    lathe_json_set_text(metadata, "task", "dp.train");
+    lathe_json_set_text(metadata, "activation", "tanh");
+    lathe_json_set_text(metadata, "epsilon", lathe_format_exact(promise->epsilon).text);
+    lathe_json_set_text(metadata, "delta", lathe_format_exact(promise->delta).text);
+    lathe_json_set_text(metadata, "secure", promise->secure ? "true" : "false");
+    lathe_json_set_text(metadata, "generated", promise->generated ? "true" : NULL);
+    lathe_json_set_text(metadata, "encoding", text);
+    lathe_json_set_text(metadata, "statement", promise->statement);
+    lathe_state state = lathe_dp_model_state(model);
+    if (lathe_safetensors_save(lathe_artifact(run, "model", "model.safetensors"), &state, metadata,
+                               lathe_run_error(run)))
+        lathe_json_save(json, lathe_artifact(run, "encoding", "encoding.json"), LATHE_WRITE_DURABLE,
+                        lathe_run_error(run));
+    lathe_state_free(&state);
+    free(text);
+    lathe_json_free(metadata);
+    lathe_json_free(json);
+}
+
+static bool read_metadata(lathe_dp_classifier *classifier, const lathe_json *metadata,
+                          lathe_error *error) {
+    const char *text = lathe_json_get_text(metadata, "encoding", NULL);
+    if (!text || !lathe_same(lathe_json_get_text(metadata, "task", NULL), "dp.train"))
+        return lathe_refuse(error, "this is no model from dp.train");
+    if (!lathe_same(lathe_json_get_text(metadata, "format", NULL), "1"))
+        return lathe_refuse(error, "this model is from a newer Lathe");
+    classifier->promise = (lathe_dp_promise){
+        .epsilon = lathe_strtod(lathe_json_get_text(metadata, "epsilon", "inf"), NULL),
+        .delta = lathe_strtod(lathe_json_get_text(metadata, "delta", "1"), NULL),
+        .secure = lathe_same(lathe_json_get_text(metadata, "secure", NULL), "true"),
+        .generated = lathe_json_get(metadata, "generated"),
+        .statement = lathe_copy(lathe_json_get_text(metadata, "statement", NULL))};
+    lathe_json *json = lathe_json_parse(text, strlen(text), error);
+    bool ok = json && lathe_encoding_from_json(&classifier->encoding, json, error);
+    lathe_json_free(json);
+    return ok;
+}
+
+static const lathe_array *layer_weights(const lathe_state *stored, int64_t layer) {
+    char *name = lathe_format("layers.%d.weight", (int)layer);
+    const lathe_array *weights = lathe_state_find(stored, name);
+    free(name);
+    return weights;
+}
+
+static bool read_weights(lathe_dp_classifier *classifier, const lathe_state *stored,
+                         lathe_error *error) {
+    int64_t *widths = lathe_alloc(stored->count + 1, sizeof *widths), depth = 0;
+    widths[0] = lathe_encoding_width(&classifier->encoding);
+    bool fits = widths[0] > 0;
+    for (const lathe_array *layer; fits && (layer = layer_weights(stored, depth));) {
+        fits = layer->rank == 2 && layer->shape[0] > 0 && layer->shape[1] == widths[depth];
+        widths[++depth] = layer->shape[0];
+    }
+    fits = fits && depth && widths[depth] == (int64_t)classifier->encoding.classes.count &&
+           lathe_dp_model_make(&classifier->model, widths, depth, error);
+    free(widths);
+    lathe_state state = fits ? lathe_dp_model_state(&classifier->model) : (lathe_state){0};
+    for (size_t i = 0; fits && i < state.count; i++) {
+        const lathe_array *from = lathe_state_find(stored, state.items[i].name);
+        size_t bytes = lathe_array_bytes(&state.items[i].array);
+        fits = from && from->dtype == LATHE_F32 && lathe_array_bytes(from) == bytes;
+        if (fits)
+            memcpy(state.items[i].array.data, from->data, bytes);
+    }
+    lathe_state_free(&state);
+    return fits || lathe_refuse(error, "its layers do not fit each other or its encoding");
+}
+
+static char *find_file(const char *path) {
+    if (!lathe_is_folder(path))
+        return lathe_copy(path);
+    char *of_run = lathe_path_join(path, "artifacts/model.safetensors");
+    if (lathe_path_exists(of_run))
+        return of_run;
+    free(of_run);
+    return lathe_path_join(path, "model.safetensors");
+}
+
+bool lathe_dp_classifier_load(lathe_dp_classifier *classifier, const char *path,
+                              lathe_error *error) {
+    char *found = find_file(path);
+    lathe_safetensors file;
+    bool ok = lathe_safetensors_open(&file, found, error);
+    if (ok) {
+        ok = (read_metadata(classifier, file.metadata, error) &&
+              read_weights(classifier, &file.state, error)) ||
+             lathe_error_at(error, "%s", found);
+        lathe_safetensors_close(&file);
+    }
+    free(found);
+    return ok || lathe_error_at(error, "model");
+}
+
+/* The example. */
+
+enum { EXAMPLE_STEPS = 200, EXAMPLE_HIDDEN = 16 };
+static const lathe_dp_setting example = {.sigma = 2, .batch = 80, .clip = 1, .lr = 1};
+
+static void promise_example(lathe_dp_promise *promise, double n, lathe_error *error) {
+    lathe_dp_phase phase = {example.sigma, example.batch / n, EXAMPLE_STEPS};
+    lathe_dp_course course = {&phase, 1};
+    lathe_dp_bounds bounds;
+    if (!lathe_dp_account(&course, 1 / n, (lathe_dp_effort){0}, &bounds, error))
+        return;
+    lathe_buffer text = {0};
+    lathe_dp_statement(
+        &text, &(lathe_dp_guarantee){
+                   .subject = "The training of this model",
+                   .notice = "**This is a generated example.** It was trained on made-up points, "
+                             "with noise from a seed, and protects nobody.",
+                   .n = n,
+                   .delta = 1 / n,
+                   .epsilon = bounds.epsilon,
+                   .lower = bounds.lower,
+                   .rdp = bounds.rdp.epsilon,
+                   .course = &course});
+    *promise = (lathe_dp_promise){bounds.epsilon, 1 / n, false, true, lathe_buffer_take(&text)};
+}
+
+static void train_example(lathe_dp_model *model, lathe_run *run, const lathe_examples *train) {
+    int64_t *rows = lathe_alloc((size_t)train->count, sizeof *rows);
+    lathe_stage_open(run, "generate");
+    lathe_rng first = lathe_random(run, "weights");
+    lathe_dp_model_reset(model, &first);
+    lathe_keep(run, "weights", lathe_vector(LATHE_F32, model->weights, model->count));
+    if (lathe_stage_enter(run))
+        for (int64_t step; lathe_step(run, EXAMPLE_STEPS, &step);) {
+            lathe_rng draws = lathe_random(run, "batch"), noise = lathe_random(run, "noise");
+            int64_t count =
+                lathe_dp_sample(&draws, train->count, example.batch / (double)train->count, rows);
+            lathe_dp_sgd_step(model, train, rows, count, example, &noise);
+        }
+    lathe_stage_close(run);
+    free(rows);
+}
+
+bool lathe_dp_classifier_generate(lathe_dp_classifier *classifier, lathe_run *run,
+                                  lathe_dataset *data) {
+    lathe_error *error = lathe_run_error(run);
+    lathe_encoding *encoding = &classifier->encoding;
+    lathe_examples train = {0};
+    if (lathe_dataset_load(data, &(lathe_dataset_options){.data = "moons", .test_fraction = 0.2},
+                           error) &&
+        lathe_encoding_fit(encoding, data, data->split.train, &(lathe_range){-1.5, 2.5}, error) &&
+        lathe_encode(&train, encoding, data, data->split.train, LATHE_F32, error) &&
+        lathe_dp_model_make(&classifier->model, (int64_t[]){train.width, EXAMPLE_HIDDEN, 2}, 2,
+                            error)) {
+        lathe_warn(run, "generated: this model is an example, trained on made-up points; "
+                        "model=FILE takes your own");
+        train_example(&classifier->model, run, &train);
+        promise_example(&classifier->promise, (double)train.count, error);
+    }
+    lathe_examples_free(&train);
+    return !error->code && !lathe_stopping(run);
+}
+
+void lathe_dp_classifier_free(lathe_dp_classifier *classifier) {
+    lathe_dp_model_free(&classifier->model);
+    lathe_encoding_free(&classifier->encoding);
+    free(classifier->promise.statement);
+}
