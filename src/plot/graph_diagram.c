@@ -208,7 +208,9 @@ static void lay_out_again(lathe_graph_diagram *diagram, const lathe_graph_pane *
     if (costs[best] < held || !before->boxes) {
         lathe_graph_diagram_free(diagram);
         *diagram = tries[best];
-        wire_up(diagram, &pane->scene, true);
+        /* A forming graph stays spread out, which leaves room for the edges to come. */
+        if (!pane->scene.view->graph.forming)
+            wire_up(diagram, &pane->scene, true);
     } else {
         lathe_graph_diagram_free(&tries[best]);
     }
@@ -224,8 +226,8 @@ bool lathe_graph_diagram_fit(lathe_graph_diagram *diagram, const lathe_graph_pan
         lathe_graph_diagram_free(diagram);
     if (!diagram->layer || just_formed || !has_wires_of(board, scene)) {
         wire_up(diagram, scene, false);
-        bool strained =
-            board->lost || strain_of(diagram, scene) > diagram->strain + 1 + scene->found / 6;
+        bool strained = !board->boxes || board->lost ||
+                        strain_of(diagram, scene) > diagram->strain + 1 + scene->found / 6;
         diagram->complaints = strained ? diagram->complaints + 1 : 0;
         if (!board->boxes || just_formed || diagram->complaints > (forming ? PATIENCE : 0))
             lay_out_again(diagram, pane);

@@ -27,9 +27,9 @@ const char *lathe_inspector_help(lathe_screen *screen);
 
 /* Cuts each graph where the screen's threshold now stands, pending or not. */
 void lathe_inspector_cut(lathe_screen *screen);
-/* Draws what goes with a pane's selection: beside it, under it, or in the settings' place, as room
- * allows. Returns what is left of `box` for the pane. `leads`: it has the screen's width. */
-lathe_box lathe_inspector_draw(lathe_screen *screen, lathe_pane *pane, lathe_cells *cells,
-                               lathe_box box, bool leads);
+/* Draws a pane, and what goes with its selection: beside it or under it if the pane is `alone` in
+ * its row and there is room, and else in the settings' place. */
+void lathe_inspector_draw(lathe_screen *screen, lathe_pane *pane, lathe_cells *cells, lathe_box box,
+                          bool alone);
 
 #endif

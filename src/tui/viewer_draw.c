@@ -109,13 +109,6 @@ void lathe_viewer_draw_pane(lathe_screen *screen, lathe_pane *pane, lathe_cells 
     }
 }
 
-/* A pane with what goes with its selection. */
-static void draw_pane(lathe_screen *screen, lathe_pane *pane, lathe_cells *cells, lathe_box box,
-                      bool alone) {
-    lathe_viewer_draw_pane(screen, pane, cells,
-                           lathe_inspector_draw(screen, pane, cells, box, alone), alone);
-}
-
 /* The overview's first graph, which cannot be read in a small pane; or NULL. */
 static lathe_pane *leading_graph(const lathe_viewer *viewer) {
     for (size_t i = 0; !viewer->tab && i < viewer->count; i++)
@@ -162,11 +155,12 @@ static bool draw_under_graph(lathe_screen *screen, lathe_pane *graph, lathe_cell
     int count = choose_panes(viewer, graph,
                              lathe_between(box.width / (LEAST_COLUMNS + 10), 1, MOST_PANES), panes);
     count = low ? 0 : count;
-    draw_pane(screen, graph, cells,
-              lathe_box_split_top(&box, count ? box.height - ROOMY_ROWS + 1 : box.height), true);
+    lathe_inspector_draw(
+        screen, graph, cells,
+        lathe_box_split_top(&box, count ? box.height - ROOMY_ROWS + 1 : box.height), true);
     for (int i = 0; i < count; i++)
-        draw_pane(screen, panes[i], cells,
-                  lathe_box_split_left(&box, (box.width - 1) / (count - i) + 1), false);
+        lathe_inspector_draw(screen, panes[i], cells,
+                             lathe_box_split_left(&box, (box.width - 1) / (count - i) + 1), false);
     return true;
 }
 
@@ -192,8 +186,8 @@ void lathe_viewer_draw(lathe_screen *screen, lathe_cells *cells, lathe_box box) 
             height = (box.height - last) / (rows - 1) + 1;
         lathe_box row = lathe_box_split_top(&box, height);
         if (count - next > 2 * (rows - 1) + 1)
-            draw_pane(screen, panes[next++], cells, lathe_box_split_left(&row, row.width / 2 + 1),
-                      false);
-        draw_pane(screen, panes[next++], cells, row, count == 1);
+            lathe_inspector_draw(screen, panes[next++], cells,
+                                 lathe_box_split_left(&row, row.width / 2 + 1), false);
+        lathe_inspector_draw(screen, panes[next++], cells, row, count == 1);
     }
 }
