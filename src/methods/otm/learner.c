@@ -111,12 +111,22 @@ static double enter_domain(const lathe_otm_learner *learner, double s) {
     return h;
 }
 
+/* Two columns that fit equally well both ways, such as identical ones, would sit on the saddle
+ * between their two edges and get neither. A millionth tips them towards the table's order. */
+static void break_ties(const lathe_otm_model *model) {
+    int64_t d = model->sample.width;
+    for (int64_t i = 1; i < d; i++)
+        model->f64->scale(i, 1 - 1e-6, model->parameters + i * d, model->parameters + i * d);
+}
+
 static void dagma_step(lathe_otm_learner *learner) {
     lathe_otm_progress *progress = &learner->progress;
     bool linear = !learner->model->shape.hidden;
     int64_t steps = stage_steps(&learner->plan, (int64_t)progress->round);
     progress->h = enter_domain(learner, linear ? 1 - 0.1 * progress->round : 1);
     lathe_otm_descend(learner, pow(0.1, progress->round + !linear), 1, steps);
+    if (linear && progress->step == 0)
+        break_ties(learner->model);
     count_step(progress, steps, STAGES);
 }
 

@@ -107,6 +107,9 @@ void lathe_otm_notears_step(lathe_otm_learner *learner) {
     bool solved;
     if (learner->model->shape.hidden) {
         double h = measure_cycles(learner);
+        /* Adam's jitter makes faint cycles, which pull on the real edges like rho lr^4. At a fixed
+         * rate they would erase the whole graph before rho reached its limit. */
+        learner->rates.lr *= fmin(1, pow(1e3 / progress->rho, 0.25));
         lathe_otm_descend(learner, 1, progress->alpha + progress->rho * h, learner->plan.steps);
         solved = ++progress->step >= (double)learner->plan.steps;
     } else {
