@@ -4,6 +4,7 @@
 #include "plot/png.h"
 #include "run/control.h"
 #include "script/script.h"
+#include "script/user_call.h"
 
 #include <pthread.h>
 
@@ -12,8 +13,8 @@ static bool save_png(const lathe_view *view, const char *path, lathe_error *erro
 }
 
 static void set_up(void) {
-    lathe_engine_services =
-        (lathe_services){save_png, lathe_script_load_task, lathe_script_load_function};
+    lathe_engine_services = (lathe_services){
+        save_png, lathe_script_load_task, lathe_script_load_function, lathe_script_call_function};
     lathe_add_builtin_methods();
 }
 

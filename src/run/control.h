@@ -95,6 +95,9 @@ typedef struct {
     /* Runs a Lua file that defines tasks, and returns the one named. */
     const lathe_task *(*load_task)(const char *path, const char *name, lathe_error *error);
     lathe_function *(*load_function)(const lathe_function_source *source, lathe_error *error);
+    /* Calls the function that a Lua file returns with `argument`, which it frees. */
+    lathe_json *(*call_function)(const lathe_function_source *source, lathe_json *argument,
+                                 lathe_error *error);
 } lathe_services;
 
 extern lathe_services lathe_engine_services;

@@ -106,8 +106,8 @@ static bool prepare(lathe_config *config, lathe_error *error) {
     settle(config, "discrepancy", lathe_json_string(mlp ? "mmd" : "ot"));
     settle(config, "l1", lathe_json_number(mlp ? 0.02 : notears ? 0.1 : 0.03));
     settle(config, "steps", lathe_json_number(mlp ? 500 : 600));
-    if (plug_in)
-        return lathe_refuse(error, "learner: needs dagma or notears");
+    if (plug_in && !lathe_ends_with(learner, ".lua"))
+        return lathe_refuse(error, "learner: needs dagma, notears or a file that ends in .lua");
     if (plug_in && mlp)
         return lathe_refuse(error, "learner: a Lua learner needs model_type=linear");
     return lathe_otm_check_source(config, error) && check_baselines(config, error) &&
@@ -152,13 +152,23 @@ static void run_repeat(lathe_run *run, const lathe_strings *methods, int64_t rep
     lathe_otm_data_free(&data);
 }
 
+/* An edit takes effect before a step. This one lets a fork of a finished run move the threshold and
+ * write the files again, without training. */
+static void take_last_edits(lathe_run *run) {
+    lathe_stage_open(run, "report");
+    if (lathe_stage_enter(run))
+        for (int64_t t; lathe_step(run, 1, &t);)
+            continue;
+    lathe_stage_close(run);
+}
+
 static void run_study(lathe_otm_study *study, const lathe_strings *methods) {
     lathe_run *run = study->run;
     int64_t count = (int64_t)methods->count, refits = lathe_config_int(study->config, "bootstrap");
     int64_t repeats = lathe_json_get_int(study->config->values, "repeats", 1), steps = 0;
     for (int64_t m = 0; m < count; m++)
         steps += lathe_otm_steps_of(study, methods->items[m]);
-    lathe_expect_steps(run, steps * (repeats + refits));
+    lathe_expect_steps(run, steps ? steps * (repeats + refits) + 1 : 0);
     lathe_otm_report_data(study);
     lathe_otm_train_main(study);
     /* A fork may ask for more of these than its parent had. */
@@ -177,6 +187,7 @@ static void run_study(lathe_otm_study *study, const lathe_strings *methods) {
         outcomes[m] = lathe_otm_train(study, methods->items[m], 0);
     for (int64_t repeat = 1; repeat < repeats && goes_on(run); repeat++)
         run_repeat(run, methods, repeat, outcomes + repeat * count);
+    take_last_edits(run);
     if (!lathe_ok(study->context))
         return;
     lathe_otm_follow_edits(study);
@@ -213,7 +224,7 @@ const lathe_task lathe_otm_learn_task = {
     .summary = "learn a causal graph from a table with gaps, and fill them",
     .params = (const lathe_param *const[]){lathe_otm_table_params, model_params, learn_params,
                                            lathe_otm_simulation_params, lathe_otm_out_params, NULL},
-    .views = lathe_otm_views,
+    .views = lathe_otm_learn_views,
     .headline = "n_edges",
     .timings = "seconds",
     .prepare = prepare,
@@ -229,7 +240,7 @@ const lathe_task lathe_otm_compare_task = {
     .summary = "set OTM beside filling the gaps first and learning afterwards",
     .params = (const lathe_param *const[]){lathe_otm_table_params, model_params, compare_params,
                                            lathe_otm_simulation_params, lathe_otm_out_params, NULL},
-    .views = lathe_otm_views,
+    .views = lathe_otm_compare_views,
     .headline = "shd",
     .timings = "seconds",
     .prepare = prepare,

@@ -112,11 +112,11 @@ static double enter_domain(const lathe_otm_learner *learner, double s) {
 }
 
 /* Two columns that fit equally well both ways, such as identical ones, would sit on the saddle
- * between their two edges and get neither. A millionth tips them towards the table's order. */
+ * between their two edges and get neither. A thousandth tips them towards the table's order. */
 static void break_ties(const lathe_otm_model *model) {
     int64_t d = model->sample.width;
     for (int64_t i = 1; i < d; i++)
-        model->f64->scale(i, 1 - 1e-6, model->parameters + i * d, model->parameters + i * d);
+        model->f64->scale(i, 1 - 1e-3, model->parameters + i * d, model->parameters + i * d);
 }
 
 static void dagma_step(lathe_otm_learner *learner) {

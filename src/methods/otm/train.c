@@ -3,6 +3,7 @@
 
 #include "methods/otm/fill.h"
 #include "methods/otm/forbid.h"
+#include "methods/otm/plug_in.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -74,7 +75,7 @@ static lathe_otm_plan plan_of(const lathe_otm_study *study) {
                             lathe_config_int(config, "steps"),
                             lathe_config_is(config, "schedule", "paper"),
                             study->blocked,
-                            NULL,
+                            lathe_otm_call_plug_in,
                             study->run};
 }
 

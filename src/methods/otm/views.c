@@ -27,11 +27,14 @@ static lathe_view *make_weights(const lathe_otm_snapshot *snapshot,
         lathe_strings_add(&view->rows, snapshot->names.items[j]);
         lathe_strings_add(&view->columns, snapshot->names.items[j]);
     }
-    lathe_otm_copy(snapshot->d * snapshot->d, snapshot->weights, lathe_view_grid(view));
+    double *grid = lathe_view_grid(view);
+    for (int64_t i = 0; i < snapshot->d * snapshot->d; i++) /* Adam's jitter would bury the zeros */
+        grid[i] = round(100 * snapshot->weights[i]) / 100 + 0.0;
     lathe_view_label(view, "to", "from");
     view->value.diverging = lathe_config_is(request->config, "model_type", "linear");
     lathe_replace(&view->value.label, view->value.diverging ? "weight" : "strength");
-    lathe_replace(&view->caption, "Before the threshold. An empty tile is forbidden.");
+    lathe_replace(&view->caption,
+                  "Before the threshold, to two decimals. An empty tile is forbidden.");
     return view;
 }
 
@@ -44,7 +47,7 @@ static lathe_view *make_gaps(const lathe_otm_snapshot *snapshot,
                                         (int)lround(100 * fmin(fabs(snapshot->gap_shares[j]), 1))));
     /* Rows are pooled here, because a tile that shows its most extreme value would always be a gap.
      */
-    int64_t pool = (snapshot->rows + 39) / 40;
+    int64_t pool = (snapshot->rows + 99) / 100;
     for (int64_t first = 0; first < snapshot->rows; first += pool)
         lathe_strings_take(&view->columns, lathe_format("%" PRId64, first * snapshot->stride + 1));
     double *share = lathe_view_grid(view);
@@ -144,20 +147,29 @@ static lathe_view *selection(const lathe_inspection *request, lathe_error *error
     return from_snapshot(make_selection, request, error);
 }
 
-const lathe_view_spec lathe_otm_views[] = {
-    {"graph", "Causal graph", .overview = true, .detail = "selection",
-     .actions = lathe_otm_edge_actions, .nudge = "threshold"},
-    {"weights", "Weights", .compute = weights, .detail = "gaps", .actions = lathe_otm_edge_actions},
-    {"fit", "Fit", "fit", "fit", "How far the completed rows are from their reconstructions.",
-     .overview = true},
-    {"edges", "Edges", "n_edges,shd", "count",
-     .caption = "Edges above the threshold, and with a truth the pairs that are wrong (shd)."},
-    {"cycles", "Cycles", "h", "h", "h is 0 once the weights hold no cycle.", .log_y = true},
-    {"imputation", "Imputation error", "rmse", "rmse, in standard deviations",
-     .caption = "Filling with the mean scores about 1."},
-    {"discrepancy", "Discrepancy", "D", "D",
-     .caption = "Between 64 completed rows and their reconstructions."},
-    {"selection", "The selected edge", .compute = selection},
-    {"gaps", "Gaps", .compute = gaps},
-    {0},
-};
+/* clang-format off */
+#define GRAPH_VIEW                                                                                 \
+    {"graph", "Causal graph", .overview = true, .detail = "selection",                             \
+     .actions = lathe_otm_edge_actions, .nudge = "threshold"}
+#define OTHER_VIEWS                                                                                \
+    {"weights", "Weights", .compute = weights, .detail = "gaps",                                   \
+     .actions = lathe_otm_edge_actions},                                                           \
+    {"fit", "Fit", "fit,loss", .overview = true,                                                   \
+     .caption = "How far rows are from their reconstructions; the loss adds the penalties."},      \
+    {"edges", "Edges", "n_edges,shd", "count",                                                     \
+     .caption = "Edges above the threshold, and with a truth the pairs that are wrong (shd)."},    \
+    {"cycles", "Cycles", "h", "h", "h is 0 once the weights hold no cycle.", .log_y = true},       \
+    {"imputation", "Imputation error", "rmse", "rmse, in standard deviations",                     \
+     .caption = "Filling with the mean scores about 1."},                                          \
+    {"discrepancy", "Discrepancy", "D", "D",                                                       \
+     .caption = "Between 64 completed rows and their reconstructions."},                           \
+    {"selection", "The selected edge", .compute = selection},                                      \
+    {"gaps", "Gaps", .compute = gaps}
+/* clang-format on */
+
+const lathe_view_spec lathe_otm_learn_views[] = {GRAPH_VIEW, OTHER_VIEWS, {0}};
+const lathe_view_spec lathe_otm_compare_views[] = {GRAPH_VIEW,
+                                                   {"scores", .title = "Scores"},
+                                                   {"comparison", .title = "Comparison"},
+                                                   OTHER_VIEWS,
+                                                   {0}};
