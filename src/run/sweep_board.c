@@ -43,7 +43,7 @@ static const lathe_json *value_of(const lathe_sweep_point *point, const char *me
 
 /* A steered run is no longer quite the point that its row names. */
 static bool was_steered(const lathe_record *record) {
-    LATHE_JSON_EACH (now, record ? record->config : NULL) {
+    LATHE_JSON_EACH (now, record->config) {
         const lathe_json *start = lathe_json_get(record->start, now->key);
         const lathe_param *param =
             record->task ? lathe_task_param(record->task, now->key, NULL) : NULL;
@@ -169,7 +169,7 @@ static lathe_json *report_entry(const entry *row, size_t rank) {
     for (const lathe_sweep_point *point = row->points; point < row->points + row->count; point++) {
         if (point->record)
             lathe_json_push(runs, lathe_json_string(point->record->id));
-        if (was_steered(point->record))
+        if (point->record && was_steered(point->record))
             lathe_json_set_bool(json, "steered", true);
         if (trouble_of(point))
             lathe_json_set_text(json, "error", trouble_of(point));

@@ -70,14 +70,15 @@ static void take_report(sweep_screen *self, lathe_json *report) {
     lathe_json *views = lathe_sweep_views(report), *list = lathe_json_array();
     LATHE_JSON_EACH (view, views) {
         const char *name = lathe_json_get_text(view, "name", "");
-        lathe_viewer_list(list, name, name, "own", false);
+        lathe_viewer_list(list, name, name, "own", view != views->items[0]);
     }
     lathe_viewer *viewer = self->screen.viewer;
+    bool first = !viewer->count;
     lathe_viewer_arrange(viewer, list);
     for (size_t i = 0; i < viewer->count; i++)
         lathe_pane_fill(viewer->panes[i], lathe_sweep_view(report, viewer->panes[i]->name, NULL),
                         NULL);
-    if (!viewer->tab)
+    if (first)
         viewer->tab = viewer->focus = viewer->panes[0];
     lathe_json_free(list);
     lathe_json_free(views);

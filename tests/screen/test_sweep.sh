@@ -25,6 +25,8 @@ test_from_the_form_to_a_run() {
     contains "$(cat sweep-*-leaderboard.csv)" 2,0.25,4.5,done
     press ']'
     see 'loss by lr'
+    press 1
+    see '[1 overview]' 'loss by lr'
     press c
     see 'compare 2 runs'
 }

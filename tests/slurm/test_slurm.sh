@@ -89,6 +89,22 @@ test_a_preempted_or_warned_job_ends_with_the_same_bits() {
     eventually queue_is_empty
 }
 
+test_lua_submits_and_the_workbench_stops() {
+    # shellcheck source=tests/support/screen.sh
+    . "$ROOT/tests/support/screen.sh"
+    echo 'local space = { lr = { 0.1, 0.2, 0.3 }, steps = 100000, pace = 20 }
+        lathe.sweep("probe.walk", space, { backend = "slurm", name = "study", wait = false })' >submit.lua
+    lathe script submit.lua
+    open_workbench 80 24
+    press S
+    see study
+    press Enter
+    see 'Slurm: 2 running, 1 queued'
+    press X
+    see '3 stopped'
+    eventually queue_is_empty
+}
+
 test_failures_are_reported() {
     refuses 1 'sbatch failed: sbatch: error: invalid partition' sweep probe.walk --backend slurm --partition none
     equal "$(lathe sweeps --json)" '[]'
