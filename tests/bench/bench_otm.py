@@ -10,7 +10,7 @@ from typing import Any
 
 from harness import Row, run_json
 
-SEEDS = (1, 2, 3)
+SEEDS = (1, 2, 3, 4, 5)
 BASELINES = ("mean_impute", "iterative", "forest", "sinkhorn", "missdag")
 
 
@@ -66,10 +66,13 @@ def dagma(build: Path) -> list[Row]:
 
 
 def otm_scaling(build: Path) -> list[Row]:
-    """Each baseline's time is that of a comparison with it, less that of OTM alone."""
+    """Each baseline's time is that of a comparison with it, less that of OTM alone.
+
+    Every method takes 600 steps a stage at every size, as MissDAG runs the learner 30 times.
+    """
     rows = []
     for nodes in (10, 20, 50, 100):
-        world = [f"nodes={nodes}", "rows=500", "missing=0.3", "seed=1"]
+        world = [f"nodes={nodes}", "rows=500", "missing=0.3", "seed=1", "steps=600"]
         own, results = lathe(build, "otm.compare", *world, "baselines=none")
         notes, extra = [f"SHD {results['shd']} (no edges: {results['shd_empty']})"], 0.0
         for name in BASELINES:

@@ -19,8 +19,8 @@ static const lathe_param model_params[] = {
      LATHE_LIVE | LATHE_LOG, "[0,inf)", .automatic = "0.03; 0.02 for mlp; 0.1 for linear notears"},
     {"eta", LATHE_NUMBER, "0.01", "the weight of the discrepancy D", LATHE_LIVE | LATHE_LOG,
      .range = "[0,inf)"},
-    {"lr", LATHE_NUMBER, "0.01", "Adam's step size", LATHE_LIVE | LATHE_LOG, "(0,1]",
-     .smoke = "0.05", .paper = "2e-4"},
+    {"lr", LATHE_NUMBER, NULL, "Adam's step size", LATHE_LIVE | LATHE_LOG, "(0,1]",
+     .automatic = "0.01; down to 0.003 past 15 columns", .smoke = "0.05", .paper = "2e-4"},
     {"forbid_edges", LATHE_TEXT, NULL, "edges held at zero, such as Ozone->Wind,*->Month",
      .flags = LATHE_LIVE},
     {"allow_edges", LATHE_TEXT, NULL, "exceptions to forbid and forbid_edges", .flags = LATHE_LIVE},
@@ -33,7 +33,8 @@ static const lathe_param model_params[] = {
     {"discrepancy", LATHE_CHOICE, NULL, "D, between completed rows and their reconstructions",
      .choices = "ot,mmd,none", .automatic = "ot; mmd for mlp"},
     {"steps", LATHE_INTEGER, NULL, "Adam steps in each of the learner's stages", LATHE_FRESH,
-     "[1,1000000000]", .automatic = "600; 500 for mlp", .smoke = "50", .paper = "5000"},
+     "[1,1000000000]", .automatic = "600, up to 2000 past 15 columns; 500 for mlp", .smoke = "50",
+     .paper = "5000"},
     {"hidden", LATHE_INTEGER, NULL, "units in each column's mlp", LATHE_FRESH, "[1,10000]",
      .automatic = "10; the columns' count under schedule=paper"},
     {"schedule", LATHE_CHOICE, "short", "paper: a fixed lr, more momentum, a longer last stage",
@@ -105,7 +106,8 @@ static bool prepare(lathe_config *config, lathe_error *error) {
     bool mlp = lathe_config_is(config, "model_type", "mlp");
     settle(config, "discrepancy", lathe_json_string(mlp ? "mmd" : "ot"));
     settle(config, "l1", lathe_json_number(mlp ? 0.02 : notears ? 0.1 : 0.03));
-    settle(config, "steps", lathe_json_number(mlp ? 500 : 600));
+    if (mlp)
+        settle(config, "steps", lathe_json_number(500));
     if (plug_in && !lathe_ends_with(learner, ".lua"))
         return lathe_refuse(error, "learner: needs dagma, notears or a file that ends in .lua");
     if (plug_in && mlp)

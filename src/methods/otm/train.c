@@ -67,16 +67,32 @@ void lathe_otm_graph_of(const lathe_otm_study *study, const double *weights, dou
 
 /* The learner. */
 
+/* How many times finer than 600 steps at 0.01 linear DAGMA goes, unless `steps` is given. That pace
+ * finds the reference package's graphs on ten columns, but adds wrong edges on fifty with a few
+ * parents each. Past 150 columns steps grow so dear that it returns to the short schedule. */
+static double fineness(const lathe_otm_study *study) {
+    double d = (double)study->data->d;
+    if (lathe_config_has(study->config, "steps") ||
+        !lathe_config_is(study->config, "learner", "dagma"))
+        return 1;
+    return fmax(fmin(fmin(d / 15, 500 / d), 10 / 3.), 1);
+}
+
+static double rate_of(const lathe_otm_study *study) {
+    return lathe_json_get_number(study->config->values, "lr", 0.01 / fineness(study));
+}
+
 static lathe_otm_plan plan_of(const lathe_otm_study *study) {
     const lathe_config *config = study->config;
-    return (lathe_otm_plan){lathe_config_is(config, "learner", "dagma")     ? LATHE_OTM_DAGMA
-                            : lathe_config_is(config, "learner", "notears") ? LATHE_OTM_NOTEARS
-                                                                            : LATHE_OTM_PLUG_IN,
-                            lathe_config_int(config, "steps"),
-                            lathe_config_is(config, "schedule", "paper"),
-                            study->blocked,
-                            lathe_otm_call_plug_in,
-                            study->run};
+    return (lathe_otm_plan){
+        lathe_config_is(config, "learner", "dagma")     ? LATHE_OTM_DAGMA
+        : lathe_config_is(config, "learner", "notears") ? LATHE_OTM_NOTEARS
+                                                        : LATHE_OTM_PLUG_IN,
+        lathe_json_get_int(config->values, "steps", llround(600 * fineness(study))),
+        lathe_config_is(config, "schedule", "paper"),
+        study->blocked,
+        lathe_otm_call_plug_in,
+        study->run};
 }
 
 static lathe_otm_shape shape_of(const lathe_otm_study *study) {
@@ -125,8 +141,7 @@ static lathe_otm_learner *fit(lathe_otm_study *study, const char *stage, lathe_o
                                                                   : INT64_MAX,
                                   &t);) {
             lathe_rng rng = lathe_random_at(run, "draws", lathe_otm_learner_draws(learner, t));
-            lathe_otm_rates rates = {lathe_config_number(config, "lr"),
-                                     lathe_config_number(config, "l1"),
+            lathe_otm_rates rates = {rate_of(study), lathe_config_number(config, "l1"),
                                      lathe_config_number(config, "eta")};
             lathe_otm_learner_step(learner, rates, &rng);
             if (watched)
@@ -145,6 +160,8 @@ void lathe_otm_train_main(lathe_otm_study *study) {
     const lathe_otm_data *data = study->data;
     if (!apply_edits(study, &study->context->error) || !lathe_otm_watch_start(study))
         return;
+    lathe_settled(study->run, "steps", (double)plan_of(study).steps);
+    lathe_settled(study->run, "lr", rate_of(study));
     if (shape_of(study).hidden)
         lathe_settled(study->run, "hidden", (double)shape_of(study).hidden);
     lathe_arena_mark mark = lathe_arena_here(&study->context->arena);
@@ -200,8 +217,8 @@ static void run_filler(lathe_otm_study *study, lathe_otm_filler_kind kind,
     lathe_run *run = study->run;
     lathe_otm_sample sample = whole_sample(study->data);
     lathe_rng rng = lathe_random(run, "start");
-    lathe_otm_filler *filler = lathe_otm_filler_new(
-        study->context, kind, sample, 4 * lathe_config_int(study->config, "steps"), &rng);
+    lathe_otm_filler *filler =
+        lathe_otm_filler_new(study->context, kind, sample, 4 * plan_of(study).steps, &rng);
     if (!filler)
         return;
     lathe_stage_open(run, "fill");
