@@ -15,7 +15,7 @@ enum {
     BENT_ARROW = 30,
     LOST = 900,
 };
-enum { RESCUES = 3, EFFORT = 200000 /* states searched while settling */ };
+enum { RESCUES = 3, ROUNDS = 2, EFFORT = 200000 /* states searched while settling */ };
 enum { LEVEL = 1, UPRIGHT = 2, TAKEN = LEVEL | UPRIGHT }; /* how a cell is used */
 
 static const int step_x[] = {1, 0, -1, 0}, step_y[] = {0, 1, 0, -1};
@@ -341,7 +341,8 @@ void lathe_board_route(lathe_board *board, bool settling) {
     }
     if (settling)
         settle(&r, order);
-    board->lost = lay_all(&r, order);
+    for (int i = 0; i < ROUNDS; i++)
+        board->lost = lay_all(&r, order);
     tally(&r);
     free(order);
     free(r.used);

@@ -24,11 +24,21 @@ static lathe_json *edge_cursor(const lathe_view *view, size_t from, size_t to) {
     lathe_json_set_text(cursor, "to_name", graph->nodes[to].name);
     lathe_json_set_number(cursor, "weight", 0);
     lathe_json_set_text(cursor, "verdict", "absent");
-    for (size_t i = 0; i < graph->edge_count; i++)
-        if (graph->edges[i].from == from && graph->edges[i].to == to && graph->edges[i].weight != 0)
-            lathe_json_set_number(cursor, "weight", graph->edges[i].weight);
+    /* A verdict depends only on the edges between the two nodes, so the rest need no sorting. */
+    lathe_view pair = {.graph = *graph};
+    pair.graph.edges = NULL;
+    pair.graph.edge_count = 0;
+    for (size_t i = 0; i < graph->edge_count; i++) {
+        lathe_view_edge edge = graph->edges[i];
+        bool forward = edge.from == from && edge.to == to;
+        if (forward || (edge.from == to && edge.to == from))
+            *lathe_view_add_edge(&pair, 0, 0, 0) = edge;
+        if (forward && edge.weight != 0)
+            lathe_json_set_number(cursor, "weight", edge.weight);
+    }
     size_t count;
-    lathe_view_edge *edges = lathe_view_edges(view, &count);
+    lathe_view_edge *edges = lathe_view_edges(&pair, &count);
+    free(pair.graph.edges);
     for (size_t i = 0; i < count; i++)
         if (edges[i].from == from && edges[i].to == to)
             lathe_json_set_text(cursor, "verdict", lathe_edge_verdict_name(edges[i].verdict));

@@ -286,7 +286,7 @@ TEST(a_large_graph_shows_a_neighbourhood_or_a_matrix) {
     draw(view, 50, 19, look, "no children");
     lathe_graph_move(&look, view, -1, 0);
     lathe_graph_move(&look, view, -1, 0);
-    draw(view, 50, 19, look, "│gene8│━");
+    draw(view, 50, 19, look, "no parents │gene8│");
     look.variant = LATHE_GRAPH_MATRIX;
     draw(view, 50, 19, look, "gene8   8");
     lathe_graph_move(&look, view, 1000, 0);
