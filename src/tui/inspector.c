@@ -47,18 +47,14 @@ lathe_pane *lathe_pane_detail(const lathe_viewer *viewer, const lathe_pane *pane
     return detail == pane ? NULL : detail;
 }
 
-/* Several views may share a detail, and then the one that is shown has the say. */
+/* Several views may share a detail, and then the one with the focus has the say. */
 static lathe_json *cursor_for(const lathe_viewer *viewer, const lathe_pane *pane) {
+    if (lathe_pane_detail(viewer, viewer->focus) == pane)
+        return lathe_pane_selection(viewer->focus);
     lathe_json *cursor = NULL;
-    for (size_t i = 0; i < viewer->count; i++) {
-        const lathe_pane *master = viewer->panes[i];
-        lathe_json *its =
-            lathe_pane_detail(viewer, master) == pane ? lathe_pane_selection(master) : NULL;
-        if (its && (!cursor || master == viewer->focus))
-            lathe_json_replace(&cursor, its);
-        else
-            lathe_json_free(its);
-    }
+    for (size_t i = 0; !cursor && i < viewer->count; i++)
+        if (lathe_pane_detail(viewer, viewer->panes[i]) == pane)
+            cursor = lathe_pane_selection(viewer->panes[i]);
     bool own = shows(pane, LATHE_VIEW_HEATMAP) && !spec_of(viewer, pane)->detail;
     return !cursor && own ? lathe_pane_selection(pane) : cursor;
 }

@@ -1,4 +1,4 @@
-"""Panning a plot of a million points, against the time of one frame at 60 Hz."""
+"""Panning a plot of a million points, and drawing graphs, against the time of one frame at 60 Hz."""
 
 from pathlib import Path
 
@@ -20,4 +20,12 @@ def plot_pan(build: Path) -> list[Row]:
     ]
 
 
-BENCHMARKS = {"plot-pan": plot_pan}
+def graph_frame(build: Path) -> list[Row]:
+    seconds = run_json([build / "tests/bench/graph_frame"], threads=1)
+    return [
+        Row("graph-frame", 1, value, "a 16 ms frame", FRAME_SECONDS, note=case)
+        for case, value in seconds.items()
+    ]
+
+
+BENCHMARKS = {"plot-pan": plot_pan, "graph-frame": graph_frame}

@@ -100,7 +100,9 @@ test_rows_and_bars_have_details_and_actions() {
     see 'fruit40 is chosen, and fruit2 is kept' 'x actions'
     press x Down Enter
     see 'none is kept'
-    press 3 / fruit33 Enter
+    press 3
+    see █ "the - - is chosen"
+    press / fruit33 Enter
     see 'the bar fruit33 is chosen'
     equal "$(screen | grep -c fruit33)" 2
 }
