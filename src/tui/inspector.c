@@ -385,8 +385,8 @@ const lathe_handler lathe_inspector_handlers[] = {
     {"variant", next_variant, needs_graph, 0},
     {"tidy", lay_out_afresh, needs_graph, 0},
     {"filter", find, needs_names, 0},
-    {"lower", nudge, needs_nudged_key, -1},
-    {"raise", nudge, needs_nudged_key, 1},
+    {"nudge_down", nudge, needs_nudged_key, -1},
+    {"nudge_up", nudge, needs_nudged_key, 1},
     {"act", act, needs_action, 0},
     {0},
 };
@@ -407,7 +407,7 @@ void lathe_inspector_footer(lathe_screen *screen, lathe_buffer *spec) {
     else if (!screen->in_viewer && lathe_pane_shows_graph(pane))
         lathe_buffer_add(spec, "next_pane=graph,");
     if (key)
-        lathe_buffer_format(spec, "lower+raise=%s,", key->name);
+        lathe_buffer_format(spec, "nudge_down+nudge_up=%s,", key->name);
     if (!graph)
         return;
     bool whole = pane->options.graph.memory->shown == LATHE_GRAPH_LAYERS;
