@@ -176,10 +176,8 @@ test_forks_sweeps_and_candidates_pay_but_replays_do_not() {
     equal "$(steps)" $((225 + 2 * (6 + 12)))
     refuses 2 'would overspend' run dp.plan preset=smoke epsilon=20 ledger=book
     equal "$(steps)" 261
-    if lathe sweep --help >/dev/null 2>&1; then
-        lathe sweep dp.train steps=5 lr=0.5,1 ledger=book >/dev/null 2>&1
-        equal "$(steps)" 271
-    fi
+    lathe sweep dp.train steps=5 lr=0.5,1 ledger=book >/dev/null 2>&1
+    equal "$(steps)" 271
 }
 
 test_a_crash_forfeits_a_block_and_a_stop_gives_it_back() {
@@ -198,6 +196,16 @@ test_a_crash_forfeits_a_block_and_a_stop_gives_it_back() {
     lathe steer live pace=0 >/dev/null
     wait $!
     holds "$(jq -s 'map(.steps) | add' book)" ". == 2000 and . > $(field live .results.steps)"
+}
+
+test_an_edit_that_the_ledger_cannot_pay_for_stops_the_run() {
+    launch live run dp.train sigma=5 epsilon=50 steps=200 ledger=book ledger_epsilon=3 pace=5
+    eventually reached live 2
+    lathe steer live sigma=1.5 pace=0 >/dev/null
+    wait "$owner"
+    holds "$(cat live.out)" '.results.steps < 200 and .results.ledger_spent <= 3 and any(.warnings[]; contains("overspend the ledger"))'
+    equal "$(jq -s 'map(.steps) | add' book)" "$(field live .results.steps)"
+    holds "$(lathe replay live --json 2>/dev/null)" .identical
 }
 
 test_a_damaged_ledger_never_forgets() {
