@@ -1,0 +1,451 @@
+#include "methods/protogate/training.h"
+
+#include "base/clock.h"
+#include "learn/metrics.h"
+#include "learn/neighbours.h"
+#include "methods/protogate/soft_sort.h"
+#include "methods/protogate/views.h"
+#include "tensor/kernels.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { EPOCHS_A_CHECK = 50, LOSS_POINTS = 400, SCORE_POINTS = 80, MOST_COMPARED = 1024 };
+
+/* The defaults come first, and so win ties. */
+static const double TUNED_LAMBDAS[] = {2e-4, 1e-4, 4e-4, 6e-4};
+static const int64_t TUNED_KS[] = {3, 5, 4, 2, 1};
+
+/* The best weights so far, by the loss on the validation rows. Its terms are kept apart so that it
+ * can be weighed again after an edit to a lambda. All doubles, to be kept as one array. */
+typedef struct {
+    lathe_protogate_terms terms;
+    double tau, sigma, k; /* under which it was measured; 0 until there is one */
+    double step;
+} record;
+
+/* One stage of training. */
+typedef struct {
+    lathe_protogate_fitting *fitting;
+    lathe_split_rows rows; /* of the model's: `test` are for validation */
+    lathe_protogate_stepper stepper;
+    lathe_state weights, best; /* the model's arrays, and copies of them */
+    record record;
+    double next_show; /* by the clock */
+} training;
+
+static lathe_protogate_settings settings_of(const lathe_protogate_fitting *fitting) {
+    const lathe_config *config = fitting->config;
+    const double *tuned = fitting->tuned;
+    return (lathe_protogate_settings){
+        .lr = lathe_config_number(config, "lr"),
+        .tau = lathe_config_number(config, "tau"),
+        .sigma = lathe_config_number(config, "sigma"),
+        .lambda_global = tuned[0] > 0 ? tuned[0] : lathe_config_number(config, "lambda_global"),
+        .lambda_local = lathe_config_number(config, "lambda_local"),
+        .k = tuned[1] > 0 ? (int64_t)tuned[1] : lathe_config_int(config, "k")};
+}
+
+/* Each class gives its share, to within a row, and keeps at least one row. */
+static void hold_out_by_class(lathe_split_rows *split, const lathe_protogate_samples *train,
+                              double fraction, lathe_rng rng) {
+    lathe_rows order = lathe_rows_range(0, train->count);
+    bool *held = lathe_alloc((size_t)train->count, sizeof(bool));
+    lathe_rng_permutation(&rng, order.items, order.count);
+    double owed = 0.5;
+    for (int64_t c = 0; c < (int64_t)train->classes.count; c++) {
+        int64_t left = 0;
+        for (int64_t i = 0; i < train->count; i++)
+            left += train->labels[i] == c;
+        owed += fraction * (double)left;
+        for (int64_t i = 0; i < train->count && owed >= 1 && left > 1; i++)
+            if (train->labels[order.items[i]] == c) {
+                held[order.items[i]] = true;
+                owed--;
+                left--;
+            }
+    }
+    *split = (lathe_split_rows){lathe_rows_range(0, train->count), order};
+    split->train.count = split->test.count = 0;
+    for (int64_t i = 0; i < train->count; i++) {
+        lathe_rows *side = held[i] ? &split->test : &split->train;
+        side->items[side->count++] = i;
+    }
+    free(held);
+}
+
+static bool hold_out(lathe_protogate_fitting *fitting, lathe_split_rows *split, double fraction) {
+    const lathe_protogate_samples *train = &fitting->model.train;
+    lathe_error *error = lathe_run_error(fitting->run);
+    uint64_t seed = (uint64_t)lathe_config_int(fitting->config, "split_seed");
+    lathe_rows all = lathe_rows_range(0, train->count);
+    if (train->groups)
+        lathe_split_holdout(split, all, train->groups, fraction, seed, error);
+    else
+        hold_out_by_class(split, train, fraction, lathe_rng_seeded(seed, "validation"));
+    free(all.items);
+    if (fraction > 0 && !split->test.count)
+        lathe_refuse(error,
+                     "val_fraction: %g of %" PRId64 " training rows leaves none to validate on",
+                     fraction, train->count);
+    return !error->code;
+}
+
+/* Copies of some of the model's rows, masked by its present network, in the context's arena. `open`
+ * may be NULL; else it gets their mean expected number of open gates. */
+static lathe_protogate_rows gather(lathe_protogate_fitting *fitting, lathe_rows rows,
+                                   int64_t **labels, double *open) {
+    lathe_context *context = lathe_run_context(fitting->run);
+    const lathe_protogate_model *model = &fitting->model;
+    int64_t width = model->train.width, size = rows.count * width;
+    float *z = lathe_protogate_zeros(&context->arena, 3 * size, sizeof(float), &context->error);
+    *labels = lathe_protogate_zeros(&context->arena, rows.count, sizeof(int64_t), &context->error);
+    if (!z || !*labels)
+        return (lathe_protogate_rows){0};
+    lathe_protogate_rows part = {rows.count, z, z + size, z + 2 * size};
+    for (int64_t i = 0; i < rows.count; i++) {
+        memcpy(z + i * width, model->prototypes.z + rows.items[i] * width,
+               (size_t)width * sizeof(float));
+        (*labels)[i] = model->train.labels[rows.items[i]];
+    }
+    double sum =
+        lathe_protogate_mask(&model->network, &part, open ? settings_of(fitting).sigma : 0);
+    if (open)
+        *open = sum / (double)rows.count;
+    return part;
+}
+
+/* Evenly spaced, because the soft sort's cost grows with the square of its prototypes. */
+static lathe_rows thinned(lathe_rows rows) {
+    lathe_rows some = lathe_rows_range(0, rows.count < MOST_COMPARED ? rows.count : MOST_COMPARED);
+    for (int64_t i = 0; i < some.count; i++)
+        some.items[i] = rows.items[i * rows.count / some.count];
+    return some;
+}
+
+static double prototype_loss(lathe_protogate_fitting *fitting, lathe_protogate_rows queries,
+                             const int64_t *labels, lathe_rows prototypes) {
+    const lathe_kernels *f32 = lathe_kernels_of(LATHE_F32);
+    lathe_protogate_settings settings = settings_of(fitting);
+    int64_t width = fitting->model.train.width, *known_labels;
+    lathe_protogate_rows known = gather(fitting, prototypes, &known_labels, NULL);
+    float *gap = lathe_alloc((size_t)(width + (settings.k + 3) * known.count), sizeof(float));
+    float *r = gap + width;
+    lathe_protogate_sort sort = {known.count, settings.k, settings.tau, known_labels,
+                                 r + known.count};
+    double sum = 0;
+    for (int64_t q = 0; q < queries.count && lathe_ok(lathe_run_context(fitting->run)); q++) {
+        for (int64_t j = 0; j < known.count; j++) {
+            f32->sub(width, queries.masked + q * width, 1, known.masked + j * width, 1, gap);
+            r[j] = -(float)f32->sum_squares(width, gap);
+        }
+        sum += lathe_protogate_sort_loss(&sort, r, labels[q], NULL);
+    }
+    free(gap);
+    return sum / (double)queries.count;
+}
+
+/* The loss without noise, of the queries `rows.test` against the prototypes `rows.train`. */
+static lathe_protogate_terms measure(lathe_protogate_fitting *fitting, lathe_split_rows rows) {
+    lathe_context *context = lathe_run_context(fitting->run);
+    const lathe_protogate_model *model = &fitting->model;
+    lathe_arena_mark scope = lathe_scope_open(context);
+    lathe_split_rows some = {thinned(rows.train), thinned(rows.test)};
+    lathe_protogate_terms terms = {0};
+    int64_t *labels;
+    lathe_protogate_rows queries = gather(fitting, some.test, &labels, &terms.open);
+    if (queries.count && model->head.parameters.count) {
+        lathe_tensor *x =
+            lathe_protogate_matrix(context, queries.masked, queries.count, model->train.width);
+        terms.prediction = lathe_tensor_item(
+            context, lathe_protogate_cross_entropy(context, &model->head, x, labels));
+    } else if (queries.count) {
+        terms.prediction = prototype_loss(fitting, queries, labels, some.train);
+    }
+    for (const float *w = model->network.w1; w < model->network.w2; w++)
+        terms.weights += fabsf(*w);
+    lathe_split_free(&some);
+    lathe_scope_close(context, scope);
+    return terms;
+}
+
+double lathe_protogate_final_loss(lathe_protogate_fitting *fitting) {
+    lathe_rows all = lathe_rows_range(0, fitting->model.train.count);
+    lathe_protogate_settings settings = settings_of(fitting);
+    lathe_protogate_terms terms = measure(fitting, (lathe_split_rows){all, all});
+    free(all.items);
+    return lathe_config_is(fitting->config, "gates", "off")
+               ? terms.prediction
+               : lathe_protogate_total(terms, &settings);
+}
+
+static void copy_state(const lathe_state *to, const lathe_state *from) {
+    for (size_t i = 0; i < to->count; i++)
+        memcpy(to->items[i].array.data, from->items[i].array.data,
+               lathe_array_bytes(&to->items[i].array));
+}
+
+static void validate(training *self, int64_t step) {
+    lathe_protogate_settings now = settings_of(self->fitting);
+    const record *best = &self->record;
+    lathe_protogate_terms terms = measure(self->fitting, self->rows);
+    double loss = lathe_protogate_total(terms, &now);
+    lathe_log_series(self->fitting->run, "loss_validation", loss);
+    bool comparable = best->tau == now.tau && best->sigma == now.sigma && best->k == (double)now.k;
+    if (comparable && !(loss < lathe_protogate_total(best->terms, &now)))
+        return;
+    self->record = (record){terms, now.tau, now.sigma, (double)now.k, (double)step + 1};
+    copy_state(&self->best, &self->weights);
+}
+
+static bool has_test(const lathe_protogate_fitting *fitting) {
+    const lathe_protogate_trial *trial = fitting->trial;
+    return trial->asked != trial->known || trial->fold;
+}
+
+static void answer(lathe_protogate_fitting *fitting) {
+    lathe_protogate_model *model = &fitting->model;
+    lathe_protogate_settings settings = settings_of(fitting);
+    model->k = settings.k;
+    fitting->trial->lambda_global = settings.lambda_global;
+    lathe_protogate_model_refresh(model);
+    lathe_protogate_trial_answer(lathe_run_context(fitting->run), fitting->trial, model,
+                                 has_test(fitting) ? &fitting->tested : &model->prototypes);
+}
+
+/* Steps between looks at the trial, by shapes alone, so that looking is a small part of the work.
+ */
+static int64_t steps_a_look(const training *self, int64_t steps) {
+    const lathe_protogate_fitting *fitting = self->fitting;
+    double hidden = (double)fitting->model.network.stride, batch = (double)self->stepper.batch;
+    double known = (double)fitting->model.train.count;
+    double asked = (double)fitting->trial->rows.test.count;
+    double look = (known + asked) * (2 * hidden + 150) + 8 * known * asked;
+    return (int64_t)ceil(
+        fmax((double)steps / SCORE_POINTS, 10 * look / batch / (5 * hidden + 250)));
+}
+
+static void watch(training *self, int64_t step, int64_t steps) {
+    lathe_protogate_fitting *fitting = self->fitting;
+    lathe_run *run = fitting->run;
+    double start = lathe_clock();
+    bool logs = step % steps_a_look(self, steps) == 0 || step + 1 == steps;
+    bool shows = start >= self->next_show && lathe_show_due(run);
+    if (!logs && !shows)
+        return;
+    answer(fitting);
+    const double *scores = fitting->trial->scores;
+    if (logs)
+        lathe_log_series(run, "mean_selected", scores[LATHE_PROTOGATE_SELECTED]);
+    if (logs && has_test(fitting) && !isnan(scores[LATHE_PROTOGATE_BALANCED]))
+        lathe_log_series(run, "balanced_accuracy", scores[LATHE_PROTOGATE_BALANCED]);
+    if (shows && lathe_ok(lathe_run_context(run))) {
+        lathe_protogate_explain(fitting->trial, &fitting->model);
+        lathe_protogate_show_samples(run, (lathe_protogate_trials){fitting->trial, 1}, step + 1);
+        self->next_show = start + fmin(15 * (lathe_clock() - start), 5);
+    }
+}
+
+static void take_step(training *self, int64_t step, int64_t steps) {
+    lathe_protogate_fitting *fitting = self->fitting;
+    lathe_run *run = fitting->run;
+    lathe_protogate_settings settings = settings_of(fitting);
+    lathe_rng rng = lathe_random(run, "batch");
+    if (fitting->model.head.parameters.count)
+        lathe_protogate_step_with_head(lathe_run_context(run), &self->stepper, &fitting->model.head,
+                                       &settings, &rng);
+    else
+        lathe_protogate_step(&self->stepper, &settings, &rng);
+    lathe_protogate_terms terms = self->stepper.terms;
+    double loss = lathe_protogate_total(terms, &settings);
+    bool last = step + 1 == steps;
+    if (last || step % (steps / LOSS_POINTS + 1) == 0 || !isfinite(loss)) {
+        lathe_log_series(run, "loss", loss);
+        lathe_log_series(run, "loss_prediction", terms.prediction);
+        lathe_log_series(run, "loss_global", settings.lambda_global * terms.weights);
+        lathe_log_series(run, "loss_local", settings.lambda_local * terms.open);
+    }
+    int64_t epoch = (self->rows.train.count - 1) / self->stepper.batch + 1;
+    if (self->best.count && (last || (step + 1) % (EPOCHS_A_CHECK * epoch) == 0))
+        validate(self, step);
+    watch(self, step, steps);
+}
+
+static void keep_best(training *self) {
+    lathe_run *run = self->fitting->run;
+    lathe_context *context = lathe_run_context(run);
+    for (size_t i = 0; i < self->weights.count; i++) {
+        lathe_array copy = self->weights.items[i].array;
+        char *name = lathe_format("best.%s", self->weights.items[i].name);
+        copy.data = lathe_protogate_zeros(&context->arena, lathe_array_count(&copy), sizeof(float),
+                                          &context->error);
+        lathe_state_add(&self->best, name, copy);
+        free(name);
+    }
+    lathe_keep_state(run, &self->best);
+    lathe_keep(run, "record",
+               lathe_vector(LATHE_F64, &self->record, sizeof(record) / sizeof(double)));
+}
+
+static void run_loop(training *self) {
+    lathe_protogate_fitting *fitting = self->fitting;
+    lathe_protogate_model *model = &fitting->model;
+    lathe_run *run = fitting->run;
+    lathe_context *context = lathe_run_context(run);
+    const lathe_config *config = fitting->config;
+    lathe_arena_mark scope = lathe_scope_open(context);
+    lathe_protogate_stepper_make(&self->stepper, &model->network, model->prototypes.z,
+                                 model->train.labels, self->rows.train.items,
+                                 self->rows.train.count, lathe_config_int(config, "batch"),
+                                 &context->arena, &context->error);
+    if (lathe_config_number(config, "val_fraction") > 0)
+        keep_best(self);
+    for (int64_t t; lathe_step(run, lathe_config_int(config, "steps"), &t);)
+        take_step(self, t, lathe_config_int(config, "steps"));
+    if (self->record.step > 0 && lathe_ok(context)) {
+        copy_state(&self->weights, &self->best);
+        lathe_log(run, "kept the weights of step %.0f, which had the lowest validation loss",
+                  self->record.step);
+    }
+    lathe_state_free(&self->best);
+    lathe_scope_close(context, scope);
+}
+
+/* Gives the model first weights, and lists them. */
+static lathe_state start_weights(lathe_protogate_fitting *fitting) {
+    lathe_protogate_model *model = &fitting->model;
+    lathe_rng rng = lathe_random(fitting->run, "weights");
+    lathe_state weights = {0};
+    lathe_protogate_network_start(&model->network, &rng);
+    lathe_state_add(&weights, "network",
+                    lathe_vector(LATHE_F32, model->network.w1, model->network.size));
+    lathe_parameters_free(&model->head.parameters);
+    model->head = (lathe_protogate_classifier){0};
+    if (lathe_config_is(fitting->config, "head", "mlp"))
+        lathe_protogate_classifier_make(lathe_run_context(fitting->run), &model->head,
+                                        model->train.width, (int64_t)model->train.classes.count,
+                                        &rng);
+    const lathe_state *head = &model->head.parameters.state;
+    for (size_t i = 0; i < head->count; i++)
+        lathe_state_add(&weights, head->items[i].name, head->items[i].array);
+    return weights;
+}
+
+/* The balanced accuracy on the validation rows under each of TUNED_KS. */
+static void score_ks(lathe_protogate_fitting *fitting, lathe_split_rows rows, double *scores) {
+    lathe_context *context = lathe_run_context(fitting->run);
+    const lathe_protogate_model *model = &fitting->model;
+    lathe_arena_mark scope = lathe_scope_open(context);
+    int64_t *labels, *truth, width = model->train.width;
+    lathe_protogate_rows known = gather(fitting, rows.train, &labels, NULL);
+    lathe_protogate_rows asked = gather(fitting, rows.test, &truth, NULL);
+    int64_t most = known.count < 5 ? known.count : 5;
+    lathe_protogate_answers found;
+    if (lathe_protogate_answers_make(&found, asked.count, 1, &context->arena, &context->error))
+        lathe_neighbours_find(&(lathe_neighbour_search){width, known.masked, asked.masked,
+                                                        known.count, asked.count, most, false,
+                                                        context->cancel},
+                              found.nearest, found.distances);
+    for (size_t n = 0; n < LATHE_COUNT(TUNED_KS) && lathe_ok(context); n++) {
+        int64_t k = TUNED_KS[n] < most ? TUNED_KS[n] : most;
+        for (int64_t i = 0; i < asked.count; i++)
+            found.predicted[i] =
+                model->head.parameters.count
+                    ? lathe_protogate_classify(context, &model->head, asked.masked + i * width,
+                                               width, NULL)
+                    : lathe_neighbours_vote(labels, found.nearest + i * most, k, NULL);
+        scores[n] = lathe_balanced_accuracy(truth, found.predicted, asked.count,
+                                            (int64_t)model->train.classes.count);
+    }
+    lathe_scope_close(context, scope);
+}
+
+/* Trains in the stage that is open. Its outputs are the weights or, for tuning, `scores`. */
+static void train_stage(lathe_protogate_fitting *fitting, lathe_split_rows rows, double *scores) {
+    lathe_run *run = fitting->run;
+    training self = {.fitting = fitting, .rows = rows, .weights = start_weights(fitting)};
+    if (scores)
+        lathe_keep(run, "scores", lathe_vector(LATHE_F64, scores, LATHE_COUNT(TUNED_KS)));
+    else
+        lathe_keep_state(run, &self.weights);
+    if (lathe_stage_enter(run)) {
+        if (scores)
+            lathe_keep_state(run, &self.weights);
+        run_loop(&self);
+        if (scores)
+            score_ks(fitting, rows, scores);
+    }
+    lathe_state_free(&self.weights);
+    lathe_stage_close(run);
+}
+
+/* One training for each lambda_global, and under each, the vote of each k. */
+static void tune(lathe_protogate_fitting *fitting, bool gated) {
+    double fraction = lathe_config_number(fitting->config, "val_fraction");
+    double best = -1, choice[2] = {0};
+    lathe_split_rows rows = {0};
+    size_t lambdas = gated ? LATHE_COUNT(TUNED_LAMBDAS) : 1;
+    hold_out(fitting, &rows, fraction > 0 ? fraction : 0.2);
+    for (size_t l = 0; l < lambdas && !lathe_stopping(fitting->run) && rows.test.count; l++) {
+        double scores[LATHE_COUNT(TUNED_KS)] = {0};
+        fitting->tuned[0] = TUNED_LAMBDAS[l];
+        if (gated) {
+            lathe_stage_open(fitting->run, "tune%zu", l + 1);
+            train_stage(fitting, rows, scores);
+        } else {
+            score_ks(fitting, rows, scores);
+        }
+        for (size_t n = 0; n < LATHE_COUNT(TUNED_KS); n++)
+            if (scores[n] > best + 1e-12) {
+                best = scores[n];
+                choice[0] = TUNED_LAMBDAS[l];
+                choice[1] = (double)TUNED_KS[n];
+            }
+    }
+    memcpy(fitting->tuned, choice, sizeof choice);
+    lathe_log(fitting->run, "chose lambda_global %g and k %g: balanced accuracy %.3f in validation",
+              choice[0], choice[1], best);
+    lathe_split_free(&rows);
+}
+
+static bool prepare(lathe_protogate_fitting *fitting, bool gated, lathe_error *error) {
+    lathe_protogate_model *model = &fitting->model;
+    lathe_protogate_samples tested = {0};
+    const lathe_protogate_trial *trial = fitting->trial;
+    bool ok =
+        lathe_protogate_model_make(model, gated ? lathe_config_int(fitting->config, "hidden") : 1,
+                                   error) &&
+        (!has_test(fitting) ||
+         (lathe_protogate_samples_take(&tested, trial->asked, trial->rows.test, error) &&
+          lathe_protogate_standardise(model, &tested, &fitting->tested, &model->arena, error)));
+    lathe_protogate_samples_free(&tested);
+    if (ok && !gated)
+        lathe_protogate_network_open(&model->network);
+    return ok;
+}
+
+bool lathe_protogate_train(lathe_protogate_fitting *fitting) {
+    lathe_run *run = fitting->run;
+    bool gated = lathe_config_is(fitting->config, "gates", "on");
+    if (!prepare(fitting, gated, lathe_run_error(run)))
+        return false;
+    if (lathe_config_bool(fitting->config, "tune"))
+        tune(fitting, gated);
+    lathe_split_rows rows = {0};
+    if (gated && !lathe_stopping(run) &&
+        hold_out(fitting, &rows, lathe_config_number(fitting->config, "val_fraction"))) {
+        lathe_stage_open(run, "gates");
+        train_stage(fitting, rows, NULL);
+    }
+    lathe_split_free(&rows);
+    if (!lathe_ok(lathe_run_context(run)))
+        return false;
+    answer(fitting);
+    lathe_protogate_explain(fitting->trial, &fitting->model);
+    return lathe_ok(lathe_run_context(run));
+}
+
+int64_t lathe_protogate_training_steps(const lathe_config *config) {
+    int64_t stages = 1 + (lathe_config_bool(config, "tune") ? LATHE_COUNT(TUNED_LAMBDAS) : 0);
+    return lathe_config_is(config, "gates", "on") ? stages * lathe_config_int(config, "steps") : 0;
+}
