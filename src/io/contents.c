@@ -1,4 +1,5 @@
-/* The bytes of a file, a pipe or a built-in asset, gunzipped. */
+/* The bytes of a file, a pipe or a built-in asset, gunzipped. A file is copied into memory
+ * and never mapped: it may be saved again while it is parsed, and a mapping would then fault. */
 #include "io/decode.h"
 
 #include "base/assets.h"
@@ -7,14 +8,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define ZLIB_CONST
 #include <zlib.h>
 
-enum { PIECE = 1 << 20, MAP_FROM = 16 << 20 };
+enum { PIECE = 1 << 20 };
 
 bool lathe_still_wanted(const atomic_bool *cancel, lathe_error *error) {
     return !cancel || !atomic_load_explicit(cancel, memory_order_relaxed) ||
@@ -22,20 +22,8 @@ bool lathe_still_wanted(const atomic_bool *cancel, lathe_error *error) {
 }
 
 void lathe_contents_free(lathe_contents *contents) {
-    if (contents->mapped)
-        munmap(contents->block, contents->mapped);
-    else
-        free(contents->block);
+    free(contents->block);
     *contents = (lathe_contents){0};
-}
-
-void lathe_contents_evict(const lathe_contents *contents, const char *from, const char *to) {
-    if (!contents->mapped)
-        return;
-    size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    size_t first = (size_t)(from - (char *)contents->block) / page * page;
-    size_t last = (size_t)(to - (char *)contents->block) / page * page;
-    madvise((char *)contents->block + first, last - first, MADV_DONTNEED);
 }
 
 /* Makes room for one more piece and a NUL, and gives its address. */
@@ -96,20 +84,6 @@ bool lathe_inflate(lathe_contents *contents, const char *bytes, size_t size, boo
                         status == Z_BUF_ERROR ? "cut short" : "damaged");
 }
 
-/* A large file is mapped over a page more of zeros, which supply the closing NUL. */
-static bool map_file(lathe_contents *contents, int descriptor, size_t size) {
-    size_t length = size + (size_t)sysconf(_SC_PAGESIZE);
-    void *block = mmap(NULL, length, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (block == MAP_FAILED)
-        return false;
-    if (mmap(block, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, descriptor, 0) == MAP_FAILED) {
-        munmap(block, length);
-        return false;
-    }
-    *contents = (lathe_contents){.bytes = block, .size = size, .block = block, .mapped = length};
-    return true;
-}
-
 /* Polls, so that a pipe whose writer is slow or absent can still be cancelled. */
 static bool read_stream(lathe_contents *contents, int descriptor, const lathe_read_options *options,
                         lathe_error *error) {
@@ -144,9 +118,11 @@ static bool read_file(lathe_contents *contents, const char *path, const lathe_re
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
         return lathe_fail_errno(error, LATHE_BAD_INPUT, "cannot be read");
-    bool large = !options->limit && S_ISREG(info.st_mode) && info.st_size >= MAP_FROM;
-    bool ok = (large && map_file(contents, descriptor, (size_t)info.st_size)) ||
-              read_stream(contents, descriptor, options, error);
+    bool ok = read_stream(contents, descriptor, options, error);
+    struct stat after;
+    if (ok && !options->limit && S_ISREG(info.st_mode) && fstat(descriptor, &after) == 0 &&
+        after.st_size != info.st_size)
+        ok = lathe_refuse(error, "it changed while it was read; try again once it is saved");
     close(descriptor);
     return ok;
 }

@@ -3,7 +3,7 @@
 
 #include <utf8proc.h>
 
-enum { SAMPLE = 4096, STRETCH = 1 << 20, REPLACEMENT = 0xFFFD };
+enum { SAMPLE = 4096, REPLACEMENT = 0xFFFD };
 
 #define SAVE_AS_CSV "save the table as CSV"
 #define UNPACK "unpack it first (only gzip is unpacked for you)"
@@ -89,13 +89,9 @@ typedef struct {
 
 static census take_census(const lathe_contents *contents) {
     const uint64_t ones = 0x0101010101010101u;
-    const char *at = contents->bytes, *end = at + contents->size, *kept = at;
+    const char *at = contents->bytes, *end = at + contents->size;
     census found = {0};
     while (at < end) {
-        if (at - kept > STRETCH) {
-            lathe_contents_evict(contents, kept, at);
-            kept = at;
-        }
         uint64_t word = 0;
         if (end - at >= 8)
             memcpy(&word, at, 8);
@@ -173,7 +169,6 @@ static bool transcode(lathe_contents *contents, text_form form, size_t bound, la
     lathe_contents old = *contents;
     contents->bytes = contents->block = text;
     contents->size = (size_t)(out - text);
-    contents->mapped = 0;
     lathe_contents_free(&old);
     return true;
 }

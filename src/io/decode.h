@@ -22,9 +22,8 @@ typedef struct {
     size_t size;
     const char *encoding; /* of text: "UTF-8", "UTF-16", "UTF-32" or "Windows-1252" */
     bool compressed;
-    bool partial;  /* the limit cut it short */
-    void *block;   /* what is owned, if anything */
-    size_t mapped; /* the block's size if it is a mapping of the file */
+    bool partial; /* the limit cut it short */
+    void *block;  /* what is owned, if anything */
 } lathe_contents;
 
 /* `path` may be a pipe, or a built-in file such as "builtin:assets/data/wine.csv". */
@@ -37,8 +36,6 @@ bool lathe_inflate(lathe_contents *contents, const char *bytes, size_t size, boo
                    const lathe_read_options *options, lathe_error *error);
 /* Turns what lathe_read_bytes gave into text; `name` is for messages. */
 bool lathe_decode_text(lathe_contents *contents, const char *name, lathe_error *error);
-/* Lets the system take back the memory of a stretch of a large file. It stays readable. */
-void lathe_contents_evict(const lathe_contents *contents, const char *from, const char *to);
 void lathe_contents_free(lathe_contents *contents);
 
 /* False, with a LATHE_CANCELLED error, once `cancel` is raised. It may be NULL. */

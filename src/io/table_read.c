@@ -1,7 +1,7 @@
 /* Reads a table's body in up to three passes. The first finds the rows and cuts them into blocks.
  * The second, in parallel, turns plain numbers straight into doubles. Only the columns that hold
  * anything else take the third, which keeps their text for table_types.c to judge. So a numeric
- * file costs little more memory than its numbers. */
+ * file costs no memory but its text and its numbers. */
 #include "io/table_layout.h"
 
 #include "base/pool.h"
@@ -91,7 +91,6 @@ static bool find_blocks(reader *r, lathe_error *error) {
         if (!open || start.at - open->start.at > BLOCK_BYTES) {
             if (!lathe_still_wanted(r->options->cancel, error))
                 return false;
-            lathe_contents_evict(r->text, open ? open->start.at : start.at, start.at);
             open = LATHE_PUSH(r->blocks, r->block_count);
             *open = (block){.start = start, .first = table->rows};
         }
@@ -169,7 +168,6 @@ static void read_block(void *context, int64_t index) {
             break;
         }
     }
-    lathe_contents_evict(r->text, b->start.at, scanner.at);
 }
 
 static bool refuse_ragged(const reader *r, const block *b, lathe_error *error) {
@@ -239,7 +237,6 @@ static bool keep_text(reader *r, lathe_error *error) {
         for (int64_t row = b->first; ok && row < b->first + b->rows; row++)
             ok =
                 find_row(r, &scanner, &(skipped){0}) && keep_row(r, &scanner, row, &scratch, error);
-        lathe_contents_evict(r->text, b->start.at, scanner.at);
     }
     lathe_buffer_free(&scratch);
     return ok;

@@ -124,6 +124,21 @@ TEST(gzip_and_pipes_are_read_and_a_cut_stream_is_refused) {
     close(ends[0]);
 }
 
+TEST(a_large_file_may_be_cut_while_it_is_parsed) {
+    lathe_buffer lines = {0};
+    while (lines.length < 17 << 20)
+        lathe_buffer_format(&lines, "%1000s\n", "7");
+    write_bytes("large.csv", lines.data, lines.length);
+    lathe_contents text;
+    assert_true(lathe_read_text(&text, "large.csv", NULL, NULL));
+    assert_int_equal(truncate("large.csv", 0), 0);
+    lathe_table *table = lathe_table_parse(&text, "large.csv", NULL, NULL);
+    assert_int_equal(table->rows, lines.length / 1001);
+    lathe_table_free(table);
+    lathe_contents_free(&text);
+    lathe_buffer_free(&lines);
+}
+
 TEST(headers_are_told_from_data) {
     static const char *const cases[][2] = {
         {"1,2\n3,4\n", "column1=1|3 column2=2|4"},
@@ -294,6 +309,7 @@ int main(void) {
         cmocka_unit_test(every_way_of_saving_gives_the_clean_table),
         cmocka_unit_test(wide_encodings_are_read_with_or_without_a_mark),
         cmocka_unit_test(gzip_and_pipes_are_read_and_a_cut_stream_is_refused),
+        cmocka_unit_test(a_large_file_may_be_cut_while_it_is_parsed),
         cmocka_unit_test(headers_are_told_from_data),
         cmocka_unit_test(quotes_keep_their_cells_and_lines_are_counted),
         cmocka_unit_test(thousands_marks_follow_the_evidence),
