@@ -1,5 +1,6 @@
 /* Tables as people save them. One reader finds the encoding, the delimiter, the header and the way
- * that numbers are written (docs/data.md has the rules), and gives named, typed columns.
+ * that numbers are written (docs/data.md has the rules), and gives named, typed columns. It also
+ * takes JSON objects, one for each row.
  *
  * A fault of the whole file (a ragged row, an unclosed quote) fails the read. A fault of one column
  * (a stray word among numbers) waits in its `problem` until someone uses that column, so that a
@@ -40,7 +41,7 @@ typedef struct {
     int64_t *lines;        /* [rows] the line of the file on which each row starts, from 1 */
 
     const char *encoding; /* as in lathe_contents */
-    char delimiter;       /* ' ' for aligned columns; 0 for a single column */
+    char delimiter;       /* ' ' for aligned columns; 0 for a single column or JSON */
     char decimal;         /* '.' or ',' */
     int64_t header_line;  /* 0 if there is none: the names are then column1, column2, ... */
     bool compressed;

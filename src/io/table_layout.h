@@ -18,6 +18,14 @@ typedef struct {
 bool lathe_layout_find(lathe_layout *layout, const char *text, const char *path,
                        lathe_strings *notes, lathe_error *error);
 
+/* Whether the text is JSON objects. If so, the second fills an empty table from them. */
+bool lathe_holds_records(const char *text);
+bool lathe_records_read(lathe_table *table, const lathe_contents *text,
+                        const lathe_table_options *options, lathe_error *error);
+
+/* Whether it has one of the names that R and pandas give to row names. */
+bool lathe_is_index_name(const lathe_column *column);
+
 /* Gives a column that has `cells` its kind, numbers, problem and note. `decimal` is the layout's,
  * and `gaps` are more spellings of missing. */
 void lathe_column_interpret(const lathe_table *table, lathe_column *column, char decimal,

@@ -295,6 +295,11 @@ static void name_columns(reader *r) {
     lathe_dictionary_free(&given);
 }
 
+bool lathe_is_index_name(const lathe_column *column) {
+    return lathe_starts_with(column->name, "Unnamed: 0") || lathe_same(column->name, "...1") ||
+           lathe_same(column->key, "rownames");
+}
+
 /* Columns with neither name nor values are margins. The first of the rest may name the rows. */
 static void drop_margins(reader *r) {
     lathe_table *table = r->table;
@@ -307,8 +312,7 @@ static void drop_margins(reader *r) {
             lathe_column_free(column);
             continue;
         }
-        column->is_index = lathe_starts_with(own, "Unnamed: 0") || lathe_same(own, "...1") ||
-                           lathe_same(column->key, "rownames") ||
+        column->is_index = lathe_is_index_name(column) ||
                            (table->header_line && !kept && table->width > 1 && !*own);
         table->columns[kept++] = *column;
     }
@@ -353,17 +357,10 @@ static bool read_body(reader *r, lathe_error *error) {
     return table->width || lathe_refuse(error, "%s: the table is empty", table->path);
 }
 
-static const lathe_table_options defaults;
-
-lathe_table *lathe_table_parse(const lathe_contents *text, const char *path,
-                               const lathe_table_options *options, lathe_error *error) {
-    lathe_table *table = LATHE_NEW(lathe_table);
-    *table = (lathe_table){.path = lathe_copy(path),
-                           .encoding = text->encoding,
-                           .compressed = text->compressed,
-                           .partial = text->partial};
-    reader r = {.text = text, .options = options ? options : &defaults, .table = table};
-    bool ok = lathe_layout_find(&r.layout, text->bytes, path, &table->notes, error);
+static bool read_delimited(lathe_table *table, const lathe_contents *text,
+                           const lathe_table_options *options, lathe_error *error) {
+    reader r = {.text = text, .options = options, .table = table};
+    bool ok = lathe_layout_find(&r.layout, text->bytes, table->path, &table->notes, error);
     if (ok) {
         table->delimiter = r.layout.body.delimiter;
         table->decimal = r.layout.decimal ? r.layout.decimal : '.';
@@ -382,6 +379,21 @@ lathe_table *lathe_table_parse(const lathe_contents *text, const char *path,
     lathe_strings_free(&r.layout.units);
     free(r.blocks);
     free(r.needs_text);
+    return ok;
+}
+
+static const lathe_table_options defaults;
+
+lathe_table *lathe_table_parse(const lathe_contents *text, const char *path,
+                               const lathe_table_options *options, lathe_error *error) {
+    lathe_table *table = LATHE_NEW(lathe_table);
+    *table = (lathe_table){.path = lathe_copy(path),
+                           .encoding = text->encoding,
+                           .compressed = text->compressed,
+                           .partial = text->partial};
+    options = options ? options : &defaults;
+    bool ok = lathe_holds_records(text->bytes) ? lathe_records_read(table, text, options, error)
+                                               : read_delimited(table, text, options, error);
     if (!ok)
         lathe_table_free(table);
     return ok ? table : NULL;

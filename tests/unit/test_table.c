@@ -139,6 +139,21 @@ TEST(a_large_file_may_be_cut_while_it_is_parsed) {
     lathe_buffer_free(&lines);
 }
 
+TEST(json_records_are_rows) {
+#define ANA "{\"name\": \"Ana\", \"mass\": 1234.5, \"höhe\": -2}"
+#define BO "{\"höhe\": \"0.25\", \"name\": \" B\\u00f8\"}"
+#define CY "{\"name\": \"Cy\",\n \"mass\": 7e0, \"höhe\": 3}"
+    assert_cells(read_text("\ufeff" ANA "\r\n\r\n// a remark\r\n" BO "\r\n" CY), CLEAN_CELLS);
+    lathe_table *table = read_text("[\n" ANA ",\n" BO ",\n\n" CY "]\n");
+    assert_int_equal(table->lines[2], 5);
+    assert_cells(table, CLEAN_CELLS);
+    table = read_file("t.csv", &(lathe_table_options){.preview_rows = 1});
+    assert_true(table->partial);
+    assert_cells(table, "name=Ana mass=1234.5 höhe=-2");
+    assert_cells(read_text("{\"1\": \"say \\\"a\\\"\\nb\", \"x\": [1]}\n{\"1\": null}\n"),
+                 "1=say \"a\"\nb| x=[1]|");
+}
+
 TEST(headers_are_told_from_data) {
     static const char *const cases[][2] = {
         {"1,2\n3,4\n", "column1=1|3 column2=2|4"},
@@ -226,7 +241,12 @@ TEST(a_faulty_file_is_refused_with_its_cause) {
         {"PK\3\4....xl/workbook.xml", "save the sheet as CSV"},
         {"\1\2\3\4\5\6", "binary"},
         {"<!DOCTYPE html>\n<html>", "web page"},
-        {"[{\"a\": 1}]", "JSON"},
+        {"[[1, 2], [3, 4]]", "JSON"},
+        {"{\"a\": {\"0\": 1, \"1\": 2}}", "one JSON object"},
+        {"{\"a\": 1}\n{\"a\": 2\n{\"a\": 3}\n", "starts on line 2"},
+        {"[{\"a\": 1},\n7]", "line 2: it is not an object"},
+        {"[{\"a\": 1}", "ends here"},
+        {"[{\"a\": 1}] [{\"a\": 2}]", "more text"},
     };
     for (size_t i = 0; i < LATHE_COUNT(cases); i++) {
         write_text("bad.csv", cases[i][0]);
@@ -310,6 +330,7 @@ int main(void) {
         cmocka_unit_test(wide_encodings_are_read_with_or_without_a_mark),
         cmocka_unit_test(gzip_and_pipes_are_read_and_a_cut_stream_is_refused),
         cmocka_unit_test(a_large_file_may_be_cut_while_it_is_parsed),
+        cmocka_unit_test(json_records_are_rows),
         cmocka_unit_test(headers_are_told_from_data),
         cmocka_unit_test(quotes_keep_their_cells_and_lines_are_counted),
         cmocka_unit_test(thousands_marks_follow_the_evidence),

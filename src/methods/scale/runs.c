@@ -241,7 +241,14 @@ bool lathe_scale_runs_read(lathe_scale_runs *runs, const char *path, lathe_scale
         return true;
     }
     runs->name = lathe_copy(lathe_path_name(path));
-    lathe_table *table = lathe_scale_table_read(path, error);
+    lathe_contents text;
+    char *shown = lathe_path_short(path);
+    lathe_table *table =
+        lathe_read_text(&text, path, NULL, error)
+            ? lathe_table_parse(&text, shown, &(lathe_table_options){.keep_text = true}, error)
+            : NULL;
+    lathe_contents_free(&text);
+    free(shown);
     bool ok = table && read_table(runs, table, columns, error);
     lathe_table_free(table);
     return ok;

@@ -27,8 +27,4 @@ bool lathe_scale_runs_read(lathe_scale_runs *runs, const char *path, lathe_scale
                            lathe_error *error);
 void lathe_scale_runs_free(lathe_scale_runs *runs);
 
-/* A table with its cells' text, from a delimited file or from JSON objects: one a line, or one
- * array of them. */
-lathe_table *lathe_scale_table_read(const char *path, lathe_error *error);
-
 #endif
