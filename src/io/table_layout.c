@@ -243,18 +243,51 @@ static bool has_numbers_for_names(const sample *s, int index) {
            (counts_up(s, r) && index + 1 < s->count && !counts_up(s, r + 1));
 }
 
-/* Names do not come back as values, and categories do. */
-static bool repeats_below(const sample *s, int index) {
-    const record *r = &s->records[index];
-    int64_t repeated = 0;
+/* What the later records say of a first record of words. Each counts columns. */
+typedef struct {
+    int64_t categories; /* whose values repeat */
+    int64_t repeated;   /* where its cell comes back more than once */
+    int64_t recurring;  /* where it comes back at all */
+    int64_t familiar;   /* where it is a usual name for a column */
+} evidence;
+
+static evidence weigh_words(const sample *s, int index) {
+    evidence found = {0};
     for (int64_t column = 0; column < s->width; column++) {
-        int times = 0;
-        for (int i = index + 1; i < s->count; i++)
-            times += *cell_at(r, column) &&
-                     lathe_same(cell_at(r, column), cell_at(&s->records[i], column));
-        repeated += times > 1;
+        const char *cell = cell_at(&s->records[index], column);
+        lathe_dictionary values = {0};
+        int times = 0, rows = s->count - index - 1;
+        for (int i = index + 1; i < s->count; i++) {
+            const char *below = cell_at(&s->records[i], column);
+            lathe_dictionary_add(&values, below);
+            times += *cell && lathe_same(cell, below);
+        }
+        char *key = lathe_name_key(cell);
+        found.categories += rows > 3 && 2 * (int)values.words.count <= rows;
+        found.repeated += times > 1;
+        found.recurring += times > 0;
+        found.familiar += lathe_listed("id,name,label,class,target,category,type,text,value,from,"
+                                       "to,source,parent,child,cause,effect,node,feature",
+                                       key);
+        free(key);
+        lathe_dictionary_free(&values);
     }
-    return 2 * repeated > s->width && s->width > 2;
+    return found;
+}
+
+/* Where no column has numbers, a header shows only in this: names do not come back as values, and
+ * categories do. What that leaves open is read as a header, with a note. */
+static bool words_are_data(const sample *s, int index, lathe_strings *notes) {
+    evidence found = weigh_words(s, index);
+    if (s->width > 2 ? 2 * found.repeated > s->width
+                     : !found.familiar && found.repeated && found.repeated >= found.categories)
+        return true;
+    const record *r = &s->records[index];
+    if (!found.familiar && (found.recurring || !found.categories))
+        lathe_strings_take(notes, lathe_format("line %" PRId64 " ('%.40s') was read as the header; "
+                                               "if it is data, put a line of names above it",
+                                               r->start.line, cell_at(r, 0)));
+    return false;
 }
 
 /* A row without numbers. A single word in it could be a slip in a row of data, so that counts only
@@ -311,7 +344,8 @@ static void take_commented_header(lathe_layout *layout, const sample *s, const r
 /* Fills in the header and the units, and returns the first record of data. */
 static int read_head(lathe_layout *layout, sample *s, lathe_strings *notes) {
     int data = find_data(s), header = choose_header(s, data);
-    if (header >= 0 && !tally_record(s, &s->records[header]).columns && repeats_below(s, header)) {
+    if (header >= 0 && !tally_record(s, &s->records[header]).columns &&
+        words_are_data(s, header, notes)) {
         data = header;
         header = -1;
     } else if (data < s->count && has_numbers_for_names(s, data) &&

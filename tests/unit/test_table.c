@@ -154,6 +154,27 @@ TEST(json_records_are_rows) {
                  "1=say \"a\"\nb| x=[1]|");
 }
 
+TEST(a_first_row_of_words_is_never_lost_in_silence) {
+    static const char *const cases[][2] = {
+        {"red\nblue\nred\nred\nblue\n", "no header"},
+        {"fine,pos\ndull,neg\ngood,pos\nbad,neg\nfun,pos\n", "no header"},
+        {"raf,mek\nmek,erk\npka,akt\n", "line 1 ('raf') was read as the header"},
+        {"Ana\nBo\nCy\n", "line 1 ('Ana') was read as the header"},
+        {"Ana,Oslo,tea\nBo,Rome,milk\n", "was read as the header"},
+        {"review,mood\ndull,neg\ngood,pos\nbad,neg\nfun,pos\n", NULL},
+        {"text,spam\nhi,ham\nwin,spam\nbuy,spam\nbye,ham\n", NULL},
+        {"From,To\nraf,mek\n", NULL},
+    };
+    for (size_t i = 0; i < LATHE_COUNT(cases); i++) {
+        lathe_table *table = read_text(cases[i][0]);
+        assert_int_equal(table->notes.count, cases[i][1] != NULL);
+        assert_int_equal(table->header_line, !lathe_same(cases[i][1], "no header"));
+        if (cases[i][1])
+            assert_contains(table->notes.items[0], cases[i][1]);
+        lathe_table_free(table);
+    }
+}
+
 TEST(headers_are_told_from_data) {
     static const char *const cases[][2] = {
         {"1,2\n3,4\n", "column1=1|3 column2=2|4"},
@@ -331,6 +352,7 @@ int main(void) {
         cmocka_unit_test(gzip_and_pipes_are_read_and_a_cut_stream_is_refused),
         cmocka_unit_test(a_large_file_may_be_cut_while_it_is_parsed),
         cmocka_unit_test(json_records_are_rows),
+        cmocka_unit_test(a_first_row_of_words_is_never_lost_in_silence),
         cmocka_unit_test(headers_are_told_from_data),
         cmocka_unit_test(quotes_keep_their_cells_and_lines_are_counted),
         cmocka_unit_test(thousands_marks_follow_the_evidence),
