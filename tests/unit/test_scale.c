@@ -178,7 +178,7 @@ TEST(counts_are_read_as_people_write_them) {
         assert_true(runs.items[1].params == 7e9 && runs.items[1].loss == 2.25);
         assert_near(runs.items[0].tokens, 3e10, 1);
         assert_near(runs.items[1].tokens, 2e12, 1);
-        assert_int_equal(runs.items[1].line, files[i][0] == '[' ? 3 : 4);
+        assert_int_equal(runs.items[1].line, files[i][0] == '[' ? 2 : 4);
         lathe_scale_runs_free(&runs);
     }
 }
