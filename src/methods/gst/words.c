@@ -108,15 +108,11 @@ static void read_lexicon(lathe_context *context, lexicon *lex, const char *path)
     lathe_contents text = {0};
     lathe_buffer word = {0};
     lathe_read_text(&text, path, &(lathe_read_options){.cancel = context->cancel}, lex->error);
-    for (const char *at = text.bytes, *held = at; lathe_ok(context) && *at;) {
+    for (const char *at = text.bytes; lathe_ok(context) && *at;) {
         lex->line++;
         read_line(lex, at + strspn(at, SPACE), &word);
         at += strcspn(at, "\r\n");
         at += at[0] == '\r' && at[1] == '\n' ? 2 : *at != '\0';
-        if (at - held > 1 << 26) {
-            lathe_contents_evict(&text, held, at);
-            held = at;
-        }
     }
     lathe_buffer_free(&word);
     lathe_contents_free(&text);
