@@ -68,11 +68,14 @@ def dagma(build: Path) -> list[Row]:
 def otm_scaling(build: Path) -> list[Row]:
     """Each baseline's time is that of a comparison with it, less that of OTM alone.
 
+    OTM's leaves out what a run of one step costs: starting, simulating and writing files.
+
     Every method takes 600 steps a stage at every size, as MissDAG runs the learner 30 times.
     """
     rows = []
     for nodes in (10, 20, 50, 100):
         world = [f"nodes={nodes}", "rows=500", "missing=0.3", "seed=1", "steps=600"]
+        fixed = lathe(build, "otm.compare", *world[:-1], "steps=1", "baselines=none")[0]
         own, results = lathe(build, "otm.compare", *world, "baselines=none")
         notes, extra = [f"SHD {results['shd']} (no edges: {results['shd_empty']})"], 0.0
         for name in BASELINES:
@@ -80,7 +83,8 @@ def otm_scaling(build: Path) -> list[Row]:
             extra = max(seconds - own, 0)
             notes.append(f"{name} {scores['shd_' + name]} in {extra:.1f} s")
         # The paper claims to scale better than MissDAG, which is the last of the baselines.
-        rows.append(Row(f"otm-scaling-{nodes}", 1, own, "MissDAG", extra, note=", ".join(notes)))
+        name, note = f"otm-scaling-{nodes}", ", ".join(notes)
+        rows.append(Row(name, 1, own - fixed, "MissDAG", extra, note=note))
     return rows
 
 

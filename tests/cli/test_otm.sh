@@ -67,8 +67,9 @@ test_what_cannot_be_used_is_refused_by_name() {
     holds "$(otm learn data=wide.csv columns=g1,g501 steps=5)" '.results.n_vars == 2'
 }
 
-test_unequal_units_are_warned_of() {
-    printf 'small,large\n1,1000\n2,5000\n3,2000\n4,\n' >t.csv
+test_blank_rows_and_unequal_units_are_warned_of() {
+    printf 'small,large\n1,1000\n2,5000\n3,2000\n,\n4,\n' >t.csv
+    contains "$(otm learn data=t.csv steps=5)" "(1, from line 5)"
     contains "$(otm learn data=t.csv steps=5)" "try standardize=true"
     lacks "$(otm learn data=t.csv steps=5 standardize=true)" "try standardize=true"
 }
@@ -160,7 +161,7 @@ test_simulations_hide_what_they_say() {
 
 test_a_cyclic_truth_is_scored() {
     printf 'from,to\na,b\nb,c\nc,a\n' >truth.csv
-    printf 'a,b,c\n0,1,0\n0,0,0\n0,1,0\n' >graph.csv
+    printf 'A,b,c\n0,1,0\n0,0,0\n0,1,0\n' >graph.csv
     holds "$(otm score graph=graph.csv truth=truth.csv out=out)" '.results | .shd == 2 and (.truth_is_dag | not)'
     contains "$(cat out/diff.dot)" '"c" -> "b" [verdict="reversed"'
     contains "$(cat out/diff.dot)" '"c" -> "a" [verdict="missed"'

@@ -133,6 +133,18 @@ static bool take_column(lathe_run *run, const lathe_table *table, const lathe_co
     return !cause.code || refuse_column(column, cause.message, lathe_run_error(run));
 }
 
+static void warn_of_blank_rows(const lathe_otm_data *data, lathe_run *run) {
+    int64_t count = 0, first = 0;
+    for (int64_t i = 0; i < data->rows; i++)
+        if (lathe_otm_column_moments(data->d, 1, data->values + i * data->d).count == 0 && !count++)
+            first = data->table->lines[i];
+    if (count)
+        lathe_warn(run,
+                   "%s: rows with no value are kept, and filled like the rest (%" PRId64
+                   ", from line %" PRId64 ")",
+                   data->table->path, count, first);
+}
+
 static void hide_cells(lathe_otm_data *data, lathe_run *run, int64_t repeat) {
     const lathe_config *config = lathe_run_config(run);
     lathe_rng rng = lathe_random_of(run, "", "hide", repeat);
@@ -156,6 +168,8 @@ bool lathe_otm_data_load(lathe_otm_data *data, lathe_run *run, int64_t repeat, b
         if (data->place[k] >= 0)
             take_column(run, data->table, &data->table->columns[k], data->d,
                         data->values + data->place[k]);
+    if (own && lathe_ok(context))
+        warn_of_blank_rows(data, run);
     if ((hide || !own) && lathe_ok(context))
         hide_cells(data, run, repeat);
     for (int64_t i = 0; data->values && i < data->rows * data->d; i++)

@@ -68,12 +68,13 @@ static bool read_matrix(lathe_otm_graph_file *file, const lathe_table *table, la
         lathe_label scratch;
         const char *name =
             first ? lathe_column_text(table->columns, row, &scratch) : table->columns[row].name;
-        if (lathe_dictionary_find(&file->nodes, name) < 0)
+        const lathe_column *own = lathe_table_column(table, name, NULL);
+        if (!own || own < table->columns + first)
             return lathe_table_refuse(table, table->columns, row, error,
                                       "'%.100s' names a row of the matrix, but no column", name);
         for (int64_t k = first; k < table->width; k++)
             if (fabs(table->columns[k].numbers[row]) > 0)
-                add_edge(file, name, table->columns[k].name, table->lines[row],
+                add_edge(file, own->name, table->columns[k].name, table->lines[row],
                          table->columns[k].numbers[row]);
     }
     return true;

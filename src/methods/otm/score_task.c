@@ -1,6 +1,7 @@
 /* otm.score: any graph against a truth. */
 #include "methods/otm/tasks.h"
 
+#include "io/table.h"
 #include "methods/otm/acyclic.h"
 #include "methods/otm/graph_file.h"
 #include "methods/otm/learner.h"
@@ -9,7 +10,7 @@
 
 #include <math.h>
 
-enum { MOST_NODES = 5000 };
+enum { MOST_NODES = 2000 };
 
 static const lathe_param params[] = {
     {"graph", LATHE_INPUT, NULL, "the graph to score: edges under from,to, or a square matrix",
@@ -27,66 +28,76 @@ typedef struct {
 
 static bool allocate(pair *graphs, lathe_context *context) {
     int64_t d = (int64_t)graphs->nodes.words.count;
-    if (d > MOST_NODES)
-        return lathe_refuse(&context->error, "graph: with the truth it has over %d nodes",
-                            MOST_NODES);
     graphs->weights = lathe_otm_numbers(context, d * d);
     graphs->truth = lathe_otm_zeros(context, d * d, sizeof *graphs->truth);
     return graphs->weights && graphs->truth;
 }
 
-static int64_t node_of(pair *graphs, const lathe_otm_graph_file *file, int64_t index) {
-    return lathe_dictionary_add(&graphs->nodes,
-                                lathe_otm_unguarded(file->nodes.words.items[index]));
+/* The truth's spelling of one of the graph's names, which may differ as columns' names may. A list
+ * of edges omits isolated nodes, so a name that the truth lacks is no error. NULL for such a one.
+ */
+static const char *spelling_in(const lathe_dictionary *truth, const lathe_dictionary *graph,
+                               const char *name) {
+    const char *found = lathe_dictionary_find(truth, name) >= 0 ? name : NULL;
+    char *key = lathe_name_key(name);
+    for (size_t i = 0; !found && *key && i < truth->words.count; i++) {
+        if (lathe_dictionary_find(graph, truth->words.items[i]) >= 0)
+            continue;
+        char *other = lathe_name_key(truth->words.items[i]);
+        found = lathe_same(key, other) ? truth->words.items[i] : NULL;
+        free(other);
+    }
+    free(key);
+    return found;
 }
 
-/* A list of edges omits isolated nodes, so a name that only one file has is no error. */
-static void warn_of_near_names(lathe_run *run, const lathe_otm_graph_file files[2]) {
-    const lathe_strings *found = &files[0].nodes.words, *wanted = &files[1].nodes.words;
-    lathe_strings unmatched = {0};
-    for (size_t i = 0; i < wanted->count; i++)
-        if (lathe_dictionary_find(&files[0].nodes, wanted->items[i]) < 0)
-            lathe_strings_add(&unmatched, wanted->items[i]);
-    for (size_t i = 0, warned = 0; i < found->count && warned < 5; i++) {
-        if (lathe_dictionary_find(&files[1].nodes, found->items[i]) >= 0)
-            continue;
-        const char *near = lathe_nearest(found->items[i], &unmatched);
-        lathe_warn(run, "the truth has no node '%s'%s%s%s", found->items[i],
-                   near ? ", though it has '" : "", near ? near : "", near ? "'" : "");
-        warned++;
+/* Adds a file's nodes to the pair's, and renumbers its edges to match. */
+static void merge_nodes(pair *graphs, lathe_run *run, lathe_otm_graph_file *file,
+                        const lathe_dictionary *truth) {
+    const lathe_strings *names = &file->nodes.words;
+    int64_t *places = lathe_alloc(names->count + 1, sizeof *places), strangers = 0;
+    for (size_t i = 0; i < names->count; i++) {
+        const char *name = spelling_in(truth, &file->nodes, names->items[i]);
+        if (!name && strangers++ < 5)
+            lathe_warn(run, "the truth has no node '%s'", names->items[i]);
+        places[i] = lathe_dictionary_add(&graphs->nodes,
+                                         lathe_otm_unguarded(name ? name : names->items[i]));
     }
-    lathe_strings_free(&unmatched);
+    for (lathe_otm_listed_edge *edge = file->edges; edge && edge < file->edges + file->edge_count;
+         edge++) {
+        edge->from = places[edge->from];
+        edge->to = places[edge->to];
+        if (edge->from == edge->to)
+            lathe_warn(run, "%s: edges from a node to itself are passed over", file->path);
+    }
+    free(places);
+}
+
+static bool read_file(lathe_otm_graph_file *file, lathe_run *run, const char *key) {
+    lathe_error *error = lathe_run_error(run);
+    bool ok = lathe_otm_graph_read(file, lathe_config_text(lathe_run_config(run), key), error) &&
+              (file->nodes.words.count <= MOST_NODES ||
+               lathe_refuse(error, "%s has over %d nodes", file->path, MOST_NODES));
+    return ok || lathe_error_at(error, "%s", key);
 }
 
 static bool read_pair(pair *graphs, lathe_run *run) {
-    lathe_error *error = lathe_run_error(run);
-    lathe_otm_graph_file files[2] = {{0}};
-    bool ok = true;
-    for (int k = 0; ok && k < 2; k++) {
-        const char *path = lathe_config_text(lathe_run_config(run), params[k].name);
-        ok = lathe_otm_graph_read(&files[k], path, error) ||
-             lathe_error_at(error, "%s", params[k].name);
-        for (size_t i = 0; i < files[k].nodes.words.count; i++)
-            node_of(graphs, &files[k], (int64_t)i);
+    lathe_otm_graph_file graph = {0}, truth = {0};
+    bool ok = read_file(&graph, run, "graph") && read_file(&truth, run, "truth");
+    if (ok) {
+        merge_nodes(graphs, run, &truth, &truth.nodes);
+        merge_nodes(graphs, run, &graph, &truth.nodes);
+        ok = allocate(graphs, lathe_run_context(run));
     }
-    ok = ok && allocate(graphs, lathe_run_context(run));
-    for (int k = 0; ok && k < 2; k++)
-        for (size_t i = 0; i < files[k].edge_count; i++) {
-            lathe_otm_listed_edge edge = files[k].edges[i];
-            int64_t from = node_of(graphs, &files[k], edge.from),
-                    to = node_of(graphs, &files[k], edge.to);
-            int64_t at = from * (int64_t)graphs->nodes.words.count + to;
-            if (from == to)
-                lathe_warn(run, "%s: edges from a node to itself are passed over", params[k].name);
-            else if (k == 0)
-                graphs->weights[at] = edge.weight;
-            else
-                graphs->truth[at] = true;
-        }
-    if (ok)
-        warn_of_near_names(run, files);
-    lathe_otm_graph_file_free(&files[0]);
-    lathe_otm_graph_file_free(&files[1]);
+    int64_t d = (int64_t)graphs->nodes.words.count;
+    for (size_t i = 0; ok && i < graph.edge_count; i++)
+        if (graph.edges[i].from != graph.edges[i].to)
+            graphs->weights[graph.edges[i].from * d + graph.edges[i].to] = graph.edges[i].weight;
+    for (size_t i = 0; ok && i < truth.edge_count; i++)
+        if (truth.edges[i].from != truth.edges[i].to)
+            graphs->truth[truth.edges[i].from * d + truth.edges[i].to] = true;
+    lathe_otm_graph_file_free(&graph);
+    lathe_otm_graph_file_free(&truth);
     return ok;
 }
 

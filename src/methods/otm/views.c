@@ -2,7 +2,6 @@
  * run's snapshot when someone looks. */
 #include "methods/otm/tasks.h"
 
-#include "methods/otm/acyclic.h"
 #include "methods/otm/forbid.h"
 #include "methods/otm/snapshot.h"
 
@@ -87,32 +86,6 @@ static lathe_view *scatter_of_edge(const lathe_otm_snapshot *snapshot, int64_t f
     return view;
 }
 
-static lathe_view *bars_of_node(const lathe_otm_snapshot *snapshot, int64_t node,
-                                double threshold) {
-    int64_t d = snapshot->d;
-    double *graph = lathe_duplicate(snapshot->weights, (size_t)(d * d), sizeof *graph);
-    lathe_otm_threshold(d, graph, threshold);
-    lathe_otm_break_cycles(d, graph);
-    lathe_view *view = lathe_view_new(LATHE_VIEW_BARS, NULL);
-    for (int child = 0; child < 2; child++)
-        for (int64_t other = 0; other < d; other++) {
-            double weight = child ? graph[node * d + other] : graph[other * d + node];
-            if (weight != 0)
-                lathe_view_add_bar(view, snapshot->names.items[other], weight,
-                                   child ? "child" : "parent");
-        }
-    free(graph);
-    if (!view->rows.count) {
-        view->kind = LATHE_VIEW_TEXT;
-        lathe_replace(&view->text, "It has no parent and no child at this threshold.");
-    }
-    lathe_view_label(view, NULL, "weight");
-    free(view->title);
-    view->title = lathe_format("%s: %s%% gaps", snapshot->names.items[node],
-                               lathe_format_short(100 * snapshot->gap_shares[node], 3).text);
-    return view;
-}
-
 /* A cursor's index, or -1 if it has none that fits. */
 static int64_t index_in(const lathe_otm_snapshot *snapshot, const lathe_json *cursor,
                         const char *key) {
@@ -120,19 +93,25 @@ static int64_t index_in(const lathe_otm_snapshot *snapshot, const lathe_json *cu
     return index >= 0 && index < snapshot->d ? index : -1;
 }
 
+/* The selected edge, else the strongest at the selected node, else the strongest of all. */
 static lathe_view *make_selection(const lathe_otm_snapshot *snapshot,
                                   const lathe_inspection *request) {
     int64_t d = snapshot->d, node = index_in(snapshot, request->cursor, "node");
     int64_t from = index_in(snapshot, request->cursor, "from");
-    int64_t to = index_in(snapshot, request->cursor, "to"), strongest = 1;
-    if (node >= 0)
-        return bars_of_node(snapshot, node, lathe_config_number(request->config, "threshold"));
+    int64_t to = index_in(snapshot, request->cursor, "to");
     if (from >= 0 && to >= 0)
         return scatter_of_edge(snapshot, from, to);
-    for (int64_t i = 1; i < d * d; i++)
-        if (fabs(snapshot->weights[i]) > fmax(fabs(snapshot->weights[strongest]), 0))
-            strongest = i;
-    return scatter_of_edge(snapshot, strongest / d, strongest % d);
+    double strongest = -1;
+    for (int64_t i = 0; i < d; i++)
+        for (int64_t j = 0; j < d; j++) {
+            double size = fmax(fabs(snapshot->weights[i * d + j]), 0); /* 0 if it is forbidden */
+            if (i != j && (node < 0 || node == i || node == j) && size > strongest) {
+                strongest = size;
+                from = i;
+                to = j;
+            }
+        }
+    return scatter_of_edge(snapshot, from, to);
 }
 
 static lathe_view *weights(const lathe_inspection *request, lathe_error *error) {
