@@ -47,6 +47,11 @@ int lathe_graph_node_ink(const lathe_graph_pane *pane, size_t node) {
     return group ? lathe_series_ink(group + 1) : LATHE_INK_PLAIN;
 }
 
+const char *lathe_graph_brackets(size_t group) {
+    static const char *const pairs[] = {"{}", "**", "##"};
+    return group ? pairs[(group - 1) % LATHE_COUNT(pairs)] : "()";
+}
+
 void lathe_graph_add_spot(lathe_graph_pane *pane, lathe_box box, size_t from, size_t to) {
     box.x -= pane->area.x;
     box.y -= pane->area.y;
@@ -94,7 +99,8 @@ static void draw_legend(const lathe_graph_pane *pane) {
                               graph->has_truth ? LATHE_INK_PLAIN : lathe_graph_ink(&falling),
                               "lowers", NULL);
     for (size_t i = 0; i < graph->groups.count; i++)
-        lathe_pane_legend_add(&legend, 0, lathe_series_ink(i + 2), graph->groups.items[i], NULL);
+        lathe_pane_legend_add(&legend, lathe_graph_brackets(i + 1)[0], lathe_series_ink(i + 2),
+                              graph->groups.items[i], NULL);
     lathe_pane_legend_draw(pane->cells, &legend, &(lathe_omissions){0}, 1);
 }
 

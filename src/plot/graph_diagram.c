@@ -272,6 +272,8 @@ static void draw_wire(lathe_graph_pane *pane, const lathe_view_edge *edge) {
                            dimmed              ? LATHE_DIM
                            : lit || i == badge ? LATHE_BOLD
                                                : 0};
+        if (lit && look->has_edge && edge->verdict == LATHE_EDGE_MISSED)
+            cell.ink = LATHE_INK_PLAIN; /* its own is as faint as the others now are */
         if (lit && look->has_edge && (i + 1 == wire->count || !pane->cells->colour))
             cell.attributes |= LATHE_REVERSE;
         lathe_box box = {pane->area.x + at.x, pane->area.y + at.y, 1, 1};
@@ -290,13 +292,15 @@ static void draw_node(lathe_graph_pane *pane, int node) {
                                  : look->has_node && node == look->node;
     uint8_t ink = (uint8_t)lathe_graph_node_ink(pane, (size_t)node);
     uint8_t style = chosen && node == look->node ? LATHE_REVERSE : 0;
+    const char *brackets =
+        chosen ? "[]" : lathe_graph_brackets(lathe_graph_node(&pane->scene, (size_t)node)->group);
     int spare = lathe_clamp(box.width - 2 - lathe_cells_measure(pane->cells, name), 0, box.width);
     lathe_cells_fill(pane->cells, box, (lathe_cell){' ', ink, style});
-    lathe_cells_put(pane->cells, box.x, box.y, (lathe_cell){chosen ? '[' : '(', ink, style});
+    lathe_cells_put(pane->cells, box.x, box.y, (lathe_cell){brackets[0], ink, style});
     lathe_cells_text(pane->cells, box.x + 1 + spare / 2, box.y, box.width - 2, name, ink,
                      style | LATHE_BOLD);
     lathe_cells_put(pane->cells, box.x + box.width - 1, box.y,
-                    (lathe_cell){chosen ? ']' : ')', ink, style});
+                    (lathe_cell){brackets[1], ink, style});
     lathe_graph_add_spot(pane, box, (size_t)node, (size_t)node);
 }
 

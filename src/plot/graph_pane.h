@@ -65,6 +65,7 @@ int32_t lathe_graph_line(const lathe_graph_pane *pane, const lathe_view_edge *ed
 int32_t lathe_graph_arrow(const lathe_graph_pane *pane, const lathe_view_edge *edge,
                           lathe_heading heading);
 int lathe_graph_node_ink(const lathe_graph_pane *pane, size_t node);
+const char *lathe_graph_brackets(size_t group); /* they tell groups apart without colour */
 void lathe_graph_add_spot(lathe_graph_pane *pane, lathe_box box, size_t from, size_t to);
 
 /* Each fills the pane's area. */
