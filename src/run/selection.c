@@ -23,7 +23,7 @@ static lathe_json *edge_cursor(const lathe_view *view, size_t from, size_t to) {
     lathe_json_set_text(cursor, "from_name", graph->nodes[from].name);
     lathe_json_set_text(cursor, "to_name", graph->nodes[to].name);
     lathe_json_set_number(cursor, "weight", 0);
-    lathe_json_set_text(cursor, "verdict", "absent");
+    lathe_json_set_text(cursor, "verdict", lathe_edge_verdict_name(LATHE_EDGE_VERDICTS));
     /* A verdict depends only on the edges between the two nodes, so the rest need no sorting. */
     lathe_view pair = {.graph = *graph};
     pair.graph.edges = NULL;

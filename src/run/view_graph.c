@@ -56,7 +56,7 @@ void lathe_view_add_edges(lathe_view *view, const double *weights, const bool *t
 const char *lathe_edge_verdict_name(lathe_edge_verdict verdict) {
     static const char *const names[] = {"found", "right",  "reversed",
                                         "extra", "missed", "forbidden"};
-    return names[verdict];
+    return verdict < LATHE_EDGE_VERDICTS ? names[verdict] : "absent";
 }
 
 static int by_ends(const void *a, const void *b) {

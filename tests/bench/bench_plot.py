@@ -1,4 +1,4 @@
-"""Panning a plot of a million points, and drawing graphs, against the time of one frame at 60 Hz."""
+"""Panning a million points, and drawing graphs, against the time of one frame at 60 Hz."""
 
 from pathlib import Path
 
