@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { EDGES_DRAWN = 24, CURVE_POINTS = 81 };
+enum { EDGES_DRAWN = 12, CURVE_POINTS = 81 };
 
 static int by_falling_weight(const void *left, const void *right) {
     const lathe_link *a = left, *b = right;

@@ -70,6 +70,8 @@ static void find_axes(lathe_gst_sheet *sheet, roles *found) {
         add_axis(sheet, found, lathe_table_column(table, "death", NULL));
         return;
     }
+    if (lathe_table_column(table, "birth", NULL))
+        lathe_refuse(sheet->error, "%s has a column 'birth', but no 'death'", table->path);
     for (int64_t i = 0; i < table->width; i++)
         if (!sheet->taken[i] && !table->columns[i].is_index &&
             table->columns[i].kind != LATHE_COLUMN_EMPTY)

@@ -1,7 +1,7 @@
 /* A corpus from the files of a graph, its measures and their labels. */
 #include "methods/gst/points.h"
 
-#include <math.h>
+#include "learn/categories.h"
 
 /* Sums of lengths along a path must stay numbers, and so must their reciprocals. */
 static const double least_weight = 1e-100, most_weight = 1e100;
@@ -28,6 +28,8 @@ static void read_graph(lathe_gst_sheet *sheet) {
                                weights->cells[row]);
         lathe_gst_add_edge(sheet->corpus, from, to, weight);
     }
+    if (!sheet->error->code && u->kind == LATHE_COLUMN_TEXT)
+        lathe_note_lookalikes(&sheet->corpus->nodes.words, u->name, &sheet->corpus->notes);
 }
 
 static int32_t find_at(const lathe_gst_sheet *sheet, const lathe_column *column, int64_t row,
@@ -95,5 +97,10 @@ bool lathe_gst_corpus_load(lathe_context *context, lathe_gst_corpus *corpus,
         lathe_gst_sheet_open(&sheet, context, corpus, sources->labels))
         read_labels(&sheet, sources->group_column);
     lathe_table_free(sheet.table);
+    int64_t *codes = lathe_alloc(corpus->labels.count, sizeof *codes);
+    lathe_strings classes = lathe_gst_classes(&corpus->labels, codes);
+    lathe_note_lookalikes(&classes, "label", &corpus->notes);
+    lathe_strings_free(&classes);
+    free(codes);
     return lathe_ok(context);
 }
