@@ -15,7 +15,8 @@ int lathe_text_width(const char *text);
  * UTF-8 become escapes such as \n and \x1b. The caller frees the result. */
 char *lathe_printable(const char *text);
 void lathe_escape_terminal(lathe_buffer *buffer, const char *text);
-/* One word for a POSIX shell, quoted only if it needs to be. */
+/* One word for a user's shell, quoted only if it needs to be. Control characters are written as
+ * $'...', which bash, zsh and ksh read but dash does not, so this is not for a /bin/sh script. */
 void lathe_escape_shell(lathe_buffer *buffer, const char *text);
 /* Inline Markdown, also safe in a table cell: no markup, HTML or link survives. */
 void lathe_escape_markdown(lathe_buffer *buffer, const char *text);

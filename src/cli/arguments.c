@@ -98,7 +98,7 @@ static void read_option(lathe_arguments *arguments, int argc, char **argv, int *
 }
 
 bool lathe_arguments_parse(lathe_arguments *arguments, int argc, char **argv) {
-    *arguments = (lathe_arguments){.program = argv[0], .options = lathe_json_object()};
+    *arguments = (lathe_arguments){.options = lathe_json_object()};
     bool only_words = false;
     for (int at = 1; at < argc; at++) {
         const char *text = argv[at];

@@ -14,7 +14,6 @@ extern const lathe_option lathe_options[]; /* ends with a NULL name */
 const lathe_option *lathe_option_named(const char *name);
 
 typedef struct {
-    const char *program; /* argv[0] */
     lathe_strings words;
     lathe_strings pairs; /* each key=value, in order, repeats included */
     lathe_json *options; /* name: its value, or true */

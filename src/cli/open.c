@@ -18,14 +18,7 @@ static int open_workbench(lathe_arguments *arguments, lathe_workbench_options op
     if (!has_terminal())
         return lathe_refuse(&arguments->error, "the workbench needs a terminal; without one, use "
                                                "`lathe run TASK` (see `lathe --help`)");
-    char *program = realpath("/proc/self/exe", NULL);
-    if (!program)
-        program = strchr(arguments->program, '/') ? lathe_path_absolute(arguments->program)
-                                                  : lathe_copy(arguments->program);
-    options.program = program;
-    int status = lathe_workbench(&options);
-    free(program);
-    return status;
+    return lathe_workbench(&options);
 }
 
 /* A first word that is neither a command nor a task may be a slip for either. */

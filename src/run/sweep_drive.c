@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <math.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -272,9 +273,15 @@ void lathe_driver_free(lathe_driver *driver) {
     free(driver);
 }
 
+/* Once a build or an upgrade has replaced the file, Linux adds a remark to the link. The new
+ * program at the same place reads all that this one wrote. */
 char *lathe_own_program(void) {
-    char *program = realpath("/proc/self/exe", NULL);
-    return program ? program : lathe_copy("lathe");
+    static const char remark[] = " (deleted)";
+    char path[PATH_MAX] = "";
+    ssize_t length = readlink("/proc/self/exe", path, sizeof path - 1);
+    if (length > 0 && lathe_ends_with(path, remark) && !lathe_path_exists(path))
+        path[(size_t)length - strlen(remark)] = '\0';
+    return lathe_copy(length > 0 ? path : "lathe");
 }
 
 static void *reap(void *child) {

@@ -2,15 +2,12 @@
 
 #include "base/escape.h"
 #include "run/control.h"
+#include "run/slurm.h"
 #include "tui/drawer.h"
 #include "tui/popup.h"
 #include "tui/terminal.h"
 
-#include <fcntl.h>
 #include <math.h>
-#include <signal.h>
-#include <spawn.h>
-#include <unistd.h>
 
 static void leave(lathe_screen *screen, const char *answer, const lathe_json *context) {
     (void)context;
@@ -54,44 +51,39 @@ void lathe_ask_to_quit(lathe_ui *ui) {
     lathe_strings_free(&hooks);
 }
 
-/* In a session of its own, so that closing the terminal does not reach it. Returns an errno. */
-static int resume_detached(const char *program, const char *runs, const char *dir) {
-    const char *arguments[] = {program, "resume", dir, "--runs", runs, NULL};
-    posix_spawn_file_actions_t files;
-    posix_spawnattr_t attributes;
-    posix_spawn_file_actions_init(&files);
-    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-        posix_spawn_file_actions_addopen(&files, stream, "/dev/null", O_RDWR, 0);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+static bool resume_detached(const char *runs, const char *dir, lathe_error *error) {
+    char *program = lathe_own_program();
     pid_t child;
-    int failure = posix_spawnp(&child, program, &files, &attributes, (char **)arguments, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    return failure;
+    bool started = lathe_spawn((const char *[]){program, "resume", dir, "--runs", runs, NULL}, -1,
+                               -1, &child, error);
+    free(program);
+    return started;
 }
 
 static void order(lathe_run *run, lathe_order_kind kind) {
     lathe_run_order(run, (lathe_order){.kind = kind, .origin = "keyboard"}, NULL);
 }
 
-static void see_off(lathe_run *run, const char *program, const char *runs) {
+static void see_off(lathe_run *run, bool keep_running, const char *runs) {
     const char *id = lathe_run_id(run);
     if (!lathe_run_wait(run, 1))
         fprintf(stderr, "lathe: waiting for run %s to write its checkpoint\n", id);
     lathe_run_wait(run, INFINITY);
     if (lathe_run_status(run) != LATHE_STOPPED)
         return;
-    int failure = program ? resume_detached(program, runs, lathe_run_dir(run)) : 0;
-    if (failure)
-        fprintf(stderr, "lathe: cannot start another process: %s\n", strerror(failure));
-    if (program && !failure)
+    lathe_error error = {0};
+    if (keep_running && !resume_detached(runs, lathe_run_dir(run), &error)) {
+        char *message = lathe_printable(error.message);
+        fprintf(stderr, "lathe: %s\n", message);
+        free(message);
+    }
+    if (keep_running && !error.code)
         printf("Run %s goes on in the background; `lathe` shows it.\n", id);
     else
         printf("Run %s is stopped; `lathe resume %s` continues it.\n", id, id);
 }
 
-void lathe_leave_runs(const char *program, const char *runs) {
+void lathe_leave_runs(bool keep_running, const char *runs) {
     lathe_strings ids = lathe_active_runs();
     struct {
         lathe_run *run;
@@ -104,7 +96,7 @@ void lathe_leave_runs(const char *program, const char *runs) {
         }
     for (size_t i = 0; i < ids.count; i++)
         if (live[i].run) {
-            see_off(live[i].run, live[i].paused ? NULL : program, runs);
+            see_off(live[i].run, keep_running && !live[i].paused, runs);
             lathe_run_release(live[i].run);
         }
     free(live);

@@ -98,7 +98,7 @@ int lathe_workbench(const lathe_workbench_options *options) {
     if (end.hung_up && !end.terminated)
         end.terminated = !lathe_finish_runs();
     lathe_drawer_end(&ui);
-    lathe_leave_runs(ui.leaving == LATHE_LEAVE_RUNNING ? options->program : NULL, ui.runs);
+    lathe_leave_runs(ui.leaving == LATHE_LEAVE_RUNNING, ui.runs);
     lathe_json_free(ui.bindings);
     lathe_json_free(ui.trashed);
     free(ui.ordered.id);

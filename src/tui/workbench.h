@@ -12,7 +12,6 @@ typedef struct {
     const char *name;           /* for the first run that it starts; may be NULL */
     const char *run_dir;        /* open on this run; may be NULL */
     const char *glyphs;         /* "braille", "block" or "ascii"; NULL: by the locale */
-    const char *program;        /* this binary's path, for `lathe resume` in a detached process */
 } lathe_workbench_options;
 
 /* Takes over the terminal and its signals until the user quits. Returns the exit status. */

@@ -56,4 +56,17 @@ test_a_stored_sweep_stops_and_resumes() {
     wait
 }
 
+test_it_starts_after_the_program_was_replaced() {
+    with_toy
+    cp "$LATHE" installed
+    LATHE=$PWD/installed open_workbench 80 24 toy.decay steps=2
+    see 'toy.decay steps=2'
+    cp "$LATHE" rebuilt
+    mv rebuilt installed
+    press S
+    see '1 point, 0 done'
+    press r
+    see '1 done' 'lowest first'
+}
+
 run_tests
