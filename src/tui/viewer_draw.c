@@ -6,6 +6,8 @@ enum {
     LEAST_COLUMNS = 25,
     MOST_PANES = 8,
     LONGEST_NAME = 20,
+    SHORTEST_NAME = 5,
+    SCROLLED_NAME = 10, /* once not all tabs show, there is no use in squeezing them */
     GRAPH_ROWS = 24, /* that a graph keeps for itself, before other panes get any */
 };
 
@@ -14,46 +16,70 @@ static const char *tab_name(const lathe_viewer *viewer, int number) {
     return name + (name[0] == ':');
 }
 
-/* Tabs further than `reach` from the present one show only their number. */
-static int tab_width(const lathe_viewer *viewer, const lathe_cells *cells, int number, int present,
-                     int reach) {
-    int digit = number < 9 ? 2 : 0;
-    if (abs(number - present) > reach)
-        return digit;
-    int name = lathe_least(lathe_cells_measure(cells, tab_name(viewer, number)), LONGEST_NAME);
-    return digit + name + (number == present ? 3 : 1);
+/* The tabs that fit on a line. The present one is spelled out, and the others' names are cut. */
+typedef struct {
+    const lathe_viewer *viewer;
+    const lathe_cells *cells;
+    int first, last, present;
+    int longest; /* of those other names */
+} tab_strip;
+
+static int tab_width(const tab_strip *strip, int number) {
+    bool present = number == strip->present;
+    int name = lathe_cells_measure(strip->cells, tab_name(strip->viewer, number));
+    return (number < 9 ? 2 : 0) + lathe_least(name, present ? LONGEST_NAME : strip->longest) +
+           (present ? 3 : 1);
 }
 
-static int tabs_width(const lathe_viewer *viewer, const lathe_cells *cells, int present,
-                      int reach) {
-    int width = 0;
-    for (int i = 0; i <= (int)viewer->count; i++)
-        width += tab_width(viewer, cells, i, present, reach);
-    return width;
+static int strip_width(const tab_strip *strip) {
+    int width = (strip->first ? 2 : 0) + (strip->last < (int)strip->viewer->count ? 2 : 0);
+    for (int i = strip->first; i <= strip->last; i++)
+        width += tab_width(strip, i);
+    return width - 1;
+}
+
+/* Names shrink for as long as they can be read. Then the furthest tabs give way to an arrow. */
+static tab_strip fit_tabs(const lathe_viewer *viewer, const lathe_cells *cells, int room) {
+    tab_strip strip = {viewer, cells, .last = (int)viewer->count, .longest = LONGEST_NAME};
+    for (int i = 1; i <= strip.last; i++)
+        strip.present = viewer->panes[i - 1] == viewer->tab ? i : strip.present;
+    while (strip.longest > SHORTEST_NAME && strip_width(&strip) > room)
+        strip.longest--;
+    if (strip_width(&strip) > room)
+        strip.longest = SCROLLED_NAME;
+    while (strip.first < strip.last && strip_width(&strip) > room)
+        if (strip.last - strip.present >= strip.present - strip.first)
+            strip.last--;
+        else
+            strip.first++;
+    return strip;
 }
 
 void lathe_viewer_draw_tabs(lathe_viewer *viewer, lathe_pen pen) {
-    int last = (int)viewer->count, present = 0, reach = last, room = pen.end - ++pen.x;
-    for (int i = 1; i <= last; i++)
-        present = viewer->panes[i - 1] == viewer->tab ? i : present;
-    while (reach > 0 && tabs_width(viewer, pen.cells, present, reach) > room + 1)
-        reach--;
-    bool roomy = tabs_width(viewer, pen.cells, present, reach) + last <= room;
-    for (int i = 0; i <= last; i++) {
-        int width = tab_width(viewer, pen.cells, i, present, reach);
-        lathe_box box = {pen.x, pen.y, lathe_most(width - 1, 0), 1};
-        lathe_pen_write(&pen, LATHE_INK_PLAIN, "%s", i == present ? "[" : "");
+    int count = (int)viewer->count, room = pen.end - ++pen.x;
+    tab_strip strip = fit_tabs(viewer, pen.cells, room);
+    bool roomy = strip_width(&strip) + count < room;
+    if (strip.first)
+        lathe_pen_write(&pen, LATHE_INK_ACCENT, "%s ", lathe_paint_glyph(pen.cells, "‹", "<"));
+    for (int i = 0; i <= count; i++) {
+        lathe_box *box = i ? &viewer->panes[i - 1]->tab : &viewer->overview_tab;
+        bool present = i == strip.present, shown = i >= strip.first && i <= strip.last;
+        *box = (lathe_box){pen.x, pen.y, shown ? tab_width(&strip, i) - 1 : 0, 1};
+        if (!shown)
+            continue;
+        lathe_pen_write(&pen, LATHE_INK_PLAIN, "%s", present ? "[" : "");
         if (i < 9)
             lathe_pen_write(&pen, LATHE_INK_ACCENT, "%d ", i + 1);
-        lathe_pen_column(&pen, box.x + box.width - (i == present) - pen.x,
-                         i == present ? LATHE_STRONG : 0, tab_name(viewer, i));
-        if (i == present) {
+        lathe_pen_column(&pen, box->x + box->width - present - pen.x, present ? LATHE_STRONG : 0,
+                         tab_name(viewer, i));
+        if (present) {
             lathe_pen_write(&pen, LATHE_INK_PLAIN, "]");
-            lathe_paint_select(pen.cells, box, 0);
+            lathe_paint_select(pen.cells, *box, 0);
         }
-        pen.x = box.x + width + (roomy && width);
-        *(i ? &viewer->panes[i - 1]->tab : &viewer->overview_tab) = box;
+        pen.x = box->x + box->width + 1 + roomy;
     }
+    if (strip.last < count)
+        lathe_pen_write(&pen, LATHE_INK_ACCENT, "%s", lathe_paint_glyph(pen.cells, "›", ">"));
 }
 
 static char *pane_title(const lathe_pane *pane) {

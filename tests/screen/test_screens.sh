@@ -136,4 +136,14 @@ test_mouse() {
     see_exit 0
 }
 
+test_every_tab_that_shows_has_a_name() {
+    lathe run dp.train preset=smoke >/dev/null
+    open_workbench 80 24 open last
+    see '[1 overview] 2 loss 3 acc' '7 res' '8 log 9 jou'
+    resize 60 24
+    see '[1 overview] 2 loss 3 accuracy' '›'
+    press 9
+    see '‹' '7 results 8 log [9 journal]'
+}
+
 run_tests
