@@ -124,8 +124,11 @@ static void ask(calculator *self) {
     lathe_replace(&self->unknown,
                   chooser ? lathe_json_get_text(panel->values, chooser, NULL) : NULL);
     panel->unknown = self->unknown;
-    for (size_t i = 0; i < screen->viewer->count; i++)
-        lathe_jobs_cancel(screen->ui->jobs, screen, screen->viewer->panes[i]->name);
+    for (size_t i = 0; i < screen->viewer->count; i++) {
+        lathe_pane *pane = screen->viewer->panes[i];
+        lathe_jobs_cancel(screen->ui->jobs, screen, pane->name);
+        pane->loading = pane->source == LATHE_PANE_COMPUTED;
+    }
     self->asked = self->solving ? self->asked : lathe_clock();
     self->solving = true;
     lathe_jobs_add(screen->ui->jobs, LATHE_LANE_ANSWERS,

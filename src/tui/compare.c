@@ -121,6 +121,7 @@ static double tick(lathe_screen *screen) {
     for (size_t i = 0; i < viewer->count; i++) {
         lathe_pane *pane = viewer->panes[i];
         if ((pane->loading = pane->shown)) {
+            pane->behind = pane->stale;
             pane->stale = false;
             lathe_json_push(names, lathe_json_string(pane->name));
         }

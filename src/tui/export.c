@@ -81,14 +81,13 @@ static lathe_view *listing_as_table(const lathe_pane *pane) {
     return view;
 }
 
-static void export_pane(lathe_screen *screen, const char *name, const lathe_json *context) {
-    (void)context;
-    const lathe_pane *pane = lathe_viewer_pane(screen->viewer, name);
-    if (!pane || (!pane->view && !pane->listing) ||
-        (pane->source == LATHE_PANE_COMPUTED && pane->loading && !screen->run)) {
-        lathe_ui_say(screen->ui, LATHE_INK_WARNING, "export: this view is not ready");
+static void save_pane(lathe_screen *screen, const lathe_pane *pane) {
+    if (!pane || (!pane->view && !pane->listing)) {
+        lathe_ui_say(screen->ui, LATHE_INK_WARNING, "export: %s",
+                     pane && pane->problem ? pane->problem : "this view is not ready");
         return;
     }
+    const char *name = pane->name;
     char *stem = lathe_format("%s-%s", screen->viewer->stem, name + (name[0] == ':'));
     for (char *at = stem; *at; at++)
         if (!strchr("abcdefghijklmnopqrstuvwxyz0123456789._", *at | (*at >= 'A' && *at <= 'Z')
@@ -111,6 +110,34 @@ static void export_pane(lathe_screen *screen, const char *name, const lathe_json
                      .data = lathe_duplicate(&options, 1, sizeof options),
                      .free_data = free});
     free(stem);
+}
+
+static void export_pane(lathe_screen *screen, const char *name, const lathe_json *context) {
+    (void)context;
+    lathe_viewer *viewer = screen->viewer;
+    const lathe_pane *pane = lathe_viewer_pane(viewer, name);
+    bool outdated = pane && (pane->stale || (pane->loading && (pane->behind ||
+                                                               pane->source == LATHE_PANE_COMPUTED)));
+    if (!outdated) {
+        save_pane(screen, pane);
+        return;
+    }
+    lathe_replace(&viewer->exporting, name);
+    viewer->export_asked = !pane->stale;
+    lathe_ui_say(screen->ui, LATHE_INK_PLAIN, "export: waiting for the view");
+}
+
+/* A live run's view may be stale again as it arrives, so any that was asked for since will do. */
+void lathe_viewer_follow_export(lathe_screen *screen) {
+    lathe_viewer *viewer = screen->viewer;
+    if (!viewer || !viewer->exporting)
+        return;
+    const lathe_pane *pane = lathe_viewer_pane(viewer, viewer->exporting);
+    viewer->export_asked |= pane && !pane->stale;
+    if (pane && (viewer->export_asked ? pane->loading : pane->shown))
+        return;
+    save_pane(screen, viewer->export_asked ? pane : NULL);
+    lathe_replace(&viewer->exporting, NULL);
 }
 
 /* A calculator's report is on offer beside what is shown. */

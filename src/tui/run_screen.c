@@ -330,6 +330,7 @@ static void read_run(lathe_run_screen *self, bool stale) {
     lathe_json_set_bool(in, "stale", stale);
     for (size_t i = 0; i < viewer->count; i++)
         if (is_read(viewer->panes[i])) {
+            viewer->panes[i]->behind = viewer->panes[i]->stale;
             viewer->panes[i]->stale = false;
             viewer->panes[i]->loading = true;
             lathe_json_push(names, lathe_json_string(viewer->panes[i]->name));

@@ -27,6 +27,8 @@ void lathe_ui_pop(lathe_ui *ui) {
     lathe_jobs_cancel(ui->jobs, screen, NULL);
     ui->top = screen->below;
     ui->dirty = ui->runs_changed = true;
+    if (screen->viewer && screen->viewer->exporting)
+        lathe_ui_say(ui, LATHE_INK_WARNING, "export: nothing was saved, as the view was not ready");
     screen->kind->free(screen);
     lathe_panel_free(screen->panel);
     lathe_viewer_free(screen->viewer);

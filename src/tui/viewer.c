@@ -31,6 +31,7 @@ void lathe_viewer_free(lathe_viewer *viewer) {
     free(viewer->panes);
     free(viewer->stem);
     free(viewer->x_axis);
+    free(viewer->exporting);
     free(viewer);
 }
 
@@ -367,7 +368,8 @@ static void choose_axis(lathe_screen *screen, int unused) {
 
 static const char *needs_pane(lathe_screen *screen) {
     const lathe_pane *pane = screen->viewer->focus;
-    return pane && (pane->view || pane->listing) ? NULL : "there is no view yet";
+    bool coming = pane && (pane->stale || pane->loading);
+    return coming || (pane && (pane->view || pane->listing)) ? NULL : "there is no view yet";
 }
 
 static const char *needs_plot(lathe_screen *screen) {

@@ -20,6 +20,7 @@ typedef struct {
     bool shown;   /* in the last frame */
     bool stale;   /* what it shows is out of date, and nobody has asked for better */
     bool loading; /* somebody has */
+    bool behind;  /* it was stale when they did, and is not just being kept up with a live run */
     lathe_view *view;
     lathe_json *listing; /* in place of a view; see paint.h */
     bool follows;        /* a listing stays at its end as it grows */
@@ -43,6 +44,8 @@ struct lathe_viewer {
     char *x_axis;       /* of charts; NULL: the step */
     lathe_strings axes; /* the series that could be */
     lathe_box overview_tab;
+    char *exporting;        /* the pane to save once it is up to date, or NULL */
+    bool export_asked;      /* its fresh view is on the way */
     const lathe_task *task; /* whose view specs say what a selection does; may be NULL */
     lathe_change *look;     /* takes what ( and ) change, if the panel should not */
 };
@@ -77,5 +80,8 @@ void lathe_viewer_draw(lathe_screen *screen, lathe_cells *cells, lathe_box box);
 
 /* Saves a pane, asking which if the focus does not say. */
 void lathe_viewer_export(lathe_screen *screen, int unused);
+/* Goes on with an export that waits for its view. Call it after the screen's tick, and after jobs
+ * have been collected. */
+void lathe_viewer_follow_export(lathe_screen *screen);
 
 #endif

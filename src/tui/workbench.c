@@ -45,6 +45,7 @@ static lathe_terminal_news serve(lathe_ui *ui) {
             draw(ui);
         }
         double sleep = ui->top->kind->tick ? ui->top->kind->tick(ui->top) : INFINITY;
+        lathe_viewer_follow_export(ui->top);
         if (ui->notice)
             sleep = fmin(sleep, ui->notice_end - lathe_clock());
         if (ui->news)
@@ -56,6 +57,7 @@ static lathe_terminal_news serve(lathe_ui *ui) {
         take_keys(ui);
         if (lathe_jobs_collect(ui->jobs, ui))
             ui->dirty = true;
+        lathe_viewer_follow_export(ui->top);
         lathe_drawer_poll(ui);
     }
     return (lathe_terminal_news){0};

@@ -146,4 +146,27 @@ test_every_tab_that_shows_has_a_name() {
     see '‹' '7 results 8 log [9 journal]'
 }
 
+test_an_export_waits_for_a_view_that_is_out_of_date() {
+    with_toy
+    open_workbench 80 24 toy.area
+    see 'AREA 12' 'the sides'
+    press 2 l e
+    see saved
+    contains "$(cat toy.area-*sides.csv)" width,4
+
+    "$LATHE" run toy.decay pace=1 --name slow >/dev/null 2>&1 &
+    eventually run_holds slow '.status == "running"'
+    open_workbench 80 24 open slow
+    see '4 note'
+    press 4
+    see 'written at step'
+    press 2
+    lathe steer slow pace=0 >/dev/null
+    see DONE
+    press 4 e
+    see saved
+    contains "$(cat toy.decay-slow-note.md)" 'written at step 40.'
+    wait
+}
+
 run_tests
