@@ -104,6 +104,38 @@ static void checked(lathe_ui *ui, lathe_job *job) {
             lathe_replace(&self->refusal, message->text);
 }
 
+static lathe_json *column_roles(const form *self) {
+    lathe_json *roles = lathe_json_object();
+    const lathe_param *param;
+    for (size_t i = 0; (param = lathe_task_param_at(self->task, i)); i++) {
+        const lathe_json *value = lathe_json_get(self->screen.panel->values, param->name);
+        if (param->type != LATHE_COLUMN && param->type != LATHE_COLUMNS)
+            continue;
+        if (lathe_json_is(value, LATHE_JSON_STRING))
+            lathe_json_set_text(roles, value->text, param->name);
+        LATHE_JSON_EACH (item, value)
+            lathe_json_set_text(roles, lathe_json_to_text(item, ""), param->name);
+    }
+    return roles;
+}
+
+/* Names the column that an unset `target` will come to. A schema may name another, and a column
+ * that has some other role is passed over, so the run's log has the last word. */
+static void show_guess(form *self) {
+    lathe_panel *panel = self->screen.panel;
+    const lathe_param *target = lathe_task_param(self->task, "target", NULL);
+    const char *guess = lathe_json_get_text(self->preview, "guess", NULL);
+    lathe_json *roles = column_roles(self);
+    bool holds = guess && target && target->automatic &&
+                 lathe_ends_with(target->automatic, "guessed") &&
+                 !lathe_json_get_text(panel->values, "target", NULL) &&
+                 !lathe_json_get_text(panel->values, "schema", NULL) &&
+                 !lathe_json_get(roles, guess);
+    lathe_json_set_text(panel->settled, "target", holds ? guess : NULL);
+    lathe_json_set_text(panel->remarks, "target", holds ? "guess" : NULL);
+    lathe_json_free(roles);
+}
+
 static void previewed(lathe_ui *ui, lathe_job *job) {
     (void)ui;
     form *self = (form *)job->screen;
@@ -114,6 +146,7 @@ static void previewed(lathe_ui *ui, lathe_job *job) {
     lathe_replace(&self->preview_problem, job->error.code ? job->error.message : NULL);
     LATHE_JSON_EACH (column, lathe_json_get(self->preview, "columns"))
         lathe_strings_add(&self->screen.panel->columns, lathe_json_get_text(column, "name", ""));
+    show_guess(self);
 }
 
 static void follow_data(form *self) {
@@ -168,6 +201,7 @@ static void refresh(form *self) {
                                 .task = self->task,
                                 .in = in});
     follow_data(self);
+    show_guess(self);
 }
 
 /* Rows. */
@@ -302,26 +336,14 @@ static bool take_key(lathe_screen *screen, const lathe_key *key) {
 
 /* Drawing. */
 
-static lathe_json *column_roles(const form *self) {
-    lathe_json *roles = lathe_json_object();
-    const lathe_param *param;
-    for (size_t i = 0; (param = lathe_task_param_at(self->task, i)); i++) {
-        const lathe_json *value = lathe_json_get(self->screen.panel->values, param->name);
-        if (param->type != LATHE_COLUMN && param->type != LATHE_COLUMNS)
-            continue;
-        if (lathe_json_is(value, LATHE_JSON_STRING))
-            lathe_json_set_text(roles, value->text, param->name);
-        LATHE_JSON_EACH (item, value)
-            lathe_json_set_text(roles, lathe_json_to_text(item, ""), param->name);
-    }
-    return roles;
-}
-
 static void draw_data(const form *self, lathe_cells *cells, lathe_box frame) {
     lathe_box box =
         lathe_paint_frame(cells, frame, self->data ? lathe_path_name(self->data) : NULL, false);
     if (lathe_json_count(self->preview)) {
         lathe_json *roles = column_roles(self);
+        const char *guess = lathe_json_get_text(self->screen.panel->settled, "target", NULL);
+        if (guess)
+            lathe_json_set_text(roles, guess, "target");
         lathe_preview_draw(cells, box, self->preview, self->rows, roles);
         lathe_json_free(roles);
     } else if (self->preview_problem) {

@@ -71,6 +71,9 @@ void lathe_preview_read(lathe_job *job) {
     lathe_json *columns = lathe_json_set(job->out, "columns", lathe_json_array());
     for (int64_t c = 0; c < table->width; c++)
         lathe_json_push(columns, describe_column(table, &table->columns[c]));
+    const lathe_column *guess = lathe_default_target(table, LATHE_TARGET_CLASSES);
+    if (guess)
+        lathe_json_set_text(job->out, "guess", guess->name);
     job->view = first_rows(table);
     free(summary);
     lathe_table_free(table);

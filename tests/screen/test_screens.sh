@@ -169,4 +169,13 @@ test_an_export_waits_for_a_view_that_is_out_of_date() {
     wait
 }
 
+test_the_form_names_the_guessed_target() {
+    printf 'size,label,weight\n1,a,2\n3,b,4\n' >small.csv
+    open_workbench 80 24 dp.train data=small.csv
+    see 'target: a  b'
+    screen | grep -qE 'target +label +guess'
+    open_workbench 80 24 dp.train data=small.csv drop=label
+    see 'drop: a  b' guessed
+}
+
 run_tests
