@@ -71,6 +71,38 @@ bool lathe_run_list_refresh(lathe_run_list *list, const char *runs) {
     return changed;
 }
 
+typedef struct {
+    const char *name;
+    time_t changed;
+} dated_name;
+
+static int latest_first(const void *a, const void *b) {
+    time_t x = ((const dated_name *)a)->changed, y = ((const dated_name *)b)->changed;
+    return (x < y) - (x > y);
+}
+
+bool lathe_run_list_begin(lathe_run_list *list, const char *runs, size_t most) {
+    lathe_strings names = lathe_folder_list(runs, false);
+    size_t count = names.count > most ? names.count : 0;
+    dated_name *dated = lathe_alloc(count, sizeof *dated);
+    for (size_t i = 0; i < count; i++) {
+        struct stat info;
+        bool found = stat(lathe_in(runs, "%s", names.items[i]).text, &info) == 0;
+        dated[i] = (dated_name){names.items[i], found ? info.st_mtime : 0};
+    }
+    if (count)
+        qsort(dated, count, sizeof *dated, latest_first);
+    for (size_t i = 0; i < count && list->count < most; i++) {
+        lathe_place dir = lathe_in(runs, "%s", dated[i].name);
+        if (is_run_folder(dir.text))
+            *LATHE_PUSH(list->records, list->count) = lathe_record_open(dir.text, 0);
+    }
+    sort_records(list, newest_first);
+    free(dated);
+    lathe_strings_free(&names);
+    return list->count;
+}
+
 void lathe_run_list_free(lathe_run_list *list) {
     for (size_t i = 0; i < list->count; i++)
         lathe_record_free(list->records[i]);

@@ -15,6 +15,9 @@ typedef struct {
 
 /* Brings the list up to date, keeping the records that it has. Returns whether anything changed. */
 bool lathe_run_list_refresh(lathe_run_list *list, const char *runs);
+/* For a quick first look at a folder of more than `most` runs: fills an empty list with that many,
+ * whose folders changed last. Returns false, with the list still empty, if there are no more. */
+bool lathe_run_list_begin(lathe_run_list *list, const char *runs, size_t most);
 void lathe_run_list_free(lathe_run_list *list);
 
 /* The folder of the run that an id, a unique prefix, a name, `last` or a path selects. */

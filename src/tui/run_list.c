@@ -5,13 +5,15 @@
 
 #include <math.h>
 
+enum { FIRST_RUNS = 60 }; /* a screenful, which shows while the rest are read */
+
 /* What goes to the job and back. Replaced facts go too, so that freeing them is the job's work. */
 typedef struct lathe_run_reading {
     lathe_run_feed *feed; /* not for the job to touch */
     lathe_run_list list;
     lathe_run_facts **runs;
     size_t count;
-    bool first, changed;
+    bool first, partial, changed;
 } reading;
 
 static void free_runs(lathe_run_facts **runs, size_t count) {
@@ -71,7 +73,9 @@ static void read_runs(lathe_job *job) {
     free_runs(self->runs, self->count);
     self->runs = NULL;
     self->count = 0;
-    self->changed = lathe_run_list_refresh(&self->list, job->in->text) || self->first;
+    self->partial = self->first && lathe_run_list_begin(&self->list, job->in->text, FIRST_RUNS);
+    self->changed =
+        self->partial || lathe_run_list_refresh(&self->list, job->in->text) || self->first;
     if (self->changed)
         nest(self);
 }
@@ -96,7 +100,8 @@ static void runs_read(lathe_ui *ui, lathe_job *job) {
         live |= lathe_status_is_live(feed->runs[i]->status);
     feed->reading = self;
     feed->busy = false;
-    feed->due = lathe_clock() + fmax(live ? 0.2 : 1, fmin(10 * job->seconds, 1.5));
+    feed->due =
+        self->partial ? 0 : lathe_clock() + fmax(live ? 0.2 : 1, fmin(10 * job->seconds, 1.5));
 }
 
 double lathe_run_feed_tick(lathe_run_feed *feed) {

@@ -110,7 +110,7 @@ def key_latency(build: Path) -> list[Row]:
 
 
 def first_frame(build: Path) -> list[Row]:
-    """From starting the process to the home screen, which takes keys while it reads the runs."""
+    """From starting the process to a home screen that lists the newest runs."""
     frames, lists = [], []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -123,7 +123,7 @@ def first_frame(build: Path) -> list[Row]:
         for _ in range(7):
             start = time.perf_counter()
             with workbench([build / "lathe"], folder) as screen:
-                screen.wait_for(b"Methods")
+                screen.wait_for(b"state")
                 frames.append(time.perf_counter() - start)
             start = time.perf_counter()
             with workbench([build / "lathe"], folder) as screen:

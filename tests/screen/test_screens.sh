@@ -178,4 +178,17 @@ test_the_form_names_the_guessed_target() {
     see 'drop: a  b' guessed
 }
 
+test_many_runs_are_all_listed_newest_first() {
+    lathe run dp.epsilon --name original >/dev/null
+    original=$LATHE_RUNS/$(run_id original)/run.json
+    for number in {100..199}; do
+        mkdir "$LATHE_RUNS/copy$number"
+        sed -E "s/\"created\": *[0-9.]+/\"created\": $number/" "$original" >"$LATHE_RUNS/copy$number/run.json"
+    done
+    touch -d 2001-01-01 "$LATHE_RUNS/copy199"
+    open_workbench 80 24
+    see 'Runs: 101'
+    screen | grep -A2 original | tail -1 | grep -q copy198
+}
+
 run_tests
