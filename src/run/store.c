@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "run/folder.h"
+#include "run/sweep.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -267,5 +268,12 @@ bool lathe_runs_collect(const char *runs, bool dry, lathe_collected *collected,
             ok = ok && sweep_out(lathe_in(list.records[i]->dir, "%s", places[p]).text, ".draft-", 0,
                                  dry, files, bytes, error);
     lathe_run_list_free(&list);
+    lathe_strings unused = lathe_sweep_leftovers(runs);
+    for (size_t i = 0; ok && i < unused.count; i++) {
+        ++*files;
+        *bytes += bytes_under(unused.items[i]);
+        ok = dry || lathe_remove(unused.items[i], error);
+    }
+    lathe_strings_free(&unused);
     return ok;
 }

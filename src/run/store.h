@@ -35,7 +35,8 @@ typedef struct {
     double bytes;
 } lathe_collected;
 
-/* Empties the trash, and removes what interrupted writes left. With `dry` it only counts. */
+/* Empties the trash, and removes what interrupted writes and forgotten sweeps left. With `dry` it
+ * only counts. */
 bool lathe_runs_collect(const char *runs, bool dry, lathe_collected *collected, lathe_error *error);
 
 #endif

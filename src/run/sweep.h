@@ -75,6 +75,10 @@ char *lathe_sweep_select(const char *runs, const char *selector);
 /* Forgets a sweep that is not live. Its runs stay. */
 bool lathe_sweep_remove(lathe_sweep *sweep, lathe_error *error);
 
+/* The folders that hold nothing of use: those of dead drivers, and of points that have neither a
+ * run nor a stored sweep. A run in the trash counts as gone. */
+lathe_strings lathe_sweep_leftovers(const char *runs);
+
 /* ---- Running (sweep_drive.c) ---- */
 
 typedef struct lathe_driver lathe_driver;

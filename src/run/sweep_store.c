@@ -232,3 +232,43 @@ bool lathe_sweep_remove(lathe_sweep *sweep, lathe_error *error) {
                             lathe_status_name(sweep->status));
     return lathe_remove(sweep->dir, error);
 }
+
+static void add_dead_drivers(lathe_strings *dirs, const char *runs, const char *id) {
+    lathe_place drivers = lathe_in(runs, ".sweeps/%s/drivers", id);
+    lathe_strings names = lathe_folder_list(drivers.text, false);
+    for (size_t i = 0; i < names.count; i++) {
+        lathe_place dir = lathe_in(drivers.text, "%s", names.items[i]);
+        lathe_json *live = lathe_json_load(lathe_in(dir.text, "live.json").text, NULL);
+        if (live && !lathe_folder_is_locked(dir.text) && !lathe_owner_lives_elsewhere(live))
+            lathe_strings_add(dirs, dir.text);
+        lathe_json_free(live);
+    }
+    lathe_strings_free(&names);
+}
+
+lathe_strings lathe_sweep_leftovers(const char *runs) {
+    /* A sweep is stored before its points are made, so these are listed first. */
+    lathe_strings points = lathe_folder_list(lathe_in(runs, ".sweeps/points").text, false);
+    lathe_strings dirs = {0};
+    lathe_json *index = lathe_sweep_index(runs), *wanted = lathe_json_object();
+    LATHE_JSON_EACH (sweep, index) {
+        lathe_json *document = lathe_json_load(document_place(runs, sweep->key).text, NULL);
+        LATHE_JSON_EACH (point, lathe_json_get(document, "points"))
+            lathe_json_set_bool(wanted, lathe_json_get_text(point, "point", ""), true);
+        lathe_json_free(document);
+        add_dead_drivers(&dirs, runs, sweep->key);
+    }
+    for (size_t i = 0; i < points.count; i++) {
+        lathe_place dir = lathe_in(runs, ".sweeps/points/%s", points.items[i]);
+        char *id = lathe_file_read(lathe_in(dir.text, "run").text, NULL, NULL);
+        bool has_run = lathe_is_inner_path(id) && lathe_is_folder(lathe_in(runs, "%s", id).text);
+        if (is_id(points.items[i], "") && !has_run && !lathe_json_get(wanted, points.items[i]) &&
+            !lathe_folder_is_locked(dir.text))
+            lathe_strings_add(&dirs, dir.text);
+        free(id);
+    }
+    lathe_json_free(wanted);
+    lathe_json_free(index);
+    lathe_strings_free(&points);
+    return dirs;
+}

@@ -165,4 +165,16 @@ test_a_dry_run_prints_the_script_and_sbatch_must_exist() {
     equal "$(lathe sweeps --json)" '[]'
 }
 
+test_gc_clears_the_points_that_nothing_needs() {
+    report=$(walk lr=0.001,0.01,0.1 --name grid)
+    lathe rm "$(jq -r '.points[0].run' <<<"$report")" >/dev/null
+    holds "$(lathe gc --json)" '.runs == 1 and .files == 0'
+    lathe rm grid >/dev/null
+    holds "$(lathe gc --json --dry-run)" '.files == 1'
+    holds "$(lathe gc --json)" '.files == 1'
+    points=(runs/.sweeps/points/*)
+    equal "${#points[@]}" 2
+    holds "$(walk lr=0.001,0.01,0.1)" '.skipped == 2 and .counts == {done: 3}'
+}
+
 run_tests
