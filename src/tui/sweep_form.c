@@ -234,8 +234,13 @@ void lathe_open_sweep_form(lathe_ui *ui, const lathe_task *task, const lathe_jso
     self->task = task;
     self->set = lathe_json_object();
     LATHE_JSON_EACH (setting, settings) {
-        char *text = lathe_json_plain(setting, 0);
+        /* As a list of one, a column's name is quoted if it holds a comma. */
+        const lathe_param *param = lathe_task_param(task, setting->key, NULL);
+        lathe_json *list = lathe_json_array();
+        lathe_json_push(list, lathe_json_copy(setting));
+        char *text = lathe_json_plain(param && param->type == LATHE_COLUMN ? list : setting, 0);
         lathe_json_set_text(self->set, setting->key, text);
+        lathe_json_free(list);
         free(text);
     }
     size_t count = make_rows(self);

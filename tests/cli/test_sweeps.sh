@@ -177,4 +177,11 @@ test_gc_clears_the_points_that_nothing_needs() {
     holds "$(walk lr=0.001,0.01,0.1)" '.skipped == 2 and .counts == {done: 3}'
 }
 
+test_a_stray_comma_makes_no_point() {
+    for values in 0.1,0.2, ,0.1 0.1,,0.2; do
+        contains "$(lathe sweep probe.walk "lr=$values" 2>&1 || true)" "lr: '$values' has a comma too many"
+    done
+    equal "$(run_count)" 0
+}
+
 run_tests

@@ -69,4 +69,12 @@ test_it_starts_after_the_program_was_replaced() {
     see '1 done' 'lowest first'
 }
 
+test_a_column_with_a_comma_stays_one_value() {
+    printf 'size,"kind, roughly"\n1,a\n3,b\n' >small.csv
+    open_workbench 80 24 dp.train data=small.csv 'target=kind, roughly'
+    see '2 rows'
+    press S
+    see '1 point, 0 done'
+}
+
 run_tests
