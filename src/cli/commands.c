@@ -20,7 +20,7 @@ const lathe_cli_command lathe_cli_commands[] = {
     {"runs", "", "list the runs, newest first", "json", 0, 0, false, lathe_cli_runs},
     {"show", "RUN", "print a run's settings and results", 
      "json,wait,metric,maximize,minimize", 1, 1, false, lathe_cli_show_either},
-    {"open", "RUN", "open the workbench on a run, whoever owns it", "glyphs", 1, 1, false, lathe_cli_open},
+    {"open", "RUN", "open the workbench on a run or a sweep, whoever owns it", "glyphs", 1, 1, false, lathe_cli_open},
     {"export", "RUN --png|--csv|--tensorboard", "write a run's views as pictures or tables",
      "json,tensorboard," LATHE_VIEW_FILE_OPTIONS, 1, 2, true, lathe_cli_export_either},
     {"compare", "RUN RUN...", "set runs side by side, and overlay their curves",

@@ -1,5 +1,6 @@
 /* The ways into the workbench: `lathe`, `lathe TASK` and `lathe open RUN`. */
 #include "cli/commands.h"
+#include "cli/sweep.h"
 #include "tui/workbench.h"
 
 #include <unistd.h>
@@ -63,8 +64,11 @@ int lathe_cli_workbench(lathe_arguments *arguments) {
 }
 
 int lathe_cli_open(lathe_arguments *arguments) {
-    char *dir = lathe_cli_select(arguments, 0);
-    int status = dir ? open_workbench(arguments, (lathe_workbench_options){.run_dir = dir}) : 2;
+    char *sweep = lathe_cli_select_sweep(arguments);
+    char *dir = sweep ? NULL : lathe_cli_select(arguments, 0);
+    lathe_workbench_options options = {.run_dir = dir, .sweep = sweep};
+    int status = dir || sweep ? open_workbench(arguments, options) : 2;
+    free(sweep);
     free(dir);
     return status;
 }

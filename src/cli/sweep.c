@@ -287,8 +287,7 @@ int lathe_cli_sweeps(lathe_arguments *arguments) {
     return 0;
 }
 
-/* A run whose whole id or name is the word comes first. */
-static char *select_sweep(const lathe_arguments *arguments) {
+char *lathe_cli_select_sweep(const lathe_arguments *arguments) {
     const char *word = arguments->words.items[0];
     char *id = lathe_sweep_select(arguments->runs, word);
     char *dir = id && !lathe_same(id, word) ? lathe_run_select(arguments->runs, word, NULL) : NULL;
@@ -302,7 +301,7 @@ static char *select_sweep(const lathe_arguments *arguments) {
 
 static int either(lathe_arguments *arguments, lathe_command_function *for_run,
                   int (*for_sweep)(lathe_arguments *arguments, lathe_sweep *sweep)) {
-    char *id = select_sweep(arguments);
+    char *id = lathe_cli_select_sweep(arguments);
     if (!id) {
         LATHE_JSON_EACH (option, arguments->options)
             if (lathe_listed(LATHE_SWEEP_OPTIONS ",wait,point", option->key))

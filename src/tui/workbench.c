@@ -6,6 +6,7 @@
 #include "base/escape.h"
 #include "tui/drawer.h"
 #include "tui/quit.h"
+#include "tui/sweep.h"
 #include "tui/terminal.h"
 #include "tui/viewer.h"
 
@@ -72,6 +73,8 @@ static void open_screens(lathe_ui *ui, const lathe_workbench_options *options) {
         lathe_open_task(ui, options->task, options->settings);
     if (options->run_dir)
         lathe_open_run(ui, options->run_dir, false);
+    if (options->sweep)
+        lathe_open_sweep(ui, options->sweep);
 }
 
 int lathe_workbench(const lathe_workbench_options *options) {

@@ -11,6 +11,7 @@ typedef struct {
     const lathe_json *settings; /* for that task, as typed; may be NULL */
     const char *name;           /* for the first run that it starts; may be NULL */
     const char *run_dir;        /* open on this run; may be NULL */
+    const char *sweep;          /* or on the leaderboard of the sweep with this id */
     const char *glyphs;         /* "braille", "block" or "ascii"; NULL: by the locale */
 } lathe_workbench_options;
 

@@ -77,4 +77,11 @@ test_a_column_with_a_comma_stays_one_value() {
     see '1 point, 0 done'
 }
 
+test_open_takes_a_sweep() {
+    with_toy
+    lathe sweep toy.decay lr=0.1,0.2 steps=2 --name grid >/dev/null 2>&1
+    open_workbench 80 24 open grid
+    see '2 done' 'toy.decay by loss, lowest first'
+}
+
 run_tests
