@@ -119,7 +119,7 @@ static void offer_runs(const line *typed) {
     }
     if (list.count)
         offer(typed->last, "", "last", "the newest run");
-    lathe_json *sweeps = lathe_listed("show,export,stop,resume,rm", typed->command->name)
+    lathe_json *sweeps = lathe_listed("show,open,export,stop,resume,rm", typed->command->name)
                              ? lathe_sweep_index(runs)
                              : NULL;
     LATHE_JSON_EACH (sweep, sweeps) {

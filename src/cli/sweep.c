@@ -208,7 +208,8 @@ static void print_points(const lathe_sweep *sweep) {
         LATHE_JSON_EACH (value, point->varied)
             lathe_strings_take(row, lathe_json_plain(value, 0));
     }
-    lathe_print(stdout, "%s: %zu point%s of %s", sweep->id, sweep->count, sweep->count == 1 ? "" : "s", sweep->task_name);
+    lathe_print(stdout, "%s: %zu point%s of %s", sweep->id, sweep->count,
+                sweep->count == 1 ? "" : "s", sweep->task_name);
     lathe_listing_print(&rows, "");
 }
 

@@ -129,9 +129,10 @@ static bool add_alternatives(lathe_json *axes, const lathe_task *task, const lat
     bool ok = true;
     if (split || holds_alternatives(param, value)) {
         LATHE_JSON_EACH (item, split ? split : value)
-            ok = ok && (!split || *lathe_json_to_text(item, "") ||
-                        lathe_refuse(error, "%s: '%.200s' has a comma too many", param->name,
-                                     value->text)) &&
+            ok = ok &&
+                 (!split || *lathe_json_to_text(item, "") ||
+                  lathe_refuse(error, "%s: '%.200s' has a comma too many", param->name,
+                               value->text)) &&
                  add_value(axis, param, item, error);
     } else {
         ok = add_value(axis, param, value, error);

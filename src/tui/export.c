@@ -116,8 +116,9 @@ static void export_pane(lathe_screen *screen, const char *name, const lathe_json
     (void)context;
     lathe_viewer *viewer = screen->viewer;
     const lathe_pane *pane = lathe_viewer_pane(viewer, name);
-    bool outdated = pane && (pane->stale || (pane->loading && (pane->behind ||
-                                                               pane->source == LATHE_PANE_COMPUTED)));
+    bool outdated =
+        pane &&
+        (pane->stale || (pane->loading && (pane->behind || pane->source == LATHE_PANE_COMPUTED)));
     if (!outdated) {
         save_pane(screen, pane);
         return;

@@ -126,11 +126,10 @@ static void show_guess(form *self) {
     const lathe_param *target = lathe_task_param(self->task, "target", NULL);
     const char *guess = lathe_json_get_text(self->preview, "guess", NULL);
     lathe_json *roles = column_roles(self);
-    bool holds = guess && target && target->automatic &&
-                 lathe_ends_with(target->automatic, "guessed") &&
-                 !lathe_json_get_text(panel->values, "target", NULL) &&
-                 !lathe_json_get_text(panel->values, "schema", NULL) &&
-                 !lathe_json_get(roles, guess);
+    bool holds =
+        guess && target && target->automatic && lathe_ends_with(target->automatic, "guessed") &&
+        !lathe_json_get_text(panel->values, "target", NULL) &&
+        !lathe_json_get_text(panel->values, "schema", NULL) && !lathe_json_get(roles, guess);
     lathe_json_set_text(panel->settled, "target", holds ? guess : NULL);
     lathe_json_set_text(panel->remarks, "target", holds ? "guess" : NULL);
     lathe_json_free(roles);

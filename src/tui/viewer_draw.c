@@ -8,7 +8,7 @@ enum {
     LONGEST_NAME = 20,
     SHORTEST_NAME = 5,
     SCROLLED_NAME = 10, /* once not all tabs show, there is no use in squeezing them */
-    GRAPH_ROWS = 24, /* that a graph keeps for itself, before other panes get any */
+    GRAPH_ROWS = 24,    /* that a graph keeps for itself, before other panes get any */
 };
 
 static const char *tab_name(const lathe_viewer *viewer, int number) {
@@ -27,8 +27,7 @@ typedef struct {
 static int tab_width(const tab_strip *strip, int number) {
     bool present = number == strip->present;
     int name = lathe_cells_measure(strip->cells, tab_name(strip->viewer, number));
-    return (number < 9 ? 2 : 0) + lathe_least(name, present ? LONGEST_NAME : strip->longest) +
-           (present ? 3 : 1);
+    return 2 + lathe_least(name, present ? LONGEST_NAME : strip->longest) + (present ? 3 : 1);
 }
 
 static int strip_width(const tab_strip *strip) {
@@ -70,6 +69,8 @@ void lathe_viewer_draw_tabs(lathe_viewer *viewer, lathe_pen pen) {
         lathe_pen_write(&pen, LATHE_INK_PLAIN, "%s", present ? "[" : "");
         if (i < 9)
             lathe_pen_write(&pen, LATHE_INK_ACCENT, "%d ", i + 1);
+        else
+            lathe_pen_write(&pen, LATHE_INK_FAINT, "%s ", lathe_paint_glyph(pen.cells, "·", "-"));
         lathe_pen_column(&pen, box->x + box->width - present - pen.x, present ? LATHE_STRONG : 0,
                          tab_name(viewer, i));
         if (present) {
