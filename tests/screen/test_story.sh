@@ -85,7 +85,7 @@ test_calculator_names_the_key_at_fault() {
 test_calculator_exports_its_statement() {
     open_workbench 100 30 dp
     see SIGMA
-    press 7
+    press 8
     see Poisson statement]
     see_no 'working on it'
     press e
