@@ -8,7 +8,7 @@ enum {
     LIST_WIDTH = 23,
     LEAST_WITH_LIST = 74,
     /* Past these the layered drawing is too busy to read, and past twice these too slow. */
-    READABLE_NODES = 24,
+    READABLE_NODES = 32,
     READABLE_EDGES = 48,
 };
 

@@ -23,8 +23,7 @@ static lathe_wire *wires_of(const lathe_graph_scene *scene) {
     for (int i = 0; i < scene->edge_count; i++) {
         const lathe_view_edge *edge = &scene->edges[i];
         wires[i] = (lathe_wire){(int)edge->from, (int)edge->to,
-                                .badged = lathe_graph_badge(edge->verdict) ||
-                                          scene->view->graph.undirected};
+                                .badged = lathe_graph_badge(edge->verdict)};
     }
     qsort(wires, (size_t)scene->edge_count, sizeof *wires, by_ends);
     return wires;

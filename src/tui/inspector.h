@@ -27,9 +27,11 @@ const char *lathe_inspector_help(lathe_screen *screen);
 
 /* Cuts each graph where the screen's threshold now stands, pending or not. */
 void lathe_inspector_cut(lathe_screen *screen);
-/* Draws a pane, and what goes with its selection: beside it or under it if the pane is `alone` in
- * its row and there is room, and else in the settings' place. */
+/* Draws a pane, and what goes with its selection beside it or under it, if the pane is `alone` in
+ * its row and there is room. */
 void lathe_inspector_draw(lathe_screen *screen, lathe_pane *pane, lathe_cells *cells, lathe_box box,
                           bool alone);
+/* Where there is none, draws the same over the settings, which are left of the viewer's `box`. */
+void lathe_inspector_draw_side(lathe_screen *screen, lathe_cells *cells, lathe_box box);
 
 #endif

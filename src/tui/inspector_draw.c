@@ -38,6 +38,18 @@ static bool has_selection(const lathe_pane *pane) {
     return options->graph.has_node || options->has_row || options->has_cursor;
 }
 
+void lathe_inspector_draw_side(lathe_screen *screen, lathe_cells *cells, lathe_box box) {
+    lathe_pane *pane = screen->viewer->focus;
+    if (!screen->run || !screen->panel || screen->zoomed || !screen->in_viewer || !pane ||
+        !pane->borrows_side || !has_selection(pane) ||
+        !(lathe_pane_shows_graph(pane) || lathe_pane_detail(screen->viewer, pane)))
+        return;
+    lathe_box side = {0, box.y, box.x + 1, box.height};
+    lathe_paint_clear(cells, side);
+    screen->panel->box = (lathe_box){0};
+    draw_column(screen, pane, cells, side);
+}
+
 void lathe_inspector_draw(lathe_screen *screen, lathe_pane *pane, lathe_cells *cells, lathe_box box,
                           bool alone) {
     bool graph = lathe_pane_shows_graph(pane);
@@ -49,13 +61,10 @@ void lathe_inspector_draw(lathe_screen *screen, lathe_pane *pane, lathe_cells *c
         beside  ? lathe_box_split_left(&box, graph ? box.width - GRAPH_COLUMN : box.width / 2)
         : under ? lathe_box_split_top(&box, box.height / 2 + 1)
                 : box;
-    if (company && !beside && !under && has_settings && screen->in_viewer &&
-        pane == screen->viewer->focus && has_selection(pane)) {
-        lathe_box side = {0, box.y, box.x + 1, box.height};
-        lathe_paint_clear(cells, side);
-        screen->panel->box = (lathe_box){0};
-        draw_column(screen, pane, cells, side);
-    }
+    bool borrows = company && !beside && !under;
+    screen->ui->news |=
+        borrows != pane->borrows_side; /* the side was drawn before this was known */
+    pane->borrows_side = borrows;
     pane->options.graph.with_list = !beside && !has_settings;
     lathe_viewer_draw_pane(screen, pane, cells, own, alone);
     if (beside || under)

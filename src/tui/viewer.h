@@ -32,6 +32,7 @@ typedef struct {
     lathe_view *table; /* the view's numbers, while they are shown in its place */
     lathe_plot_layout layout;
     int natural_height; /* with its frame, of a table; else 0 */
+    bool borrows_side;  /* its selection is shown in the settings' place, for lack of room */
     lathe_box box, tab;
 } lathe_pane;
 

@@ -152,7 +152,6 @@ static int choose_panes(lathe_viewer *viewer, const lathe_pane *graph, int room,
     bool has_focus = graph && viewer->focus == graph;
     for (size_t i = 0; i < viewer->count; i++) {
         lathe_pane *pane = viewer->panes[i];
-        pane->shown = false;
         if (pane == graph || (viewer->tab ? pane != viewer->tab : !pane->overview))
             continue;
         if (count < room)
@@ -193,7 +192,10 @@ static bool draw_under_graph(lathe_screen *screen, lathe_pane *graph, lathe_cell
 
 void lathe_viewer_draw(lathe_screen *screen, lathe_cells *cells, lathe_box box) {
     lathe_pane *graph = leading_graph(screen->viewer);
+    for (size_t i = 0; i < screen->viewer->count; i++)
+        screen->viewer->panes[i]->shown = false;
     lathe_inspector_cut(screen);
+    lathe_inspector_draw_side(screen, cells, box);
     if (graph && draw_under_graph(screen, graph, cells, box))
         return;
     int most_rows = lathe_most((box.height - 1) / (LEAST_ROWS - 1), 1);
