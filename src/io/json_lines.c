@@ -51,8 +51,14 @@ bool lathe_lines_open(lathe_lines *lines, const char *path, int64_t size, lathe_
 }
 
 bool lathe_lines_write(lathe_lines *lines, const lathe_buffer *text, lathe_error *error) {
-    return lathe_write_all(lines->descriptor, text->data, text->length) ||
-           cannot_write(lines->path, error);
+    off_t size = text->length ? lseek(lines->descriptor, 0, SEEK_END) : 0;
+    if (lathe_write_all(lines->descriptor, text->data, text->length))
+        return true;
+    cannot_write(lines->path, error);
+    /* Taking it back leaves no torn line, and on a full disk the room to record the failure. */
+    if (size >= 0 && ftruncate(lines->descriptor, size) != 0)
+        cannot_write(lines->path, error);
+    return false;
 }
 
 bool lathe_lines_append(lathe_lines *lines, const lathe_json *value, lathe_error *error) {

@@ -101,10 +101,9 @@ void lathe_checkpoint_save(lathe_run *run, bool pin) {
     if (run->checkpoint_step != run->step) {
         double began = lathe_clock();
         /* The document goes first, so that a checkpoint never exists without its inputs' hashes. */
-        if (!(run->checkpoint_step < 0 ? lathe_keeper_publish(run, error)
-                                       : lathe_keeper_flush(run, error)) ||
-            !lathe_lines_sync(&run->metrics, error) || !lathe_lines_sync(&run->journal, error) ||
-            !write_checkpoint(run, stage, error))
+        if ((run->checkpoint_step < 0 && !lathe_keeper_publish(run, error)) ||
+            !lathe_keeper_flush(run, error) || !lathe_lines_sync(&run->metrics, error) ||
+            !lathe_lines_sync(&run->journal, error) || !write_checkpoint(run, stage, error))
             return;
         thin(run->dir);
         double now = lathe_clock();

@@ -101,7 +101,8 @@ static bool flush(lathe_run *run, lathe_json **document, lathe_error *error) {
 
 bool lathe_keeper_flush(lathe_run *run, lathe_error *error) {
     pthread_mutex_lock(&run->writing);
-    bool ok = flush(run, NULL, error);
+    /* Points that the keeper could not write are gone, so no checkpoint may follow them. */
+    bool ok = run->troubled ? lathe_fail_from(error, &run->trouble) : flush(run, NULL, error);
     pthread_mutex_unlock(&run->writing);
     return ok;
 }
@@ -223,15 +224,13 @@ void *lathe_keeper(void *argument) {
         double now = lathe_clock(), memory = (double)lathe_memory_resident();
         pthread_mutex_lock(&run->mutex);
         measure(run, &last, now, memory);
-        bool due = (run->dirty || now >= heartbeat_due) && !run->troubled;
+        bool due = run->dirty = run->dirty || now >= heartbeat_due;
         run->urgent = false;
         pthread_mutex_unlock(&run->mutex);
         if (!due)
             continue;
         heartbeat_due = now + LATHE_HEARTBEAT_SECONDS;
-        lathe_error error = {0};
-        if (!lathe_keeper_publish(run, &error))
-            note_trouble(run, &error);
+        lathe_run_publish(run);
     }
     return NULL;
 }

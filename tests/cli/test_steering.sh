@@ -127,6 +127,7 @@ test_a_full_disk_loses_no_run() {
     lathe run probe.walk steps=2000 --name whole >/dev/null
     (ulimit -f 64 && refuses 1 "lathe resume" run probe.walk steps=2000 checkpoint_every=100 --name cut)
     holds "$(lathe show cut --json)" '.status == "failed" and (.error | contains("metrics.jsonl"))'
+    equal "$(tail -c 3 "$(field cut .dir)/metrics.jsonl")" '}}'
     holds "$(lathe resume cut --json)" '.resumed_from >= 100'
     same_outcome whole cut
     touch file
