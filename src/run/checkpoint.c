@@ -55,6 +55,7 @@ static bool write_checkpoint(lathe_run *run, const lathe_stage *stage, lathe_err
         else
             lathe_state_add(&arrays, kept->name, kept->array);
     }
+    lathe_json_set_number(position, "checksum", lathe_checkpoint_sum(&arrays));
     lathe_json *metadata = lathe_json_object();
     char *text = lathe_json_text(position, false);
     lathe_json_set_text(metadata, "lathe", text);
@@ -141,7 +142,7 @@ static void restore_emitted(lathe_run *run, const lathe_json *position) {
 }
 
 static bool load_step(lathe_run *run, int64_t step, lathe_error *error) {
-    lathe_json *position = lathe_checkpoint_position(run->dir, step, error);
+    lathe_json *position = lathe_checkpoint_verified(run->dir, step, error);
     lathe_safetensors file;
     if (!position ||
         !lathe_safetensors_open(&file, lathe_checkpoint_place(run->dir, step).text, error)) {

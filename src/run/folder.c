@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <sys/file.h>
 #include <unistd.h>
+#include <zlib.h>
 
 const char *lathe_status_name(lathe_status status) {
     static const char *const names[] = {"queued", "running", "paused", "stopped",
@@ -85,6 +86,31 @@ lathe_json *lathe_checkpoint_position(const char *dir, int64_t step, lathe_error
         lathe_refuse(error, "%s: not a checkpoint of step %" PRId64, place.text, step);
         lathe_json_replace(&position, NULL);
     }
+    return position;
+}
+
+double lathe_checkpoint_sum(const lathe_state *arrays) {
+    uint32_t sum = 0;
+    for (size_t i = 0; i < arrays->count; i++) {
+        const lathe_array *array = &arrays->items[i].array;
+        sum += (uint32_t)crc32_z(0, array->data, lathe_array_bytes(array));
+    }
+    return sum;
+}
+
+lathe_json *lathe_checkpoint_verified(const char *dir, int64_t step, lathe_error *error) {
+    lathe_place place = lathe_checkpoint_place(dir, step);
+    lathe_json *position = lathe_checkpoint_position(dir, step, error);
+    lathe_safetensors file;
+    bool ok = position && lathe_safetensors_open(&file, place.text, error);
+    if (ok) {
+        double sum = lathe_checkpoint_sum(&file.state);
+        lathe_safetensors_close(&file);
+        ok = sum == lathe_json_get_number(position, "checksum", sum) ||
+             lathe_refuse(error, "%s: its arrays do not match their checksum", place.text);
+    }
+    if (!ok)
+        lathe_json_replace(&position, NULL);
     return position;
 }
 

@@ -4,6 +4,7 @@
 #define LATHE_RUN_FOLDER_H
 
 #include "run/record.h"
+#include "tensor/state.h"
 
 #include <limits.h>
 
@@ -24,6 +25,10 @@ lathe_place lathe_checkpoint_place(const char *dir, int64_t step);
 int64_t lathe_checkpoint_before(const char *dir, int64_t step);
 /* The engine's own part of a checkpoint: where the run was, and what it had emitted. */
 lathe_json *lathe_checkpoint_position(const char *dir, int64_t step, lathe_error *error);
+/* The same for going on from it: also reads the arrays, and refuses them if they are damaged. */
+lathe_json *lathe_checkpoint_verified(const char *dir, int64_t step, lathe_error *error);
+/* The sum of the arrays' CRC-32s, which does not depend on their order in the file. */
+double lathe_checkpoint_sum(const lathe_state *arrays);
 /* Saves a checkpoint from thinning. Any process may. */
 void lathe_checkpoint_pin(const char *dir, int64_t step);
 bool lathe_checkpoint_is_pinned(const char *dir, int64_t step);

@@ -110,6 +110,22 @@ static bool read_change(branch *plan, const lathe_json *change, lathe_error *err
                key);
 }
 
+/* Moves back to a checkpoint that is whole, but not before the one that the parent began at. */
+static void pass_over_damage(branch *plan, int64_t own_base) {
+    const char *dir = plan->parent->dir;
+    while (plan->base > own_base) {
+        lathe_error cause = {0};
+        lathe_json_free(lathe_checkpoint_verified(dir, plan->base, &cause));
+        if (cause.code != LATHE_BAD_INPUT)
+            return;
+        char *warning = lathe_format("passed over a damaged checkpoint (%s)", cause.message);
+        lathe_json_push(plan->changed, lathe_json_string(warning));
+        free(warning);
+        int64_t earlier = lathe_checkpoint_before(dir, plan->base - 1);
+        plan->base = earlier > own_base ? earlier : own_base;
+    }
+}
+
 static bool choose_start(branch *plan, int64_t at, lathe_error *error) {
     const lathe_record *parent = plan->parent;
     int64_t own_base = lathe_json_get_int(plan->stored, "base", 0);
@@ -131,9 +147,11 @@ static bool choose_start(branch *plan, int64_t at, lathe_error *error) {
                             lathe_checkpoint_place(parent->dir, own_base).text);
     if (plan->base < 0)
         plan->base = 0;
+    at = at < 0 ? plan->base : at;
+    pass_over_damage(plan, own_base);
     /* A seeded run repeats the steps from the checkpoint exactly, so live keys can change at any
      * step. Other keys hold from the checkpoint on, and a secure run repeats nothing. */
-    plan->at = at < 0 || plan->fixed_key_changed || parent->secure ? plan->base : at;
+    plan->at = plan->fixed_key_changed || parent->secure ? plan->base : at;
     return true;
 }
 
@@ -178,7 +196,7 @@ static bool copy_if_there(const char *from, const char *to, const char *name, in
 
 static bool copy_checkpoint(const char *from, const char *to, int64_t step, lathe_error *error) {
     lathe_checkpoint_pin(from, step);
-    lathe_json *position = lathe_checkpoint_position(from, step, error);
+    lathe_json *position = lathe_checkpoint_verified(from, step, error);
     bool ok =
         position &&
         lathe_artifact_copy(lathe_checkpoint_place(from, step).text,

@@ -13,6 +13,17 @@ test_an_unedited_fork_equals_its_parent_from_anywhere() {
     done
 }
 
+test_a_fork_passes_over_damaged_checkpoints() {
+    lathe run probe.walk checkpoint_every=50 --name parent >/dev/null
+    lathe fork parent --at 160 lr=0.4 --name sound >/dev/null
+    cd "$(field parent .dir)/checkpoints" || exit
+    { head -c -4 150.safetensors && printf 'oops'; } >altered && mv altered 150.safetensors
+    truncate -s 100 100.safetensors
+    holds "$(lathe fork parent --at 160 lr=0.4 --name child --json)" \
+        '.forked_at == 160 and (.warnings | length == 2 and (.[0] | contains("checksum")))'
+    same_outcome sound child
+}
+
 test_a_live_key_changes_at_the_very_step() {
     lathe run probe.walk checkpoint_every=50 --name parent >/dev/null
     holds "$(lathe fork parent --at 73 lr=0.4 --name child --json)" '.config.lr == 0.4 and .results.first_lr == 0.1'
