@@ -121,6 +121,23 @@ static bool check_input(const lathe_param *param, const char *path, lathe_error 
     return false;
 }
 
+/* Outputs are written last, and a long run should not learn only then that it cannot. */
+static void check_output(const lathe_param *param, const char *path, lathe_error *error) {
+    char *place = lathe_copy(path);
+    while (!lathe_path_exists(place) && strchr(place, '/') && !lathe_same(place, "/")) {
+        char *parent = lathe_path_parent(place);
+        free(place);
+        place = parent;
+    }
+    char *shown = lathe_path_short(place);
+    if (!lathe_is_folder(place) && (!lathe_same(place, path) || lathe_same(param->name, "out")))
+        lathe_refuse(error, "%s: %s is a file, where a folder is needed", param->name, shown);
+    else if (access(place, W_OK) != 0)
+        lathe_fail_errno(error, LATHE_BAD_INPUT, "%s: cannot write to %s", param->name, shown);
+    free(shown);
+    free(place);
+}
+
 static void check_paths(const lathe_config *config, lathe_error *error) {
     LATHE_JSON_EACH (input, config->values) {
         const lathe_param *param = lathe_task_param(config->task, input->key, NULL);
@@ -131,6 +148,11 @@ static void check_paths(const lathe_config *config, lathe_error *error) {
             if (lathe_task_param(config->task, output->key, NULL)->type == LATHE_OUTPUT &&
                 lathe_same_file(input->text, output->text))
                 lathe_refuse(error, "%s: would overwrite the input '%s'", output->key, input->key);
+    }
+    LATHE_JSON_EACH (output, config->values) {
+        const lathe_param *param = lathe_task_param(config->task, output->key, NULL);
+        if (param->type == LATHE_OUTPUT && is_path(param, output))
+            check_output(param, output->text, error);
     }
 }
 

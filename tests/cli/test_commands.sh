@@ -36,6 +36,8 @@ test_bad_usage_names_its_cause() {
     touch goal.txt
     refuses 2 "data: no such file: gaol.txt; did you mean 'goal.txt'" run probe.walk data=gaol.txt
     refuses 2 "would overwrite the input" run probe.walk data=goal.txt out=./goal.txt
+    refuses 2 "out: goal.txt is a file" run probe.walk out=goal.txt
+    refuses 2 "out: goal.txt is a file" run probe.walk out=goal.txt/results
     refuses 2 "there are no runs" show last
     equal "$(lathe runs --json)" "[]"
 }
