@@ -43,6 +43,7 @@ local function from_file(request)
     function os.exit() -- luacheck: ignore 122
         core.fail("a function for a task cannot end the program")
     end
+    loading.record_files()
     math.randomseed(0)
     local result = loading.compile(request.path)()
     if type(result) ~= "function" then

@@ -24,6 +24,27 @@ function loading.compile(path)
     return chunk --[[@as function]]
 end
 
+--- From now on the run that owns this state, if one does, records each Lua file that is loaded.
+function loading.record_files()
+    local search = package.searchers[2]
+    package.searchers[2] = function(name) -- luacheck: ignore 122
+        local loader, path = search(name)
+        if path then
+            core.use_module(path)
+        end
+        return loader, path
+    end
+    for _, name in ipairs({ "dofile", "loadfile" }) do
+        local plain = _G[name]
+        _G[name] = function(path, ...)
+            if path then
+                core.use_module(path)
+            end
+            return plain(path, ...)
+        end
+    end
+end
+
 local active = false
 
 --- While a load is active, `stand_in` answers for the function. It gets the original first.
@@ -83,6 +104,7 @@ function loading.load(source, name, deliver)
         end
     end)
     mute_effects()
+    loading.record_files()
     math.randomseed(0)
     _G.arg = { [0] = source }
     local chunk = loading.compile(source)

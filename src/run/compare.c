@@ -147,8 +147,9 @@ static void find_warnings(lathe_comparison *comparison) {
     for (size_t i = 0; i < comparison->keys.count; i++) {
         const char *key = comparison->keys.items[i];
         const char *what =
-            lathe_same(key, "task")       ? "are of different tasks"
-            : lathe_same(key, "task.lua") ? "ran different code"
+            lathe_same(key, "task") ? "are of different tasks"
+            : lathe_same(key, "task.lua") || lathe_starts_with(key, "module:")
+                ? "ran different code"
             : is_input(comparison, key) || lathe_listed("target,drop", key) ? "saw different data"
             : lathe_listed("split_seed,test_fraction,val_fraction,folds,group_column", key)
                 ? "split the data differently"

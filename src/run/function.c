@@ -13,6 +13,7 @@ lathe_function *lathe_function_open(lathe_run *run, lathe_function_source source
         return NULL;
     }
     char *path = NULL;
+    source.run = run;
     if (lathe_function_is_file(source.text))
         source.text = path = run ? lathe_inputs_use_lua(run, source.key, source.text, error)
                                  : lathe_path_absolute(source.text);

@@ -24,6 +24,7 @@ typedef struct {
     const char *text;          /* the key's value */
     const char *arguments;     /* their names in an expression: "t", "w,g,x" */
     const atomic_bool *cancel; /* breaks the function once it is raised; may be NULL */
+    lathe_run *run;            /* records the modules that it loads; lathe_function_open sets it */
 } lathe_function_source;
 
 /* NULL after a failure. `run` is NULL in a calculator. A view that is computed for a stored run
@@ -41,5 +42,8 @@ bool lathe_function_allow_edit(const char *key, const lathe_json *value, lathe_e
 /* Used by lathe_function_open. Records a Lua file among the run's inputs, and returns the path to
  * load, which differs if --lua named another. The caller frees it. */
 char *lathe_inputs_use_lua(lathe_run *run, const char *key, const char *named, lathe_error *error);
+/* Records a file that such a file, or a Lua task, loads in its turn. False if the run knows it with
+ * other contents, or it lies in a run's folder. */
+bool lathe_inputs_use_module(lathe_run *run, const char *named, lathe_error *error);
 
 #endif

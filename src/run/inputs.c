@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-static const char SOURCE_KEY[] = "task.lua";
+static const char SOURCE_KEY[] = "task.lua", MODULE_PREFIX[] = "module:";
 
 /* A folder may hold gigabytes, so it is known by its files' names and sizes. */
 static void list_folder(lathe_buffer *listing, const char *path, int depth) {
@@ -64,12 +64,17 @@ lathe_json *lathe_inputs_describe(const lathe_config *config, const lathe_json *
     return inputs;
 }
 
+static bool is_module(const lathe_json *input) {
+    return lathe_starts_with(input->key, MODULE_PREFIX);
+}
+
 static bool is_lua(const lathe_json *input) {
-    return lathe_same(input->key, SOURCE_KEY) ||
+    return lathe_same(input->key, SOURCE_KEY) || is_module(input) ||
            lathe_ends_with(lathe_json_get_text(input, "path", ""), ".lua");
 }
 
-/* The input that --lua stands for: the Lua file of the same name, else the only one. */
+/* The input that --lua stands for: the Lua file of the same name, else the only one that is
+ * not a module. */
 static const lathe_json *named_lua(const lathe_json *inputs, const char *path) {
     const lathe_json *only = NULL;
     size_t count = 0;
@@ -79,7 +84,8 @@ static const lathe_json *named_lua(const lathe_json *inputs, const char *path) {
         if (lathe_same(lathe_path_name(lathe_json_get_text(input, "path", "")),
                        lathe_path_name(path)))
             return input;
-        only = count++ ? NULL : input;
+        if (!is_module(input))
+            only = count++ ? NULL : input;
     }
     return only;
 }
@@ -101,8 +107,9 @@ static bool lies_in_a_run(const char *path) {
 /* The record of the file that a key names. The journal goes on naming it so after it has moved. */
 static const lathe_json *recorded_lua(const lathe_json *inputs, const char *named) {
     LATHE_JSON_EACH (input, inputs)
-        if (is_lua(input) && (lathe_same(lathe_json_get_text(input, "named", NULL), named) ||
-                              lathe_same(lathe_json_get_text(input, "path", NULL), named)))
+        if (is_lua(input) && !is_module(input) &&
+            (lathe_same(lathe_json_get_text(input, "named", NULL), named) ||
+             lathe_same(lathe_json_get_text(input, "path", NULL), named)))
             return input;
     return NULL;
 }
@@ -123,26 +130,52 @@ static bool record_lua(lathe_run *run, lathe_json *inputs, const char *key, cons
     return ok && lathe_keeper_publish(run, error); /* before any checkpoint depends on it */
 }
 
-char *lathe_inputs_use_lua(lathe_run *run, const char *key, const char *named, lathe_error *error) {
+static lathe_json *copy_inputs(lathe_run *run) {
     pthread_mutex_lock(&run->mutex);
     lathe_json *inputs = lathe_json_copy(lathe_part(run, "inputs"));
     pthread_mutex_unlock(&run->mutex);
+    return inputs;
+}
+
+static bool is_unchanged(const lathe_json *input, const char *key, lathe_error *error) {
+    const char *path = lathe_json_get_text(input, "path", "");
+    lathe_digest digest;
+    return digest_of(path, &digest, error) &&
+           (lathe_same(digest.hex, lathe_json_get_text(input, "sha256", "")) ||
+            lathe_refuse(error,
+                         "%s: %s has changed since this run loaded it; save it under another name",
+                         key, path));
+}
+
+char *lathe_inputs_use_lua(lathe_run *run, const char *key, const char *named, lathe_error *error) {
+    lathe_json *inputs = copy_inputs(run);
     char *path = lathe_path_absolute(named);
     const lathe_json *input = recorded_lua(inputs, path);
-    lathe_digest digest;
     if (input)
         lathe_replace(&path, lathe_json_get_text(input, "path", ""));
-    bool ok = !input ? record_lua(run, inputs, key, path, error)
-                     : digest_of(path, &digest, error) &&
-                           (lathe_same(digest.hex, lathe_json_get_text(input, "sha256", "")) ||
-                            lathe_refuse(error,
-                                         "%s: %s has changed since this run loaded it; save it "
-                                         "under another name",
-                                         key, path));
-    if (!ok)
+    if (!(input ? is_unchanged(input, key, error) : record_lua(run, inputs, key, path, error)))
         lathe_replace(&path, NULL);
     lathe_json_free(inputs);
     return path;
+}
+
+bool lathe_inputs_use_module(lathe_run *run, const char *named, lathe_error *error) {
+    struct stat info;
+    if (stat(named, &info) != 0 || !S_ISREG(info.st_mode))
+        return true; /* Lua says so itself */
+    lathe_json *inputs = copy_inputs(run);
+    const lathe_json *known = NULL;
+    LATHE_JSON_EACH (input, inputs)
+        if (lathe_same_file(lathe_json_get_text(input, "path", ""), named))
+            known = input;
+    char *path = lathe_path_absolute(named);
+    char *key = lathe_format("%s%s", MODULE_PREFIX, lathe_path_name(path));
+    bool ok =
+        known ? is_unchanged(known, known->key, error) : record_lua(run, inputs, key, path, error);
+    free(key);
+    free(path);
+    lathe_json_free(inputs);
+    return ok;
 }
 
 static void move_input(lathe_json *document, lathe_json *input, const char *path) {
@@ -190,14 +223,33 @@ static bool check_input(lathe_json *input, bool vouched, lathe_json *changed, la
     return true;
 }
 
+/* Whoever names a Lua file answers for its modules too. Those that are not as they were recorded
+ * are forgotten, and the run records what it finds when it loads them. */
+static void forget_stale_modules(lathe_json *inputs, const lathe_json *vouched,
+                                 lathe_json *changed) {
+    for (size_t i = inputs->count; i-- > 0;) {
+        const lathe_json *input = inputs->items[i];
+        if (!is_module(input) || input == vouched || is_unchanged(input, input->key, NULL))
+            continue;
+        char *text = lathe_format("%s: %s has moved or changed", input->key,
+                                  lathe_json_get_text(input, "path", ""));
+        if (changed)
+            lathe_json_push(changed, lathe_json_string(text));
+        free(text);
+        lathe_json_free(lathe_json_take_at(inputs, i));
+    }
+}
+
 const lathe_task *lathe_inputs_check(lathe_json *document, const lathe_launch *launch,
                                      lathe_json *changed, lathe_error *error) {
-    const lathe_json *inputs = lathe_json_get(document, "inputs"),
-                     *vouched = named_lua(inputs, launch->lua);
+    lathe_json *inputs = lathe_json_get(document, "inputs");
+    const lathe_json *vouched = named_lua(inputs, launch->lua);
     if (launch->lua && !vouched) {
         lathe_refuse(error, "--lua: the run uses no Lua file that %s could stand for", launch->lua);
         return NULL;
     }
+    if (vouched)
+        forget_stale_modules(inputs, vouched, changed);
     LATHE_JSON_EACH (moved, launch->moved)
         if (!lathe_json_get(inputs, moved->key)) {
             lathe_refuse(error,

@@ -1,6 +1,7 @@
 /* Tables, paths and text, for the library. None of it runs what it reads. */
 #include "base/escape.h"
 #include "io/table.h"
+#include "run/function.h"
 #include "script/values.h"
 
 #include <math.h>
@@ -98,10 +99,19 @@ static int core_refuse_unknown(lua_State *state) {
     lathe_lua_raise(state, &error);
 }
 
+static int core_use_module(lua_State *state) {
+    lathe_run *run = lathe_lua_of(state)->recorder;
+    lathe_error error = {0};
+    if (run && !lathe_inputs_use_module(run, luaL_checkstring(state, 1), &error))
+        lathe_lua_raise(state, &error);
+    return 0;
+}
+
 const luaL_Reg lathe_lua_files[] = {
     {"table_read", core_table_read},
     {"table_column", core_table_column},
     {"absolute", core_absolute},
+    {"use_module", core_use_module},
     {"printable", core_printable},
     {"same_file", core_same_file},
     {"write_file", core_write_file},

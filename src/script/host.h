@@ -23,6 +23,7 @@ typedef struct {
     const char *runs;             /* the folder of runs; may be NULL */
     const atomic_bool *interrupt; /* may be NULL */
     lathe_run *run;               /* the run whose task this state computes, or NULL */
+    lathe_run *recorder;          /* the run that records the files that it loads, or NULL */
     void (*emit)(void *owner, lathe_json *event); /* takes a console event; may be NULL */
     void *owner;
 

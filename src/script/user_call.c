@@ -6,7 +6,7 @@
  */
 lathe_json *lathe_script_call_function(const lathe_function_source *source, lathe_json *argument,
                                        lathe_error *error) {
-    lathe_lua lua = {.mode = "config", .interrupt = source->cancel};
+    lathe_lua lua = {.mode = "config", .interrupt = source->cancel, .recorder = source->run};
     if (!lathe_lua_open(&lua, error)) {
         lathe_json_free(argument);
         return NULL;

@@ -83,10 +83,11 @@ static bool load(user_function *function, const lathe_function_source *source, l
 lathe_function *lathe_script_load_function(const lathe_function_source *source,
                                            lathe_error *error) {
     user_function *function = LATHE_NEW(user_function);
-    *function = (user_function){.callback = {map, close_function},
-                                .lua = {.mode = "config", .interrupt = source->cancel},
-                                .key = lathe_copy(source->key),
-                                .arity = 1};
+    *function = (user_function){
+        .callback = {map, close_function},
+        .lua = {.mode = "config", .interrupt = source->cancel, .recorder = source->run},
+        .key = lathe_copy(source->key),
+        .arity = 1};
     for (const char *at = source->arguments; *at; at++)
         function->arity += *at == ',';
     if ((function->arity <= MOST_ARGUMENTS ||

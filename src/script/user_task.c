@@ -36,7 +36,7 @@ static void run_task(lathe_run *run) {
     const lathe_config *config = lathe_run_config(run);
     if (config->task->calculator && !lathe_run_calculator(run))
         return;
-    lathe_lua lua = {.mode = "load", .interrupt = context->cancel, .run = run};
+    lathe_lua lua = {.mode = "load", .interrupt = context->cancel, .run = run, .recorder = run};
     lathe_error error = {0};
     if (lathe_lua_open(&lua, &error))
         lathe_json_free(lathe_lua_call(&lua, "lathe.task", "run", request_for(config), &error));

@@ -106,6 +106,24 @@ test_a_changed_task_file_is_refused_and_a_run_folder_is_never_run() {
     holds "$(lathe replay last --lua moved.lua --json)" .identical
 }
 
+test_the_files_that_a_task_loads_are_recorded() {
+    mkdir code
+    echo 'return 2' | tee code/factor.lua >late.lua
+    echo "local factor = require('factor')
+        lathe.task{ name = 'mine', run = function(run) run:result('x', factor * dofile([[$PWD/late.lua]])) end }" >code/mine.lua
+    lathe run code/mine.lua --name first >/dev/null
+    holds "$(lathe replay first --json)" .identical
+    mv code moved
+    holds "$(lathe replay first --lua moved/mine.lua --name second --json)" .identical
+    echo 'return 3' >moved/factor.lua
+    refuses 2 'factor.lua has changed' fork second
+    holds "$(lathe replay second --lua moved/mine.lua --name third --json)" \
+        '.results.x == 6 and (.changed[0] | contains("factor.lua"))'
+    contains "$(lathe compare second third 2>&1)" 'different code'
+    echo 'return 4' >late.lua
+    refuses 2 'late.lua has changed' fork third
+}
+
 test_a_task_file_that_is_also_a_script_acts_once() {
     cat >both.lua <<'LUA'
 local out = io.open("out.txt", "a")

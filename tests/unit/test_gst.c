@@ -178,7 +178,7 @@ TEST(a_function_takes_several_arguments_and_can_be_broken) {
     lathe_error error = {0};
     write_text("spin.lua", "return function(w, g) while w < 0 do end return w - g end");
     lathe_function *function = lathe_function_open(
-        NULL, (lathe_function_source){"metric", "spin.lua", "w,g", &cancel}, &error);
+        NULL, (lathe_function_source){"metric", "spin.lua", "w,g", &cancel, NULL}, &error);
     assert_ok(function, &error);
     double w[] = {5, 7, -1}, g[] = {1, 2, 3}, out[3];
     assert_true(function->map(function, 2, (const double *[]){w, g}, out, &error));

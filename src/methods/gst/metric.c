@@ -32,7 +32,8 @@ static bool open_phi(lathe_context *context, lathe_gst_phi *phi, lathe_gst_metri
     if (!text)
         return lathe_refuse(phi->error, "phi_lua: is needed with phi=lua, as in phi_lua=t^2");
     phi->function = lathe_function_open(
-        options.run, (lathe_function_source){"phi_lua", text, "t", context->cancel}, phi->error);
+        options.run, (lathe_function_source){"phi_lua", text, "t", context->cancel, NULL},
+        phi->error);
     return phi->function && lathe_gst_phi_check(phi);
 }
 

@@ -27,7 +27,7 @@ bool lathe_otm_call_plug_in(void *run, int64_t rows, int64_t d, const double *ta
     lathe_json *argument = lathe_json_array();
     for (int64_t i = 0; i < rows; i++)
         lathe_json_push(argument, lathe_json_numbers(table + i * d, (size_t)d));
-    lathe_function_source source = {"learner", path, "X", lathe_run_context(run)->cancel};
+    lathe_function_source source = {"learner", path, "X", lathe_run_context(run)->cancel, run};
     lathe_json *answer = lathe_engine_services.call_function(&source, argument, error);
     bool ok = answer &&
               (read_weights(answer, d, weights) ||
