@@ -3,8 +3,10 @@
 #include "cli/commands.h"
 #include "cli/print.h"
 
+#include <fcntl.h>
 #include <locale.h>
 #include <signal.h>
+#include <unistd.h>
 
 static bool check_usage(const lathe_cli_command *command, lathe_arguments *arguments) {
     lathe_error *error = &arguments->error;
@@ -45,7 +47,18 @@ static int dispatch(lathe_arguments *arguments) {
     return 0;
 }
 
+/* With a standard stream closed, a run's file would get its number, and progress lines with it. */
+static void fill_standard_streams(void) {
+    int descriptor;
+    do
+        descriptor = open("/dev/null", O_RDWR);
+    while (descriptor >= 0 && descriptor <= STDERR_FILENO);
+    if (descriptor >= 0)
+        close(descriptor);
+}
+
 int main(int argc, char **argv) {
+    fill_standard_streams();
     setlocale(LC_CTYPE, "");  /* and nothing else: numbers keep their dot */
     signal(SIGXFSZ, SIG_IGN); /* a file size limit is then an error like a full disk */
     lathe_setup();

@@ -97,6 +97,12 @@ test_a_damaged_run_is_one_flagged_row() {
     lathe rm "$dir" >/dev/null
 }
 
+test_closed_streams_do_not_write_into_a_run() {
+    lathe run probe.walk steps=30 pace=20 >&- 2>&-
+    jq . runs/*/*.jsonl >/dev/null
+    [[ ! -s $(field last .dir)/lock ]]
+}
+
 test_text_stays_text() {
     lathe run probe.walk steps=5 --name $'a\e[31mb' --note $'c\e]0;x\a' >said
     lathe runs >>said
