@@ -5,7 +5,7 @@ local functions = require("lathe.functions")
 
 local calls = {}
 
----@param request {key: string, path: string, expression: string, arguments: string, argument: table}
+---@param request {key: string, path: string, expression: string, arguments: string, argument: any}
 ---@return table answer a tensor comes back as lists
 function calls.once(request)
     local place = functions.load(request)

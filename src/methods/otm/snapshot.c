@@ -64,7 +64,7 @@ static bool read_snapshot(lathe_otm_snapshot *snapshot, const lathe_safetensors 
 bool lathe_otm_snapshot_load(lathe_otm_snapshot *snapshot, const char *dir, lathe_error *error) {
     *snapshot = (lathe_otm_snapshot){0};
     char *path = lathe_path_join(dir, FILE_NAME);
-    lathe_safetensors file;
+    lathe_safetensors file = {0};
     bool ok = lathe_path_exists(path) ? lathe_safetensors_open(&file, path, error)
                                       : lathe_refuse(error, "the run has not begun to train");
     if (ok) {
