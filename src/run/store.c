@@ -1,6 +1,7 @@
 #include "run/store.h"
 
 #include "base/clock.h"
+#include "io/json_lines.h"
 #include "run/folder.h"
 #include "run/sweep.h"
 
@@ -251,16 +252,56 @@ static bool sweep_out(const char *folder, const char *prefix, double age, bool d
     return ok;
 }
 
+static bool family_lives(const char *dir, const lathe_run_list *list) {
+    lathe_json *entries = lathe_json_array();
+    lathe_lines_read(lathe_in(dir, "spent.jsonl").text, &(int64_t){0}, entries);
+    const char *family = lathe_json_get_text(lathe_json_at(entries, 0), "family", NULL);
+    bool lives = false;
+    for (size_t i = 0; family && i < list->count && !lives; i++)
+        lives = lathe_same(family, lathe_json_get_text(list->records[i]->document, "family",
+                                                       list->records[i]->id));
+    lathe_json_free(entries);
+    return lives;
+}
+
+/* Deleting a run does not undo the privacy that it spent, so that record stays in the trash for as
+ * long as a run of its family can still be resumed or forked. */
+static bool empty_trash(const char *runs, const lathe_run_list *list, bool dry,
+                        lathe_collected *collected, lathe_error *error) {
+    lathe_strings ids = lathe_folder_list(lathe_in(runs, ".trash").text, true);
+    bool ok = true;
+    for (size_t i = 0; ok && i < ids.count; i++) {
+        lathe_place dir = lathe_in(runs, ".trash/%s", ids.items[i]);
+        if (lathe_folder_is_locked(dir.text))
+            continue;
+        collected->runs += is_run_folder(dir.text);
+        collected->bytes += bytes_under(dir.text);
+        struct stat info;
+        if (lstat(dir.text, &info) != 0 || !S_ISDIR(info.st_mode) ||
+            !family_lives(dir.text, list)) {
+            ok = dry || lathe_remove(dir.text, error);
+            continue;
+        }
+        collected->bytes -= bytes_under(lathe_in(dir.text, "spent.jsonl").text);
+        lathe_strings names = lathe_folder_list(dir.text, true);
+        for (size_t n = 0; ok && !dry && n < names.count; n++)
+            ok = lathe_same(names.items[n], "spent.jsonl") ||
+                 lathe_remove(lathe_in(dir.text, "%s", names.items[n]).text, error);
+        lathe_strings_free(&names);
+    }
+    lathe_strings_free(&ids);
+    return ok;
+}
+
 bool lathe_runs_collect(const char *runs, bool dry, lathe_collected *collected,
                         lathe_error *error) {
     *collected = (lathe_collected){0};
     size_t *files = &collected->files;
     double *bytes = &collected->bytes;
-    bool ok =
-        sweep_out(lathe_in(runs, ".trash").text, "", 0, dry, &collected->runs, bytes, error) &&
-        sweep_out(runs, ".new-", LATHE_SILENCE_SECONDS, dry, files, bytes, error);
     lathe_run_list list = {0};
     lathe_run_list_refresh(&list, runs);
+    bool ok = empty_trash(runs, &list, dry, collected, error) &&
+              sweep_out(runs, ".new-", LATHE_SILENCE_SECONDS, dry, files, bytes, error);
     static const char *const places[] = {"", "checkpoints", "views", "artifacts"};
     for (size_t i = 0; i < list.count; i++)
         for (size_t p = 0;

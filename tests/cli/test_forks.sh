@@ -112,6 +112,21 @@ test_a_secure_run_is_never_repeated_and_its_spending_only_grows() {
     holds "$(lathe fork one --at 100 --json)" '.results.spent == 40'
 }
 
+test_deleting_a_fork_does_not_undo_its_spending() {
+    lathe run probe.walk secure=true steps=20 checkpoint_every=10 --name parent >/dev/null
+    lathe fork parent --at 10 --name child >/dev/null
+    local child
+    child=$(field child .run)
+    lathe rm child >/dev/null
+    holds "$(lathe gc --json)" '.runs == 1'
+    equal "$(ls "runs/.trash/$child")" spent.jsonl
+    holds "$(lathe gc --json)" '.runs == 0 and .bytes == 0'
+    lathe fork parent --at 10 --name second >/dev/null
+    contains "$(cat "$(field second .dir)/spent.jsonl")" "$child"
+    lathe rm parent second >/dev/null && lathe gc >/dev/null
+    equal "$(ls runs/.trash)" ""
+}
+
 test_a_secure_run_stores_nothing_of_a_secret_stage() {
     lathe run probe.folds steps=10 secure=true checkpoint_every=5 --name secure >/dev/null
     lathe run probe.folds steps=10 checkpoint_every=5 --name seeded >/dev/null
