@@ -277,8 +277,10 @@ static void draw_data(board *b, const lathe_plot_options *options) {
     const lathe_view *view = b->chart->view;
     b->spots = lathe_alloc((size_t)b->area.width * (size_t)b->area.height, sizeof *b->spots);
     b->gaps = lathe_alloc((size_t)b->area.width, sizeof *b->gaps);
-    for (size_t i = 0; i < view->series_count; i++)
-        draw_series(b, i);
+    for (int dashed = 1; dashed >= 0; dashed--) /* what is there for reference lies underneath */
+        for (size_t i = 0; i < view->series_count; i++)
+            if ((view->series[i]->style == LATHE_STYLE_DASHED) == dashed)
+                draw_series(b, i);
     for (size_t i = 0; i < view->mark_count; i++)
         draw_mark(b, &view->marks[i]);
     draw_gaps(b);

@@ -90,12 +90,16 @@ static lathe_json *list_at_cursor(const lathe_screen *screen, double step) {
             size_t after = 0;
             while (after < series->count && series->x[after] <= step)
                 after++;
-            if (!after)
+            bool whole_parent = lathe_same(series->name, "parent");
+            bool of_parent = whole_parent || lathe_starts_with(series->name, "parent's ");
+            if (!after || (!of_parent && step > (double)screen->run->progress.step))
                 continue;
             lathe_json value = {LATHE_JSON_NUMBER, .number = series->y[after - 1]};
-            const char *name = lathe_same(series->name, "parent") ? pane->name : series->name;
+            const char *name = whole_parent ? pane->name : series->name;
+            char *label = lathe_format("%s%s", whole_parent ? "parent's " : "", name);
             char *text = lathe_task_format(screen->run->task, name, &value, 4);
-            lathe_listing_line(listing, series->name, LATHE_INK_PLAIN, "%s", text);
+            lathe_listing_line(listing, label, LATHE_INK_PLAIN, "%s", text);
+            free(label);
             free(text);
         }
     }
@@ -131,11 +135,16 @@ static void draw_side(lathe_run_screen *self, lathe_cells *cells, lathe_box side
     lathe_screen *screen = &self->screen;
     bool final = !lathe_status_is_live(self->facts->status);
     lathe_json *numbers = list_numbers(self->facts, final);
+    int count = (int)lathe_json_count(numbers);
+    int64_t step = lathe_viewer_step(screen->viewer);
+    if (step >= 0)
+        lathe_json_replace(&numbers, list_at_cursor(screen, (double)step));
+    count = lathe_most(count, (int)lathe_json_count(numbers));
     int journal = side.height >= 30 ? side.height / 5 : 0, help = side.height >= 38   ? 6
                                                                   : side.height >= 20 ? 2
                                                                                       : 0;
     int wanted = lathe_panel_height(screen->panel, cells, side.width - 4) + help + 2;
-    int count = (int)lathe_json_count(numbers), room = side.height - journal;
+    int room = side.height - journal;
     int rows = lathe_least(count, lathe_most(room - wanted - 1, room / 5));
     lathe_box upper =
         lathe_box_split_top(&side, rows ? lathe_least(wanted, room - rows - 1) : room);
@@ -152,11 +161,8 @@ static void draw_side(lathe_run_screen *self, lathe_cells *cells, lathe_box side
     }
     if (rows) {
         lathe_box frame = lathe_box_split_top(&side, journal ? rows + 2 : side.height);
-        int64_t step = lathe_viewer_step(screen->viewer);
         char *title = step >= 0 ? lathe_format("at step %lld", (long long)step)
                                 : lathe_copy(final ? "results" : "so far");
-        if (step >= 0)
-            lathe_json_replace(&numbers, list_at_cursor(screen, (double)step));
         draw_numbers(numbers, cells, lathe_paint_frame(cells, frame, title, false));
         free(title);
     }

@@ -57,6 +57,8 @@ test_fork_at_the_cursor() {
     see 'the loss' '╍ parent'
     press p f
     eventually run_holds last '.status == "done" and .forked_at == 15 and .config.lr == 0.5'
+    press Tab h
+    see 'at step' "parent's loss" "parent's gain"
 }
 
 test_fixed_key_offers_another_run() {

@@ -246,6 +246,16 @@ TEST(a_damaged_view_is_refused_or_safe_to_draw) {
     assert_in_range(accepted, 200, 1200);
 }
 
+static void a_dashed_line_lies_under_the_one_that_it_follows(void **state) {
+    (void)state;
+    lathe_view *view = line_of((const double[]){1, 1}, 2);
+    const lathe_series *own = view->series[0];
+    lathe_series_extend(lathe_view_add_series(view, "parent", LATHE_STYLE_DASHED), own->x, own->y,
+                        own->count);
+    assert_non_null(strstr(drawn(view, 40, 12, (lathe_plot_options){0}), "********************"));
+    lathe_view_free(view);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(text_is_escaped_cut_and_never_splits_a_wide_glyph),
@@ -255,6 +265,7 @@ int main(void) {
         cmocka_unit_test(what_cannot_be_shown_is_counted),
         cmocka_unit_test(the_cursor_reads_logged_values_even_when_smoothed),
         cmocka_unit_test(a_zoom_rescales_and_keeps_a_line_that_only_passes_through),
+        cmocka_unit_test(a_dashed_line_lies_under_the_one_that_it_follows),
         cmocka_unit_test(an_empty_view_says_so),
         cmocka_unit_test(bars_grow_both_ways_from_zero_and_scroll),
         cmocka_unit_test(a_pooled_heatmap_keeps_its_hot_cell_and_reads_the_selected_one),
