@@ -1,8 +1,10 @@
 #include "tui/facts.h"
 
 #include "run/control.h"
+#include "run/folder.h"
 
 #include <math.h>
+#include <unistd.h>
 
 static char *headline_of(const lathe_record *record) {
     const lathe_json *value = record->headline ? lathe_record_headline(record) : NULL;
@@ -63,6 +65,7 @@ lathe_run_facts *lathe_facts_of(const lathe_record *record) {
         .last = object_like(record->last),
     };
     memcpy(facts->trend, record->trend, sizeof facts->trend);
+    facts->read_only = facts->attached && access(lathe_in(record->dir, "inbox/.").text, W_OK) != 0;
     return facts;
 }
 

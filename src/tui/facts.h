@@ -16,7 +16,8 @@ struct lathe_run_facts {
     int64_t forked_at;
     double created;
     bool is_replay, elsewhere;
-    bool attached; /* it is live, and another process owns it */
+    bool attached;  /* it is live, and another process owns it */
+    bool read_only; /* and this user may not leave orders for it */
     double trend[LATHE_TREND_POINTS];
     size_t trend_count;
     lathe_json *start, *config, *given, *results, *last;

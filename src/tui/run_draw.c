@@ -26,7 +26,7 @@ void lathe_run_screen_status(lathe_screen *screen, lathe_pen *pen) {
     for (const char *at = run->damage ? "damaged" : lathe_status_name(run->status); *at; at++)
         lathe_pen_write(pen, lathe_facts_ink(run) | LATHE_STRONG, "%c", toupper(*at));
     if (run->attached)
-        lathe_pen_write(pen, LATHE_INK_ACCENT, " attached");
+        lathe_pen_write(pen, LATHE_INK_ACCENT, run->read_only ? " read-only" : " attached");
     if (progress->step || progress->steps)
         lathe_pen_write(pen, LATHE_INK_PLAIN, "  step %lld", (long long)progress->step);
     if (progress->steps)

@@ -361,7 +361,10 @@ const char *lathe_needs_known_task(lathe_screen *screen) {
 
 const char *lathe_needs_live_run(lathe_screen *screen) {
     const char *reason = lathe_needs_run(screen);
-    return reason || lathe_status_is_live(screen->run->status) ? reason : "the run has ended";
+    return reason                                       ? reason
+           : !lathe_status_is_live(screen->run->status) ? "the run has ended"
+           : screen->run->read_only                     ? "you may not write to the run's folder"
+                                                        : NULL;
 }
 
 static const char *needs_ended_run(lathe_screen *screen) {
@@ -372,6 +375,8 @@ static const char *needs_ended_run(lathe_screen *screen) {
 
 static const char *needs_unfinished_run(lathe_screen *screen) {
     const char *reason = lathe_needs_run(screen);
+    if (!reason && lathe_status_is_live(screen->run->status))
+        return lathe_needs_live_run(screen);
     return reason || screen->run->status != LATHE_DONE ? reason : "the run is done; f extends it";
 }
 

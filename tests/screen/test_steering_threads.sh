@@ -127,4 +127,18 @@ test_quitting_keeps_runs_going() {
     eventually run_holds last '.status == "stopped" and .resumed_from > 0'
 }
 
+test_a_run_that_takes_no_orders_says_read_only() {
+    with_toy
+    "$LATHE" run toy.decay steps=1M pace=20 >/dev/null 2>&1 &
+    local owner=$!
+    eventually run_holds last '.status == "running"'
+    rmdir "$LATHE_RUNS/$(run_id last)/inbox" # permissions would not stop root
+    open_workbench 80 24 open last
+    see 'RUNNING read-only'
+    press Space
+    see 'may not write'
+    kill $owner
+    wait $owner || true
+}
+
 run_tests
