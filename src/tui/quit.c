@@ -1,5 +1,6 @@
 #include "tui/quit.h"
 
+#include "base/clock.h"
 #include "base/escape.h"
 #include "run/control.h"
 #include "run/slurm.h"
@@ -8,6 +9,7 @@
 #include "tui/terminal.h"
 
 #include <math.h>
+#include <sys/wait.h>
 
 static void leave(lathe_screen *screen, const char *answer, const lathe_json *context) {
     (void)context;
@@ -51,13 +53,43 @@ void lathe_ask_to_quit(lathe_ui *ui) {
     lathe_strings_free(&hooks);
 }
 
-static bool resume_detached(const char *runs, const char *dir, lathe_error *error) {
+/* Waits until the run is live again, or the process that was to resume it has ended. Returns
+ * whether that refused, as it does if an input has changed since the run began. */
+static bool was_refused(pid_t child, const char *dir) {
+    lathe_record *record = lathe_record_open(dir, 0);
+    int status = 0;
+    for (double deadline = lathe_clock() + 10;
+         !lathe_status_is_live(record->status) && lathe_clock() < deadline &&
+         waitpid(child, &status, WNOHANG) == 0;
+         lathe_record_refresh(record, 0))
+        lathe_sleep(0.01);
+    lathe_record_refresh(record, 0);
+    bool refused = status && record->status == LATHE_STOPPED;
+    lathe_record_free(record);
+    return refused;
+}
+
+/* Prints why not, if it could not. */
+static bool resume_detached(const char *runs, const char *dir) {
     char *program = lathe_own_program();
+    const char *arguments[] = {program, "resume", dir, "--runs", runs, "--quiet", NULL};
+    FILE *complaints = tmpfile();
+    lathe_error error = {0};
     pid_t child;
-    bool started = lathe_spawn((const char *[]){program, "resume", dir, "--runs", runs, NULL}, -1,
-                               -1, &child, error);
+    bool going = lathe_spawn(arguments, -1, complaints ? fileno(complaints) : -1, &child, &error) &&
+                 !was_refused(child, dir);
+    if (error.code) {
+        char *message = lathe_printable(error.message);
+        fprintf(stderr, "lathe: %s\n", message);
+        free(message);
+    }
+    if (!going && complaints && fseek(complaints, 0, SEEK_SET) == 0)
+        for (int byte; (byte = fgetc(complaints)) != EOF;)
+            fputc(byte, stderr);
+    if (complaints)
+        fclose(complaints);
     free(program);
-    return started;
+    return going;
 }
 
 static void order(lathe_run *run, lathe_order_kind kind) {
@@ -71,13 +103,7 @@ static void see_off(lathe_run *run, bool keep_running, const char *runs) {
     lathe_run_wait(run, INFINITY);
     if (lathe_run_status(run) != LATHE_STOPPED)
         return;
-    lathe_error error = {0};
-    if (keep_running && !resume_detached(runs, lathe_run_dir(run), &error)) {
-        char *message = lathe_printable(error.message);
-        fprintf(stderr, "lathe: %s\n", message);
-        free(message);
-    }
-    if (keep_running && !error.code)
+    if (keep_running && resume_detached(runs, lathe_run_dir(run)))
         printf("Run %s goes on in the background; `lathe` shows it.\n", id);
     else
         printf("Run %s is stopped; `lathe resume %s` continues it.\n", id, id);

@@ -141,4 +141,19 @@ test_a_run_that_takes_no_orders_says_read_only() {
     wait $owner || true
 }
 
+test_quitting_says_so_if_a_run_cannot_go_on() {
+    with_toy
+    open_workbench 100 30 toy.decay steps=1M pace=20
+    see 'steps=1'
+    press r
+    see RUNNING 'so far'
+    echo '-- edited' >>config/lathe/init.lua
+    press C-c
+    see 'keep running'
+    press r
+    see_exit 0
+    see 'is stopped'
+    contains "$(<stderr)" changed
+}
+
 run_tests
