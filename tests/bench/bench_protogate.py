@@ -58,13 +58,17 @@ class Peer:
         import torch
 
         u = self.second(self.first(self.z).tanh()).tanh()
-        masked = (u + (SIGMA * torch.randn_like(u) if noise is None else noise)).clamp(0, 1) * self.z
+        masked = (u + (SIGMA * torch.randn_like(u) if noise is None else noise)).clamp(
+            0, 1
+        ) * self.z
         gram = masked @ masked.T
         r = 2 * gram - gram.diagonal()[:, None] - gram.diagonal()
         spread = (r[:, :, None] - r[:, None, :]).abs().sum(2)
         p = ((self.ranks * r[:, None, :] - spread[:, None, :]) / TAU).softmax(2)
         opened = (0.5 + 0.5 * torch.erf(u / (SIGMA * math.sqrt(2)))).sum() / ROWS
-        loss = K - (p * self.same).sum() / ROWS + 2e-4 * self.first.weight.abs().sum() + 1e-3 * opened
+        loss = (
+            K - (p * self.same).sum() / ROWS + 2e-4 * self.first.weight.abs().sum() + 1e-3 * opened
+        )
         self.sgd.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.weights, 2.5)
@@ -85,13 +89,21 @@ def compare(build: Path, hidden: int) -> Row:
     noise = SIGMA * torch.randn(ROWS, FEATURES)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "start.safetensors"
-        start = {"labels": peer.labels, "z": peer.z, "w1": peer.first.weight.T, "w2": peer.second.weight}
+        start = {
+            "labels": peer.labels,
+            "z": peer.z,
+            "w1": peer.first.weight.T,
+            "w2": peer.second.weight,
+        }
         save_tensors(path, {**start, "noise": torch.cat([noise.T.flatten(), torch.zeros(16)])})
         lathe = run_json([build / "tests/bench/bench_protogate", path, str(STEPS)], threads=1)
     gap = max(abs(loss / peer.step(noise) - 1) for loss in lathe["losses"])
     if not gap < 1e-3:
         raise RuntimeError(f"the losses differ from PyTorch's by {gap:.2g} of their value")
-    ours, theirs = statistics.median(lathe["seconds"]), statistics.median(peer.seconds() for _ in range(5))
+    ours, theirs = (
+        statistics.median(lathe["seconds"]),
+        statistics.median(peer.seconds() for _ in range(5)),
+    )
     note = f"{ROWS} x {FEATURES}, hidden {hidden}; the first losses agree to {gap:.0e}"
     return Row("protogate-step", 1, ours, "PyTorch", theirs, goal=3, note=note)
 

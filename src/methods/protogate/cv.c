@@ -90,6 +90,7 @@ static void report(study *self, int finished) {
         report_so_far(self, trials.count);
     lathe_protogate_report_gates(run, trials,
                                  lathe_config_is(lathe_run_config(run), "gates", "on"));
+    lathe_protogate_report_counts(run, &self->samples, self->folds);
     lathe_protogate_write_folds(run, trials);
     lathe_protogate_write_predictions(run, trials);
     lathe_protogate_write_features(run, trials);
@@ -105,7 +106,7 @@ static void cross_validate(lathe_run *run) {
     self.trials = lathe_alloc((size_t)self.count, sizeof *self.trials);
     int finished = 0;
     if (lathe_protogate_read(run, "data", NULL, &self.samples) &&
-        lathe_protogate_report_counts(run, &self.samples, self.folds) &&
+        lathe_protogate_check_classes(run, &self.samples, self.folds) &&
         make_trials(&self, &context->error))
         while (finished < self.count) {
             run_fold(&self, &self.trials[finished]);

@@ -83,6 +83,7 @@ static void fit_and_save(lathe_protogate_fitting *fitting, const lathe_protogate
     describe_model(run, model, !test);
     if (test)
         score_saved(run, fitting->trial, folder);
+    lathe_protogate_report_counts(run, &model->train, USUAL_FOLDS);
 }
 
 static void fit(lathe_run *run) {
@@ -93,7 +94,7 @@ static void fit(lathe_run *run) {
     lathe_protogate_samples *train = &fitting.model.train, test = {0};
     bool tested = lathe_config_has(config, "test");
     if (lathe_protogate_read(run, "data", NULL, train) &&
-        lathe_protogate_report_counts(run, train, USUAL_FOLDS) &&
+        lathe_protogate_check_classes(run, train, USUAL_FOLDS) &&
         lathe_protogate_check_k(config, train->count, error) &&
         (!tested || lathe_protogate_read(run, "test", train, &test) ||
          lathe_error_at(error, "test")) &&

@@ -9,22 +9,27 @@ static const lathe_protogate_trial *end_of(lathe_protogate_trials trials) {
     return trials.items + trials.count;
 }
 
-static bool check_classes(lathe_run *run, const lathe_protogate_samples *samples, int64_t folds,
-                          double *rare) {
-    for (int64_t c = 0; c < (int64_t)samples->classes.count; c++) {
-        const char *name = samples->classes.items[c], *id = NULL;
-        int64_t rows = 0;
-        for (int64_t i = 0; i < samples->count; i++) {
-            rows += samples->labels[i] == c;
-            id = samples->labels[i] == c ? samples->ids.items[i] : id;
-        }
+/* `id` gets the name of one of them. */
+static int64_t rows_of_class(const lathe_protogate_samples *samples, size_t label,
+                             const char **id) {
+    int64_t rows = 0;
+    for (int64_t i = 0; i < samples->count; i++)
+        if (samples->labels[i] == (int64_t)label && !rows++)
+            *id = samples->ids.items[i];
+    return rows;
+}
+
+bool lathe_protogate_check_classes(lathe_run *run, const lathe_protogate_samples *samples,
+                                   int64_t folds) {
+    for (size_t c = 0; c < samples->classes.count; c++) {
+        const char *name = samples->classes.items[c], *id = "";
+        int64_t rows = rows_of_class(samples, c, &id);
         if (rows == 1)
             return lathe_refuse(lathe_run_error(run),
                                 "target: the class '%.100s' has only one row (%.100s), so it "
                                 "cannot be both learnt and tested; remove the row, or merge the "
                                 "class with another",
                                 name, id);
-        *rare += rows < folds;
         if (rows < folds)
             lathe_warn(run,
                        "the class '%s' has only %" PRId64 " rows, fewer than %" PRId64
@@ -34,11 +39,12 @@ static bool check_classes(lathe_run *run, const lathe_protogate_samples *samples
     return true;
 }
 
-bool lathe_protogate_report_counts(lathe_run *run, const lathe_protogate_samples *samples,
+void lathe_protogate_report_counts(lathe_run *run, const lathe_protogate_samples *samples,
                                    int64_t folds) {
     double missing = 0, constant = 0, rare = 0;
-    if (!check_classes(run, samples, folds, &rare))
-        return false;
+    const char *id;
+    for (size_t c = 0; c < samples->classes.count; c++)
+        rare += rows_of_class(samples, c, &id) < folds;
     for (int64_t f = 0; f < samples->width; f++) {
         double low = INFINITY, high = -INFINITY;
         for (int64_t i = 0; i < samples->count; i++) {
@@ -55,7 +61,6 @@ bool lathe_protogate_report_counts(lathe_run *run, const lathe_protogate_samples
     lathe_result(run, "n_missing", missing);
     lathe_result(run, "n_constant", constant);
     lathe_result(run, "n_rare_classes", rare);
-    return true;
 }
 
 void lathe_protogate_report_scores(lathe_run *run, lathe_protogate_trials trials) {
@@ -192,11 +197,11 @@ void lathe_protogate_write_predictions(lathe_run *run, lathe_protogate_trials tr
 }
 
 /* The share of a class's rows in which a feature is open. */
-static double selected_in_class(lathe_protogate_trials trials, int64_t feature, int64_t class) {
+static double selected_in_class(lathe_protogate_trials trials, int64_t feature, int64_t label) {
     double rows = 0, open = 0;
     for (const lathe_protogate_trial *trial = trials.items; trial < end_of(trials); trial++)
         for (int64_t i = 0; i < trial->answers.count; i++)
-            if (trial->asked->labels[trial->rows.test.items[i]] == class) {
+            if (trial->asked->labels[trial->rows.test.items[i]] == label) {
                 rows++;
                 open += trial->answers.gates[i * trial->asked->width + feature] > 0;
             }

@@ -4,9 +4,11 @@
 
 #include "methods/protogate/trial.h"
 
-/* Emits the counts of a training table. It refuses a class of one row, and warns of those with
- * fewer rows than `folds`. */
-bool lathe_protogate_report_counts(lathe_run *run, const lathe_protogate_samples *samples,
+/* Refuses a class of one row, and warns of those with fewer rows than `folds`. */
+bool lathe_protogate_check_classes(lathe_run *run, const lathe_protogate_samples *samples,
+                                   int64_t folds);
+/* The counts of a training table. Results are listed as they came, so emit the scores first. */
+void lathe_protogate_report_counts(lathe_run *run, const lathe_protogate_samples *samples,
                                    int64_t folds);
 /* The means over the trials, as results. */
 void lathe_protogate_report_scores(lathe_run *run, lathe_protogate_trials trials);

@@ -104,7 +104,7 @@ static bool read_dataset(samples *self, const lathe_protogate_source *source, la
     lathe_dataset data;
     lathe_error cause = {0};
     bool ok = lathe_dataset_load(&data, &options, &cause);
-    if (!ok && source->like) { /* arrays for a model need no labels */
+    if (!ok && source->like && !source->target) { /* arrays for a model need no labels */
         lathe_dataset_free(&data);
         options.target_kind = LATHE_TARGET_NONE;
         ok = lathe_dataset_load(&data, &options, &cause);

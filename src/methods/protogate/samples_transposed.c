@@ -13,8 +13,10 @@ typedef struct {
     lathe_protogate_samples *samples;
     const lathe_protogate_source *source;
     lathe_table *matrix, *sheet; /* `sheet` is the table of labels, or NULL */
+    const lathe_column *names;   /* of the matrix: `id` if it has one, else its first column */
     const lathe_column *target;  /* of the sheet */
     lathe_dictionary sheet_ids;  /* in the order of its rows */
+    lathe_dictionary sheet_keys; /* the same as lathe_name_key gives them; empty if two collide */
     int64_t *feature_rows;       /* [features] in the matrix */
     int64_t *columns;            /* [samples] in the matrix */
     int64_t *sheet_rows;         /* [samples] */
@@ -48,8 +50,8 @@ static bool read_sheet(reader *r, lathe_error *error) {
     r->target = sheet_column(r, "target", source->target, "label", 1, error);
     if (!ids || !r->target)
         return false;
-    if (lathe_table_column(r->matrix, ids->name, NULL) > r->matrix->columns &&
-        r->sheet->header_line)
+    const lathe_column *namesake = lathe_table_column(r->matrix, ids->name, NULL);
+    if (namesake && namesake != r->names && r->sheet->header_line)
         return lathe_refuse(error,
                             "labels: %s starts with the sample '%.100s'; put the header "
                             "id,label above it",
@@ -58,7 +60,26 @@ static bool read_sheet(reader *r, lathe_error *error) {
         if (lathe_dictionary_add(&r->sheet_ids, ids->cells[row]) < row)
             return lathe_table_refuse(r->sheet, ids, row, error, "the id '%.100s' comes twice",
                                       ids->cells[row]);
+    for (int64_t row = 0; row < r->sheet->rows; row++) {
+        char *key = lathe_name_key(ids->cells[row]);
+        lathe_dictionary_add(&r->sheet_keys, key);
+        free(key);
+    }
+    if (r->sheet_keys.words.count < r->sheet_ids.words.count) {
+        lathe_dictionary_free(&r->sheet_keys);
+        r->sheet_keys = (lathe_dictionary){0};
+    }
     return true;
+}
+
+/* A sample's row in the sheet, or -1. A near spelling counts if no column has the exact one. */
+static int64_t find_in_sheet(const reader *r, const lathe_column *sample) {
+    int64_t row = lathe_dictionary_find(&r->sheet_ids, sample->name);
+    int64_t near = row < 0 ? lathe_dictionary_find(&r->sheet_keys, sample->key) : -1;
+    return near >= 0 &&
+                   lathe_table_column(r->matrix, r->sheet_ids.words.items[near], NULL) == sample
+               ? near
+               : row;
 }
 
 static bool is_dropped(const reader *r, const char *name) {
@@ -66,7 +87,7 @@ static bool is_dropped(const reader *r, const char *name) {
 }
 
 static bool choose_features(reader *r, lathe_error *error) {
-    const lathe_column *names = &r->matrix->columns[0];
+    const lathe_column *names = r->names;
     const lathe_protogate_samples *like = r->source->like;
     lathe_dictionary seen = {0}, needed = lathe_dictionary_of(like ? &like->features : &seen.words);
     r->feature_rows = lathe_alloc((size_t)r->matrix->rows, sizeof(int64_t));
@@ -91,18 +112,21 @@ static bool choose_features(reader *r, lathe_error *error) {
                             lathe_refuse(error, "drop: no feature is left to learn from"));
 }
 
-/* To train, a sample needs a label. For a model it needs none, and gets the sheet row -1. */
+/* To train, a sample needs a label. For a model it needs none, and gets the sheet row -1; but a
+ * column of text is a remark on the features. */
 static bool choose_samples(reader *r, lathe_error *error) {
     lathe_protogate_samples *samples = r->samples;
     lathe_strings unlabelled = {0};
     r->columns = lathe_alloc((size_t)r->matrix->width, sizeof(int64_t));
     r->sheet_rows = lathe_alloc((size_t)r->matrix->width, sizeof(int64_t));
-    for (int64_t c = 1; c < r->matrix->width; c++) {
-        const char *id = r->matrix->columns[c].name;
-        int64_t row = lathe_dictionary_find(&r->sheet_ids, id);
-        if (is_dropped(r, id))
+    for (int64_t c = 0; c < r->matrix->width; c++) {
+        const lathe_column *column = &r->matrix->columns[c];
+        const char *id = column->name;
+        int64_t row = find_in_sheet(r, column);
+        if (column == r->names || is_dropped(r, id))
             continue;
-        if (!r->source->like && (row < 0 || isnan(r->target->numbers[row]))) {
+        bool is_remark = row < 0 && column->kind == LATHE_COLUMN_TEXT && !column->problem;
+        if (r->source->like ? is_remark : row < 0 || isnan(r->target->numbers[row])) {
             lathe_strings_add(&unlabelled, id);
             continue;
         }
@@ -116,11 +140,10 @@ static bool choose_samples(reader *r, lathe_error *error) {
                      "names the features, and the header the samples",
                      r->source->data, r->sheet ? " that `labels` lists" : "");
     if (unlabelled.count)
-        lathe_strings_take(
-            &samples->notes,
-            lathe_format("left out %zu column%s with no label in %s, such as '%.100s'",
-                         unlabelled.count, unlabelled.count == 1 ? "" : "s",
-                         lathe_path_name(r->source->labels), unlabelled.items[0]));
+        lathe_strings_take(&samples->notes,
+                           lathe_format("%s: left out %zu column%s with no label, such as '%.100s'",
+                                        lathe_path_name(r->source->data), unlabelled.count,
+                                        unlabelled.count == 1 ? "" : "s", unlabelled.items[0]));
     lathe_strings_free(&unlabelled);
     return !error->code &&
            lathe_protogate_check_header(r->matrix, &samples->ids, &r->source->drop, error);
@@ -130,10 +153,10 @@ static bool check_dropped(const reader *r, lathe_error *error) {
     for (size_t i = 0; !r->source->like && i < r->source->drop.count; i++) {
         const char *name = r->source->drop.items[i];
         bool found = false;
-        for (int64_t c = 1; c < r->matrix->width; c++)
+        for (int64_t c = 0; c < r->matrix->width; c++)
             found = found || lathe_same(r->matrix->columns[c].name, name);
         for (int64_t row = 0; row < r->matrix->rows; row++)
-            found = found || lathe_same(r->matrix->columns[0].cells[row], name);
+            found = found || lathe_same(r->names->cells[row], name);
         if (!found)
             return lathe_refuse(error, "drop: %s has no feature or sample '%.100s'",
                                 r->source->data, name);
@@ -198,6 +221,8 @@ bool lathe_protogate_read_transposed(lathe_protogate_samples *samples,
         return lathe_refuse(error, "labels: transpose=true needs a table of id,label");
     reader r = {.samples = samples, .source = source};
     r.matrix = read_table(&r, source->data, error);
+    r.names = r.matrix ? lathe_table_column(r.matrix, "id", NULL) : NULL;
+    r.names = r.names || !r.matrix ? r.names : r.matrix->columns;
     bool ok = r.matrix && (!source->labels || read_sheet(&r, error)) && check_dropped(&r, error) &&
               choose_samples(&r, error) && choose_features(&r, error) &&
               lathe_protogate_samples_allocate(samples, error) && copy_values(&r, error) &&
@@ -205,6 +230,7 @@ bool lathe_protogate_read_transposed(lathe_protogate_samples *samples,
     lathe_table_free(r.matrix);
     lathe_table_free(r.sheet);
     lathe_dictionary_free(&r.sheet_ids);
+    lathe_dictionary_free(&r.sheet_keys);
     free(r.feature_rows);
     free(r.columns);
     free(r.sheet_rows);
