@@ -101,7 +101,7 @@ static bool read_labels(lathe_protogate_samples *train, const lathe_json *json,
          lathe_refuse(error, "there are %zu 'train_labels' for %zu 'train_ids'", labels.count,
                       train->ids.count)) &&
         (!lathe_json_get(json, "classes") || read_names(json, "classes", &train->classes, error));
-    for (int64_t i = 0; ok && i < train->count; i++)
+    for (size_t i = 0; ok && i < labels.count; i++)
         train->labels[i] = lathe_protogate_class_of(train, labels.items[i]);
     lathe_strings_free(&labels);
     return ok;

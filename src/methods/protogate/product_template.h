@@ -5,6 +5,7 @@
 
 #include "methods/protogate/kernels.h"
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is a name to declare
 #define UNROLLED(i, count) _Pragma("GCC unroll 8") for (int i = 0; (i) < (count); (i)++)
 
 enum { TILE_ROWS = 6, TILE_VECTORS = WIDTH == 16 ? 4 : 2 };

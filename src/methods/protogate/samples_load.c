@@ -82,7 +82,7 @@ static bool from_dataset(samples *self, const lathe_dataset *data,
         if (data->labels)
             self->labels[i] =
                 lathe_protogate_class_of(self, data->classes.items[data->labels[row]]);
-        if (self->groups)
+        if (self->groups && data->groups)
             self->groups[i] = data->groups[row];
     }
     keep_notes(self, &data->notes);

@@ -76,10 +76,9 @@ static bool read_sheet(reader *r, lathe_error *error) {
 static int64_t find_in_sheet(const reader *r, const lathe_column *sample) {
     int64_t row = lathe_dictionary_find(&r->sheet_ids, sample->name);
     int64_t near = row < 0 ? lathe_dictionary_find(&r->sheet_keys, sample->key) : -1;
-    return near >= 0 &&
-                   lathe_table_column(r->matrix, r->sheet_ids.words.items[near], NULL) == sample
-               ? near
-               : row;
+    char *const *ids = r->sheet_ids.words.items;
+    return near >= 0 && ids && lathe_table_column(r->matrix, ids[near], NULL) == sample ? near
+                                                                                        : row;
 }
 
 static bool is_dropped(const reader *r, const char *name) {
@@ -126,7 +125,8 @@ static bool choose_samples(reader *r, lathe_error *error) {
         if (column == r->names || is_dropped(r, id))
             continue;
         bool is_remark = row < 0 && column->kind == LATHE_COLUMN_TEXT && !column->problem;
-        if (r->source->like ? is_remark : row < 0 || isnan(r->target->numbers[row])) {
+        bool has_label = r->target && row >= 0 && !isnan(r->target->numbers[row]);
+        if (r->source->like ? is_remark : !has_label) {
             lathe_strings_add(&unlabelled, id);
             continue;
         }
