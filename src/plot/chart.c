@@ -176,3 +176,16 @@ size_t lathe_series_nearest(const lathe_series *series, double x) {
     free(apart);
     return x >= all.low && x <= all.high ? nearest : series->count;
 }
+
+size_t lathe_chart_hue_of(const lathe_view *view, size_t series) {
+    int colour = view->series[series]->colour;
+    return colour > 0 ? (size_t)colour - 1 : series;
+}
+
+size_t lathe_chart_key_of(const lathe_view *view, size_t series) {
+    lathe_series *const *all = view->series;
+    while (series && all[series]->colour && all[series - 1]->colour &&
+           lathe_same(all[series]->name, all[series - 1]->name))
+        series--;
+    return series;
+}

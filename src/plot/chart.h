@@ -19,6 +19,10 @@ lathe_chart lathe_chart_fit(const lathe_view *view, const lathe_plot_options *op
                             double margin);
 /* Whether a series is drawn as points, not joined. */
 bool lathe_chart_scattered(const lathe_chart *chart, const lathe_series *series);
+/* The series whose colour this one has, unless it is grey. */
+size_t lathe_chart_hue_of(const lathe_view *view, size_t series);
+/* The series whose marker and place in the legend it has: its own index, or an earlier one. */
+size_t lathe_chart_key_of(const lathe_view *view, size_t series);
 /* The index of the logged point nearest to x, or the count if x lies outside the series. */
 size_t lathe_series_nearest(const lathe_series *series, double x);
 

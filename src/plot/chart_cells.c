@@ -35,11 +35,19 @@ static int32_t marker_of(const lathe_cells *pane, size_t series) {
 
 /* Without colour, lines are told apart by their markers. */
 static bool needs_markers(const lathe_cells *pane, const lathe_view *view) {
-    return view->series_count > (pane->colour ? LATHE_SERIES_INKS : 1);
+    return view->series_count && lathe_chart_key_of(view, view->series_count - 1) >=
+                                     (pane->colour ? LATHE_SERIES_INKS : 1);
 }
 
-static size_t marker_index(size_t series) {
-    return series + series / LATHE_SERIES_INKS;
+static size_t marker_index(const lathe_view *view, size_t series) {
+    size_t key = lathe_chart_key_of(view, series);
+    return key + key / LATHE_SERIES_INKS;
+}
+
+static int ink_of(const lathe_view *view, size_t series) {
+    return view->series[series]->colour == LATHE_GREY
+               ? LATHE_INK_FAINT
+               : lathe_series_ink(lathe_chart_hue_of(view, series));
 }
 
 static int column_of(const board *b, double share) {
@@ -112,8 +120,8 @@ static void draw_gaps(board *b) {
 /* Puts the series' marker on its line every so often, at other columns than its neighbours'. */
 static void tag_line(board *b, const lathe_trace *trace, size_t series) {
     enum { SPACING = 12 };
-    lathe_cell cell = {marker_of(b->pane, marker_index(series)), (uint8_t)lathe_series_ink(series),
-                       0};
+    lathe_cell cell = {marker_of(b->pane, marker_index(b->chart->view, series)),
+                       (uint8_t)ink_of(b->chart->view, series), 0};
     for (int column = (2 + 5 * (int)series) % SPACING; column < b->area.width; column += SPACING) {
         double x = (column + 0.5) / b->area.width;
         for (size_t i = 1; i < trace->count; i++) {
@@ -131,8 +139,8 @@ static void draw_line(board *b, size_t index, int layer) {
     const lathe_series *series = b->chart->view->series[index];
     lathe_trace trace = lathe_trace_line(b->chart, series, b->area.width * b->across,
                                          layer == RAW ? 0 : b->chart->smoothing);
-    pen p = {layer, layer == RAW ? LATHE_INK_FAINT : lathe_series_ink(index),
-             layer == RAW ? '.' : marker_of(b->pane, marker_index(index)),
+    pen p = {layer, layer == RAW ? LATHE_INK_FAINT : ink_of(b->chart->view, index),
+             layer == RAW ? '.' : marker_of(b->pane, marker_index(b->chart->view, index)),
              series->style == LATHE_STYLE_DASHED, 0};
     for (size_t i = 0; i < trace.count; i++) {
         bool starts = !i || isnan(trace.vertices[i - 1].y);
@@ -154,8 +162,8 @@ static void draw_span(board *b, lathe_vertex span, lathe_cell cell) {
 
 static void draw_band(board *b, size_t index) {
     lathe_trace band = lathe_trace_band(b->chart, b->chart->view->series[index], b->area.width);
-    lathe_cell shade = {lathe_pane_glyph(b->pane, u'·', '.'), (uint8_t)lathe_series_ink(index),
-                        LATHE_DIM};
+    lathe_cell shade = {lathe_pane_glyph(b->pane, u'·', '.'),
+                        (uint8_t)ink_of(b->chart->view, index), LATHE_DIM};
     for (size_t i = 0; i < band.count; i++)
         draw_span(b, band.vertices[i], shade);
     free(band.vertices);
@@ -169,7 +177,7 @@ static void draw_points(board *b, size_t index) {
     const lathe_view *view = b->chart->view;
     int width = b->area.width * b->across, height = b->area.height * b->down;
     lathe_trace trace = lathe_trace_points(b->chart, view->series[index], width, height);
-    pen p = {DATA, lathe_series_ink(index), marker_of(b->pane, marker_index(index)), false, 0};
+    pen p = {DATA, ink_of(view, index), marker_of(b->pane, marker_index(view, index)), false, 0};
     lathe_cell whisker = {lathe_pane_glyph(b->pane, u'│', '|'), (uint8_t)p.ink, 0};
     for (size_t i = 0; i < trace.count; i++) {
         lathe_vertex point = trace.vertices[i];
@@ -198,23 +206,27 @@ static void draw_series(board *b, size_t index) {
     draw_line(b, index, DATA);
 }
 
-static bool holds_no_data(const board *b, int column, int row, int width) {
+static bool holds_nothing_above(const board *b, int layer, int column, int row, int width) {
     if (column < 0 || row < 0 || column + width > b->area.width || row >= b->area.height)
         return false;
     for (int i = 0; i < width; i++)
-        if (b->spots[row * b->area.width + column + i].layer > BACKDROP)
+        if (b->spots[row * b->area.width + column + i].layer > layer)
             return false;
     return true;
 }
 
-static bool try_label(board *b, int column, int row, const char *label, int ink) {
+static bool label_over(board *b, int layer, int column, int row, const char *label, int ink) {
     int width = lathe_cells_measure(b->pane, label);
-    if (!holds_no_data(b, column, row, width))
+    if (!holds_nothing_above(b, layer, column, row, width))
         return false;
     lathe_cells_text(b->pane, b->area.x + column, b->area.y + row, width, label, ink, 0);
     for (int i = 0; i < width; i++)
         b->spots[row * b->area.width + column + i].layer = SYMBOL;
     return true;
+}
+
+static bool try_label(board *b, int column, int row, const char *label, int ink) {
+    return label_over(b, BACKDROP, column, row, label, ink);
 }
 
 /* A label goes where it hides no data: beside its mark, or in the nearest row that has room. */
@@ -227,6 +239,20 @@ static bool label_beside(board *b, int column, int row, int reach, const char *l
             return true;
     }
     return false;
+}
+
+/* A point's label touches it, so that it cannot pass for another's: beside it, or right above or
+ * below. Where there is no such room it covers a stretch of a line, but never a marker. */
+static void label_point(board *b, int column, int row, const char *label) {
+    int width = lathe_cells_measure(b->pane, label);
+    const int starts[] = {column - width / 2, column - 1, column + 2 - width};
+    if (label_beside(b, column, row, 0, label, LATHE_INK_PLAIN))
+        return;
+    for (int layer = BACKDROP; layer <= DATA; layer += DATA - BACKDROP)
+        for (int i = 0; i < 6; i++)
+            if (label_over(b, layer, lathe_clamp(starts[i / 2], 0, b->area.width - width),
+                           row + (i % 2 ? 1 : -1), label, LATHE_INK_PLAIN))
+                return;
 }
 
 static void draw_upright(board *b, double x, int32_t glyph, int ink) {
@@ -259,7 +285,7 @@ static void label_mark(board *b, const lathe_mark *mark) {
         while (column >= 0 && !try_label(b, column, row_of(b, y), mark->label, LATHE_INK_FAINT))
             column--;
     } else if (mark->kind == LATHE_MARK_POINT && lathe_share_inside(x) && lathe_share_inside(y)) {
-        label_beside(b, column_of(b, x), row_of(b, y), 2, mark->label, LATHE_INK_PLAIN);
+        label_point(b, column_of(b, x), row_of(b, y), mark->label);
     }
 }
 
@@ -308,6 +334,8 @@ static bool ends_in_the_present(const lathe_view *view) {
 static lathe_label reading_of(const lathe_chart *chart, const lathe_series *series,
                               const lathe_plot_options *options) {
     size_t index = series->count - 1;
+    if (series->colour && series->style == LATHE_STYLE_POINTS)
+        return (lathe_label){""}; /* its entry may stand for several series */
     if (options->has_cursor)
         index = lathe_series_nearest(series, options->cursor_x);
     else if (!ends_in_the_present(chart->view))
@@ -321,7 +349,7 @@ static int32_t key_glyph(const lathe_cells *pane, const lathe_chart *chart, size
     bool scattered = lathe_chart_scattered(chart, series);
     if (pane->glyphs == LATHE_GLYPHS_ASCII || needs_markers(pane, chart->view) ||
         (scattered && !drawn_in_dots(pane, chart->view, index)))
-        return marker_of(pane, marker_index(index));
+        return marker_of(pane, marker_index(chart->view, index));
     return scattered ? u'•' : series->style == LATHE_STYLE_DASHED ? u'╍' : u'━';
 }
 
@@ -339,9 +367,10 @@ static int draw_legend(lathe_cells *pane, const lathe_chart *chart,
         lathe_pane_legend_add(&legend, 0, LATHE_INK_ACCENT, "at",
                               lathe_format_reading(&view->x, options->cursor_x, 5).text);
     for (size_t i = 0; i < view->series_count; i++)
-        lathe_pane_legend_add(&legend, key_glyph(pane, chart, i), lathe_series_ink(i),
-                              view->series[i]->name,
-                              reading_of(chart, view->series[i], options).text);
+        if (lathe_chart_key_of(view, i) == i)
+            lathe_pane_legend_add(&legend, key_glyph(pane, chart, i), ink_of(view, i),
+                                  view->series[i]->name,
+                                  reading_of(chart, view->series[i], options).text);
     char *smooth = lathe_format("smooth %s", lathe_format_short(chart->smoothing, 3).text);
     lathe_pane_legend_add(&legend, 0, LATHE_INK_FAINT, chart->smoothing > 0 ? smooth : NULL, NULL);
     lathe_pane_legend_add(&legend, 0, LATHE_INK_FAINT, chart->y.log ? "log y" : NULL, NULL);

@@ -2,10 +2,16 @@
 #include "plot/chart.h"
 #include "plot/figure.h"
 
-static lathe_stroke stroke_of(const lathe_figure *figure, const lathe_series *series,
-                              size_t index) {
+static lathe_colour colour_of(const lathe_view *view, size_t index) {
+    return view->series[index]->colour == LATHE_GREY
+               ? lathe_rgb(0x999999)
+               : lathe_series_colour(lathe_chart_hue_of(view, index));
+}
+
+static lathe_stroke stroke_of(const lathe_figure *figure, const lathe_view *view, size_t index) {
+    const lathe_series *series = view->series[index];
     double unit = figure->unit;
-    lathe_stroke stroke = {lathe_series_colour(index), .width = 3.5 * unit};
+    lathe_stroke stroke = {colour_of(view, index), .width = 3.5 * unit};
     if (series->style == LATHE_STYLE_DASHED) {
         stroke.dash = 11 * unit;
         stroke.gap = 11 * unit;
@@ -26,13 +32,16 @@ static void draw_legend(lathe_figure *figure, const lathe_chart *chart) {
     if (view->series_count == 1 && lathe_same(view->series[0]->name, view->y.label))
         return;
     lathe_figure_key *keys = lathe_alloc(view->series_count, sizeof *keys);
+    size_t count = 0;
     for (size_t i = 0; i < view->series_count; i++) {
-        keys[i] = (lathe_figure_key){view->series[i]->name, stroke_of(figure, view->series[i], i),
-                                     marker_of(i), false};
+        if (lathe_chart_key_of(view, i) != i)
+            continue;
+        keys[count++] = (lathe_figure_key){view->series[i]->name, stroke_of(figure, view, i),
+                                           marker_of(i), false};
         if (lathe_chart_scattered(chart, view->series[i]))
-            keys[i].stroke.width = 0;
+            keys[count - 1].stroke.width = 0;
     }
-    lathe_figure_legend(figure, keys, view->series_count);
+    lathe_figure_legend(figure, keys, count);
     free(keys);
 }
 
@@ -83,7 +92,7 @@ static void draw_line(lathe_figure *figure, const lathe_chart *chart, size_t ind
     const lathe_series *series = chart->view->series[index];
     lathe_trace trace =
         lathe_trace_line(chart, series, columns_of(figure), raw ? 0 : chart->smoothing);
-    lathe_stroke stroke = stroke_of(figure, series, index);
+    lathe_stroke stroke = stroke_of(figure, chart->view, index);
     if (raw)
         stroke = (lathe_stroke){lathe_faded(stroke.colour, 0.28), .width = 1.8 * figure->unit};
     else
@@ -113,7 +122,7 @@ static void draw_band(lathe_figure *figure, const lathe_chart *chart, size_t ind
         *LATHE_PUSH(outline, count) = (lathe_point){NAN, NAN};
     }
     lathe_draw_polygon(&figure->canvas, outline, count,
-                       lathe_faded(lathe_series_colour(index), 0.18));
+                       lathe_faded(colour_of(chart->view, index), 0.18));
     free(outline);
     free(band.vertices);
 }
@@ -124,7 +133,7 @@ static void draw_points(lathe_figure *figure, const lathe_chart *chart, size_t i
         lathe_trace_points(chart, series, columns_of(figure), (int)figure->area.height);
     /* The more points, the smaller and paler each, so that their density shows. */
     double crowding = fmin(fmax(log10((double)series->count / 30) / 3, 0), 1);
-    lathe_colour colour = lathe_faded(lathe_series_colour(index), 0.95 - 0.55 * crowding);
+    lathe_colour colour = lathe_faded(colour_of(chart->view, index), 0.95 - 0.55 * crowding);
     mark_gaps(figure, &trace);
     for (size_t i = 0; i < trace.count; i++) {
         lathe_vertex point = trace.vertices[i];
@@ -134,7 +143,8 @@ static void draw_points(lathe_figure *figure, const lathe_chart *chart, size_t i
             lathe_figure_whisker(figure, place_within(figure, point.x, point.low),
                                  place_within(figure, point.x, point.high), colour);
         lathe_draw_marker(&figure->canvas, lathe_figure_place(figure, point.x, point.y),
-                          marker_of(index), (8.5 - 6.5 * crowding) * figure->unit, colour);
+                          marker_of(lathe_chart_key_of(chart->view, index)),
+                          (8.5 - 6.5 * crowding) * figure->unit, colour);
     }
     free(trace.vertices);
 }

@@ -36,6 +36,9 @@ typedef struct {
     bool compact;    /* one pane of several: leave the caption out */
     bool has_row;    /* of a table or bars: `selected_row` stands out */
     int selected_row;
+    /* Of a table, if above 0: so many columns stay at the left, and only one cell of the selected
+     * row stands out, in `selected_column`. */
+    int name_columns, selected_column;
     lathe_graph_look graph;
 } lathe_plot_options;
 

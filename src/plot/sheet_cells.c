@@ -34,6 +34,14 @@ static int columns_with_room(const lathe_sheet *sheet, int first, int width) {
     return count ? count : 1;
 }
 
+/* The cells that the first columns take while they stay in place; 0 if they leave too few. */
+static int names_width(const lathe_sheet *sheet, int names, int room) {
+    int width = 0;
+    for (int c = 0; c < names && names < (int)sheet->count; c++)
+        width += (int)sheet->columns[c].width + GAP;
+    return width + 10 > room ? 0 : width;
+}
+
 lathe_plot_layout lathe_table_cells(lathe_cells *pane, const lathe_view *view,
                                     const lathe_plot_options *options) {
     int rows = (int)lathe_json_count(view->cells), columns = (int)lathe_view_table_width(view);
@@ -46,25 +54,32 @@ lathe_plot_layout lathe_table_cells(lathe_cells *pane, const lathe_view *view,
                         (const char *const[]){" ", " "});
     double width = lathe_sheet_measure(&sheet, text_cells, pane) + GAP * (columns - 1);
     lathe_sheet_narrow(&sheet, width - pane->width, lathe_clamp(pane->width / 4, 10, 24));
-    int left = 0;
-    while (left < options->column && left + columns_with_room(&sheet, left, pane->width) < columns)
+    int held = names_width(&sheet, options->name_columns, pane->width), rest = pane->width - held;
+    int names = held ? options->name_columns : 0, left = names;
+    int wanted =
+        options->name_columns ? lathe_clamp(options->selected_column + 1, 0, columns) : columns;
+    while ((options->name_columns || left < options->column) &&
+           left + columns_with_room(&sheet, left, rest) < wanted)
         left++;
-    int across = columns_with_room(&sheet, left, pane->width);
-    bool footer = (rows > room || across < columns) && room > 2;
+    int across = columns_with_room(&sheet, left, rest);
+    bool footer = (rows > room || names + across < columns) && room > 2;
     int shown = lathe_clamp(rows, 1, room - footer);
     int first = lathe_clamp(options->row, 0, rows - shown);
-    for (int c = left, x = 0; c < left + across; c++) {
+    lathe_box lit = {0, 0, pane->width, 1};
+    for (int c = names ? 0 : left, x = 0; c < left + across; c = c + 1 == names ? left : c + 1) {
         int cells = lathe_clamp((int)sheet.columns[c].width, 0, pane->width - x);
         draw_column(pane, &sheet.columns[c], (lathe_box){x, top, cells, shown},
                     (size_t)(first - page));
+        if (options->name_columns && c == options->selected_column)
+            lit = (lathe_box){x, 0, cells, 1};
         x += cells + GAP;
     }
     int selected = options->has_row ? options->selected_row - first : -1;
     if (selected >= 0 && selected < shown)
-        lathe_pane_highlight(pane, (lathe_box){0, top + selected, pane->width, 1});
+        lathe_pane_highlight(pane, (lathe_box){lit.x, top + selected, lit.width, 1});
     if (footer && shown < rows)
         lathe_pane_position(pane, "rows", first, shown, rows);
-    if (footer && across < columns)
+    if (footer && names + across < columns)
         lathe_pane_position(pane, "columns", left, across, columns);
     lathe_sheet_free(&sheet);
     return (lathe_plot_layout){

@@ -64,6 +64,10 @@ static bool has_own_input(const lathe_task *task, const lathe_json *given) {
     return false;
 }
 
+bool lathe_config_has_own_input(const lathe_config *config) {
+    return has_own_input(config->task, config->given);
+}
+
 static const char *default_text(const lathe_param *param, const lathe_json *given, bool own_input) {
     LATHE_JSON_EACH (setting, given)
         if (is_set(setting) && lathe_listed(param->yields_to, setting->key))

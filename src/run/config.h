@@ -27,6 +27,9 @@ lathe_config *lathe_config_restore(const lathe_task *task, const lathe_json *val
 lathe_config *lathe_config_copy(const lathe_config *config);
 void lathe_config_free(lathe_config *config);
 
+/* Whether it names a file of the user's, and not only built-in data. */
+bool lathe_config_has_own_input(const lathe_config *config);
+
 /* The stored form of a value for a live key, or NULL with the reason why this run refuses it. */
 lathe_json *lathe_config_check_edit(const lathe_config *config, const char *key,
                                     const lathe_json *value, lathe_error *error);

@@ -56,10 +56,15 @@ static lathe_json *cell_cursor(const lathe_view *view, size_t row, size_t column
     return cursor;
 }
 
-static lathe_json *row_cursor(const lathe_json *cells, size_t row) {
+static lathe_json *row_cursor(const lathe_view *view, size_t row, size_t column) {
+    const lathe_json *cells = lathe_json_at(view->cells, row);
     char *name = lathe_json_plain(lathe_json_at(cells, 0), 0);
     lathe_json *cursor = named(cursor_at("row", "row", row), name);
     lathe_json_set(cursor, "cells", lathe_json_copy(cells));
+    if (column < view->columns.count) {
+        lathe_json_set_number(cursor, "column", (double)column);
+        lathe_json_set_text(cursor, "column_name", view->columns.items[column]);
+    }
     free(name);
     return cursor;
 }
@@ -74,7 +79,7 @@ lathe_json *lathe_view_cursor(const lathe_view *view, int row, int column) {
     if (view->kind == LATHE_VIEW_HEATMAP && down < view->rows.count && across < view->columns.count)
         return cell_cursor(view, down, across);
     if (view->kind == LATHE_VIEW_TABLE && down < lathe_json_count(view->cells))
-        return row_cursor(lathe_json_at(view->cells, down), down);
+        return row_cursor(view, down, across);
     if (view->kind == LATHE_VIEW_BARS && down < view->rows.count)
         return named(cursor_at("bar", "row", down), view->rows.items[down]);
     return NULL;

@@ -6,9 +6,10 @@
  *   node  {node, name}
  *   edge  {from, to, from_name, to_name, weight, verdict}   verdict "absent": no edge is drawn
  *   cell  {row, column, row_name, column_name, value}       of a heatmap
- *   row   {row, name, cells}                                of a table; `name` is its first cell
- *   bar   {row, name}
- * Indices are those of the frame that was on the screen, so check them before use. */
+ *   row   {row, name, cells}                                of a table; `name` is its first cell.
+ *                                                           A selected cell adds {column,
+ * column_name} bar   {row, name} Indices are those of the frame that was on the screen, so check
+ * them before use. */
 #ifndef LATHE_RUN_SELECTION_H
 #define LATHE_RUN_SELECTION_H
 
@@ -35,5 +36,17 @@ typedef struct {
      * others are offered as a new run. Called at every frame: it must be quick and read no file. */
     lathe_json *(*settings)(const lathe_action_request *request);
 } lathe_view_action;
+
+/* Lets the user type over what is selected. The request's values include what unset keys came to.
+ */
+typedef struct {
+    /* A new object {title, text, value} for the prompt, or NULL if this cannot be edited. */
+    lathe_json *(*ask)(const lathe_action_request *request);
+    /* As an action's, for what was typed. */
+    lathe_json *(*settings)(const lathe_action_request *request, const char *typed);
+    /* Of a table: if above 0, its cells are selected one by one, but for so many first columns,
+     * which name the row and stay in sight. */
+    int name_columns;
+} lathe_view_editor;
 
 #endif

@@ -213,7 +213,9 @@ char *lathe_task_format(const lathe_task *task, const char *name, const lathe_js
 
 bool lathe_calculate(const lathe_config *config, const atomic_bool *cancel, lathe_answer *answer,
                      lathe_error *error) {
-    *answer = (lathe_answer){.results = lathe_json_object(), .hints = lathe_json_object()};
+    *answer = (lathe_answer){.results = lathe_json_object(),
+                             .hints = lathe_json_object(),
+                             .offers = lathe_json_object()};
     const lathe_task *task = config->task;
     if (!task->calculator)
         return lathe_refuse(error, "%s is not a calculator; start a run of it", task->name);
@@ -223,6 +225,7 @@ bool lathe_calculate(const lathe_config *config, const atomic_bool *cancel, lath
 void lathe_answer_free(lathe_answer *answer) {
     lathe_json_free(answer->results);
     lathe_json_free(answer->hints);
+    lathe_json_free(answer->offers);
     lathe_strings_free(&answer->warnings);
     lathe_strings_free(&answer->notes);
     free(answer->headline);

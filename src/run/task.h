@@ -33,6 +33,7 @@ typedef struct {
      * With no cursor, as in an export, it should pick something worth showing. */
     const char *detail;
     const lathe_view_action *actions; /* on the selection */
+    const lathe_view_editor *editor;  /* of a table's cells, or of bars; may be NULL */
     /* The key that ( and ) nudge while the view is shown. It is view-only, or else live: then it
      * edits a live run, and on an ended one changes views alone. If it is "threshold", a graph's
      * cut follows it at once. */
@@ -46,6 +47,8 @@ typedef struct {
     char *headline;      /* "SIGMA 1.216" */
     lathe_strings notes; /* lines under the headline: the accountant, the assumptions */
     lathe_json *hints;   /* key: a remark beside that field, such as "2000 steps" */
+    /* key: a list of names to choose from, or the number at which adjusting an unset key starts */
+    lathe_json *offers;
 } lathe_answer;
 
 /* A pure function from a config to an answer, and the screen around it. The screen shows the
@@ -59,6 +62,7 @@ typedef struct {
     const char *focus;
     const char *unknown; /* a choice key that names the field solved for; may be NULL */
     const char *report;  /* a text view that exports as Markdown; may be NULL */
+    const char *exports; /* other views that are on offer for export while hidden; may be NULL */
 } lathe_calculator;
 
 /* "Take this further": settings for another task, from this one's config and results. */
@@ -78,6 +82,9 @@ struct lathe_task {
     bool higher_is_better; /* of the headline */
     const char *timings;   /* results that differ between equal runs: "seconds,ms_per_step" */
     const char *round_up;  /* results and series never to be shown below their value */
+    /* It is over in a moment. The workbench paces only its built-in demo, and takes an edit to a
+     * live key of a finished run straight to a fork. */
+    bool brief;
 
     /* Optional. Checks keys against each other, and settles "auto" choices in config->values.
      * It reads no file. A run whose `secure` ends up true is a secure run. */

@@ -156,6 +156,7 @@ static lathe_strings copy_names(const lathe_strings *names) {
 static void copy_series(lathe_view *view, const lathe_series *from) {
     lathe_series *series = lathe_view_add_series(view, from->name, from->style);
     lathe_series_extend(series, from->x, from->y, from->count);
+    series->colour = from->colour;
     if (!from->low)
         return;
     start_band(series);

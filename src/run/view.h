@@ -24,12 +24,17 @@ typedef enum {
     LATHE_STYLE_POINTS,
 } lathe_style;
 
+enum { LATHE_GREY = -1 };
+
 typedef struct {
     char *name;
     lathe_style style;
     double *x, *y;      /* y may be NaN or infinite: a marked gap */
     double *low, *high; /* a band or error bars around y; NULL for none */
     size_t count;
+    /* In a chart. 0: by its place; n: as the nth series, from 1; or LATHE_GREY. Series of one name
+     * that follow each other and choose their colours share a marker and a place in the legend. */
+    int colour;
 } lathe_series;
 
 typedef enum {

@@ -37,6 +37,10 @@ static lathe_json *series_json(const lathe_series *series) {
     lathe_json_set_text(json, "name", series->name);
     if (series->style != LATHE_STYLE_USUAL)
         lathe_json_set_text(json, "style", styles[series->style]);
+    if (series->colour == LATHE_GREY)
+        lathe_json_set_text(json, "colour", "grey");
+    else if (series->colour)
+        lathe_json_set_number(json, "colour", series->colour);
     lathe_json_set(json, "x", lathe_json_numbers(series->x, series->count));
     lathe_json_set(json, "y", lathe_json_numbers(series->y, series->count));
     if (series->low) {
@@ -152,6 +156,10 @@ static bool read_series(lathe_view *view, const lathe_json *json, lathe_error *e
         return false;
     lathe_series *series =
         lathe_view_add_series(view, lathe_json_get_text(json, "name", ""), (lathe_style)style);
+    double colour = lathe_json_get_number(json, "colour", 0);
+    series->colour = lathe_same(lathe_json_get_text(json, "colour", NULL), "grey") ? LATHE_GREY
+                     : colour >= 1 && colour <= 1e6                                ? (int)colour
+                                                                                   : 0;
     for (size_t i = 0; i < count; i++) {
         double at = x ? number_at(x, i) : (double)i;
         if (low)

@@ -1,5 +1,6 @@
 /* A task's calculator: its fields, the answer and its views, solved again on every key. */
 #include "base/clock.h"
+#include "tui/answer.h"
 #include "tui/handoff.h"
 #include "tui/inspector.h"
 #include "tui/panel.h"
@@ -22,11 +23,11 @@ typedef struct {
     char *unknown;      /* the field that is solved for, or NULL */
     bool edited;        /* since it became so */
     solution *solved;   /* the last answer; NULL if there is none */
-    char *refusal;      /* why there is none, if no one key is to blame */
+    char *refusal;      /* why the present settings have none; the last then shows faint */
     bool solving, slow; /* a newer one is on its way; and has been for long */
     double asked;
-    const char *waiting; /* an action that needs that answer */
-    lathe_json *pins;    /* [{headline, values}] */
+    const char *waiting;   /* an action that needs that answer */
+    lathe_json *pins;      /* [{headline, values}] */
 } calculator;
 
 static void free_solution(void *data) {
@@ -59,8 +60,8 @@ static void solve(lathe_job *job) {
 static lathe_json *shown_result(const calculator *self, const char *name) {
     const lathe_json *result =
         self->solved ? lathe_json_get(self->solved->answer.results, name) : NULL;
-    if (!result)
-        return NULL;
+    if (!result || result->kind == LATHE_JSON_STRING) /* a name, even if it reads "7B" */
+        return lathe_json_copy(result);
     const char *headline = self->solved->answer.headline;
     size_t length = strlen(name);
     double number;
@@ -76,38 +77,59 @@ static lathe_json *shown_result(const calculator *self, const char *name) {
 
 static void show_answer(calculator *self) {
     lathe_panel *panel = self->screen.panel;
-    const lathe_answer *answer = self->solved ? &self->solved->answer : NULL;
+    const lathe_answer *answer = &self->solved->answer;
     lathe_json *listing = lathe_json_array();
     lathe_json_replace(&panel->remarks, lathe_json_object());
     lathe_json_replace(&panel->settled, lathe_json_object());
-    lathe_json_merge(panel->remarks, answer ? answer->hints : NULL);
-    LATHE_JSON_EACH (result, answer ? answer->results : NULL) {
+    lathe_json_replace(&panel->offers, lathe_json_copy(answer->offers));
+    lathe_json_merge(panel->remarks, answer->hints);
+    LATHE_JSON_EACH (result, answer->results) {
         char *text = lathe_task_format(self->task, result->key, result, 6);
         lathe_listing_line(listing, result->key, LATHE_INK_PLAIN, "%s", text);
         lathe_json_set(panel->settled, result->key, shown_result(self, result->key));
         free(text);
     }
+    for (size_t i = 0; i < answer->warnings.count; i++)
+        lathe_listing_line(listing, "warning", LATHE_INK_WARNING, "%s", answer->warnings.items[i]);
     lathe_viewer *viewer = self->screen.viewer;
     lathe_pane_list(lathe_viewer_pane(viewer, ":results"), listing);
+    for (size_t i = 0; i < viewer->count; i++)
+        viewer->panes[i]->stale = viewer->panes[i]->source == LATHE_PANE_COMPUTED;
+}
+
+/* The last answer stays, since most refusals are of a value that is half typed. */
+static void show_refusal(calculator *self, const char *message) {
+    lathe_panel *panel = self->screen.panel;
+    lathe_viewer *viewer = self->screen.viewer;
+    const char *key = lathe_panel_blame(panel, message);
+    if (key && lathe_json_is(lathe_json_get(panel->offers, key), LATHE_JSON_ARRAY))
+        lathe_json_set(panel->offers, key, NULL); /* they may be another table's names */
+    lathe_replace(&viewer->exporting, NULL);
     for (size_t i = 0; i < viewer->count; i++) {
         lathe_pane *pane = viewer->panes[i];
-        pane->stale = answer && pane->source == LATHE_PANE_COMPUTED;
-        if (pane->source == LATHE_PANE_COMPUTED && !answer)
+        if (pane->source != LATHE_PANE_COMPUTED)
+            continue;
+        if (!self->solved)
             lathe_pane_fill(pane, NULL, "no answer to draw");
+        pane->stale = self->solved != NULL; /* its job may have been dropped */
+        pane->loading = false;
     }
 }
 
 static void solved(lathe_ui *ui, lathe_job *job) {
     calculator *self = (calculator *)job->screen;
     lathe_panel *panel = self->screen.panel;
-    free_solution(self->solved);
-    self->solved = job->error.code ? NULL : job->data;
-    job->data = self->solved ? NULL : job->data;
     self->solving = self->slow = false;
     lathe_json_replace(&panel->errors, lathe_json_object());
-    bool blamed = self->solved || lathe_panel_blame(panel, job->error.message);
-    lathe_replace(&self->refusal, blamed ? NULL : job->error.message);
-    show_answer(self);
+    lathe_replace(&self->refusal, job->error.code ? job->error.message : NULL);
+    if (self->refusal) {
+        show_refusal(self, self->refusal);
+    } else {
+        free_solution(self->solved);
+        self->solved = job->data;
+        job->data = NULL;
+        show_answer(self);
+    }
     const char *action = self->waiting;
     self->waiting = NULL;
     if (action && ui->top == &self->screen)
@@ -156,7 +178,7 @@ static void drop_rivals(calculator *self, const lathe_param *param) {
 static void keep_answer(calculator *self) {
     const lathe_param *param =
         self->unknown ? lathe_task_param(self->task, self->unknown, NULL) : NULL;
-    bool current = param && self->solved && !self->solving;
+    bool current = param && self->solved && !self->solving && !self->refusal;
     if (current && (self->edited || !lathe_json_get(self->set, param->name))) {
         lathe_json *shown = shown_result(self, param->name);
         lathe_json *value = shown ? lathe_param_read(param, shown, NULL) : NULL;
@@ -217,8 +239,7 @@ static double tick(lathe_screen *screen) {
         lathe_pane *pane = screen->viewer->panes[i];
         pane->stale |= pane->source == LATHE_PANE_COMPUTED &&
                        lathe_pane_follow(screen->viewer, pane) && self->solved && pane->view;
-        if (!pane->stale ||
-            !(pane->shown || lathe_same(pane->name, self->task->calculator->report)))
+        if (!pane->stale || !self->solved || !(pane->shown || lathe_same(pane->name, screen->viewer->exporting)))
             continue;
         pane->stale = false;
         pane->loading = true;
@@ -281,6 +302,7 @@ static void pin(lathe_screen *screen, int unused) {
     for (size_t i = 0; i < LATHE_COUNT(sources); i++)
         LATHE_JSON_EACH (value, sources[i]) {
             char *text = lathe_task_format(self->task, value->key, value, 4);
+            text = value->kind == LATHE_JSON_NUMBER ? lathe_panel_spell(text) : text;
             lathe_json_set_text(values, value->key, text);
             free(text);
         }
@@ -324,7 +346,16 @@ static void copy_command(lathe_screen *screen, int unused) {
  * actions that use it wait their turn (see use_answer). */
 static const char *needs_answer(lathe_screen *screen) {
     const calculator *self = (calculator *)screen;
-    return self->slow ? "the answer is on its way" : !self->solved ? "there is no answer" : NULL;
+    return self->slow                                           ? "the answer is on its way"
+           : !self->solving && (!self->solved || self->refusal) ? "there is no answer"
+                                                                : NULL;
+}
+
+static const char *needs_view(lathe_screen *screen) {
+    const lathe_viewer *viewer = screen->viewer;
+    return !viewer->focus                                          ? "there is no view yet"
+           : viewer->tab && lathe_same(viewer->tab->name, ":pins") ? NULL
+                                                                   : needs_answer(screen);
 }
 
 static const char *needs_handoff(lathe_screen *screen) {
@@ -348,14 +379,19 @@ static void use_answer(lathe_screen *screen, int use) {
 }
 
 static const lathe_handler handlers[] = {
-    {"mark", use_answer, needs_answer, PIN}, {"undo", unpin, needs_pins, 0},
-    {"compare", compare, needs_pins, 0},     {"run", use_answer, needs_handoff, HAND_OFF},
-    {"copy", copy_command, NULL, 0},         {0},
+    {"mark", use_answer, needs_answer, PIN},
+    {"undo", unpin, needs_pins, 0},
+    {"compare", compare, needs_pins, 0},
+    {"run", use_answer, needs_handoff, HAND_OFF},
+    {"copy", copy_command, NULL, 0},
+    {"export", lathe_viewer_export, needs_view, 0},
+    {0},
 };
 
 /* Drawing. */
 
-static void draw_answer(const calculator *self, lathe_cells *cells, lathe_box box) {
+static void draw_answer(const calculator *self, lathe_cells *cells, lathe_box frame) {
+    lathe_box box = lathe_paint_frame(cells, frame, "Answer", false);
     size_t pins = lathe_json_count(self->pins);
     for (size_t i = pins; i > 0 && pins - i < (size_t)box.height / 4; i--) {
         lathe_pen pen = lathe_pen_at(cells, lathe_box_cut_bottom(&box, 1), 0);
@@ -363,37 +399,48 @@ static void draw_answer(const calculator *self, lathe_cells *cells, lathe_box bo
         lathe_pen_write(&pen, LATHE_INK_PLAIN, "%s",
                         lathe_json_get_text(lathe_json_at(self->pins, i - 1), "headline", ""));
     }
-    if (!self->solved) {
-        lathe_paint_text(cells, &box, self->solving ? LATHE_INK_FAINT : LATHE_INK_BAD,
-                         self->refusal   ? self->refusal
-                         : self->solving ? "solving"
-                                         : "No answer for these settings.");
+    if (!self->solved && !self->refusal)
+        lathe_paint_text(cells, &box, LATHE_INK_FAINT, "solving");
+    lathe_answer_draw(cells, box, frame, self->solved ? &self->solved->answer : NULL, self->refusal,
+                      self->slow || self->refusal, !self->screen.zoomed);
+}
+
+/* In two rows: the key's remark, if its own row has no room for that, and its help. */
+static void draw_short_help(const lathe_panel *panel, lathe_cells *cells, lathe_box box) {
+    const lathe_panel_row *row = lathe_panel_row_at(panel);
+    if (!row || !row->param)
         return;
-    }
-    const lathe_answer *answer = &self->solved->answer;
-    lathe_paint_text(cells, &box, self->slow ? LATHE_INK_FAINT : LATHE_INK_GOOD | LATHE_STRONG,
-                     answer->headline);
-    for (size_t i = 0; i < answer->warnings.count; i++)
-        lathe_paint_text(cells, &box, LATHE_INK_WARNING, answer->warnings.items[i]);
-    for (size_t i = 0; i < answer->notes.count; i++)
-        lathe_paint_text(cells, &box, self->slow ? LATHE_INK_FAINT : 0, answer->notes.items[i]);
+    const char *remark =
+        panel->remark_hidden ? lathe_json_get_text(panel->remarks, row->param->name, NULL) : NULL;
+    char *text = lathe_format("%s%s%s", remark ? remark : "", remark ? "; " : "",
+                              row->param->help ? row->param->help : "");
+    lathe_paint_text(cells, &box, LATHE_INK_FAINT, text);
+    free(text);
 }
 
 static void draw_side(calculator *self, lathe_cells *cells, lathe_box side) {
     lathe_screen *screen = &self->screen;
     int help = side.height >= 30 ? 4 : side.height >= 20 ? 2 : 0;
+    help = screen->zoomed ? lathe_least(help, 1) : help; /* which is done to read the answer */
     int wanted = lathe_panel_height(screen->panel, cells, side.width - 4) + help + 2;
     lathe_box upper = lathe_box_split_top(&side, lathe_least(wanted, side.height * 2 / 3));
     lathe_box box = lathe_paint_frame(cells, upper, "Settings", !screen->in_viewer);
     lathe_box words = lathe_box_cut_bottom(&box, help);
-    const lathe_panel_row *row = lathe_panel_row_at(screen->panel);
     lathe_panel_draw(screen, cells, box);
     lathe_box_cut_top(&words, help > 2);
-    if (help > 2)
+    if (help > 2 && !screen->panel->remark_hidden)
         lathe_panel_draw_help(screen->panel, cells, &words);
-    else if (row && row->param)
-        lathe_paint_text(cells, &words, LATHE_INK_FAINT, row->param->help);
-    draw_answer(self, cells, lathe_paint_frame(cells, side, "Answer", false));
+    else
+        draw_short_help(screen->panel, cells, words);
+    draw_answer(self, cells, side);
+}
+
+static void fade_views(const lathe_viewer *viewer, lathe_cells *cells) {
+    for (size_t i = 0; i < viewer->count; i++) {
+        const lathe_pane *pane = viewer->panes[i];
+        if (pane->shown && (pane->view || pane->listing) && !lathe_same(pane->name, ":pins"))
+            lathe_answer_fade(cells, pane->box);
+    }
 }
 
 static void draw(lathe_screen *screen, lathe_cells *cells, lathe_box body) {
@@ -401,16 +448,22 @@ static void draw(lathe_screen *screen, lathe_cells *cells, lathe_box body) {
     lathe_viewer_draw_tabs(screen->viewer, lathe_pen_at(cells, lathe_box_cut_top(&body, 1), 0));
     if (!screen->zoomed)
         draw_side(self, cells, lathe_ui_side(screen, &body, lathe_between(body.width / 3, 36, 54)));
-    if (screen->zoomed && !screen->in_viewer)
+    if (screen->zoomed && !screen->in_viewer) {
         draw_side(self, cells, body);
-    else
-        lathe_viewer_draw(screen, cells, body);
+        return;
+    }
+    lathe_viewer_draw(screen, cells, body);
+    if (self->refusal)
+        fade_views(screen->viewer, cells);
 }
 
 static void status(lathe_screen *screen, lathe_pen *pen) {
     const calculator *self = (calculator *)screen;
-    lathe_pen_right(pen, self->slow ? LATHE_INK_WARNING : LATHE_INK_FAINT,
-                    self->slow ? "solving" : "solved again on every key");
+    bool old = self->refusal && self->solved;
+    lathe_pen_right(pen, self->slow || old ? LATHE_INK_WARNING : LATHE_INK_FAINT,
+                    self->slow ? "solving"
+                    : old      ? "showing the last answer"
+                               : "solved again on every key");
 }
 
 static void footer(lathe_screen *screen, lathe_buffer *spec) {
@@ -483,7 +536,7 @@ void lathe_open_calculator(lathe_ui *ui, const lathe_task *task, const lathe_jso
     self->task = task;
     self->set = first_settings(ui, task, settings);
     self->pins = lathe_json_array();
-    panel->eager = true;
+    panel->eager = panel->terse = true;
     const lathe_calculator *spec = task->calculator;
     lathe_strings fields = lathe_split(spec->fields, ',');
     if (spec->unknown && !lathe_listed(spec->fields, spec->unknown))

@@ -112,6 +112,18 @@ static void save_pane(lathe_screen *screen, const lathe_pane *pane) {
     free(stem);
 }
 
+static bool is_report(const lathe_screen *screen, const lathe_pane *pane) {
+    const lathe_task *task = screen->run ? NULL : screen->viewer->task;
+    return task && task->calculator && lathe_same(pane->name, task->calculator->report);
+}
+
+/* A calculator offers some hidden views too, and computes them once they are asked for. */
+static bool is_offered(const lathe_screen *screen, const lathe_pane *pane) {
+    const lathe_task *task = screen->run ? NULL : screen->viewer->task;
+    return pane->shown || is_report(screen, pane) ||
+           (task && task->calculator && lathe_listed(task->calculator->exports, pane->name));
+}
+
 static void export_pane(lathe_screen *screen, const char *name, const lathe_json *context) {
     (void)context;
     lathe_viewer *viewer = screen->viewer;
@@ -135,16 +147,10 @@ void lathe_viewer_follow_export(lathe_screen *screen) {
         return;
     const lathe_pane *pane = lathe_viewer_pane(viewer, viewer->exporting);
     viewer->export_asked |= pane && !pane->stale;
-    if (pane && (viewer->export_asked ? pane->loading : pane->shown))
+    if (pane && (viewer->export_asked ? pane->loading : is_offered(screen, pane)))
         return;
     save_pane(screen, viewer->export_asked ? pane : NULL);
     lathe_replace(&viewer->exporting, NULL);
-}
-
-/* A calculator's report is on offer beside what is shown. */
-static bool is_offered(const lathe_screen *screen, const lathe_pane *pane) {
-    return pane->shown || (!screen->run && pane->view && pane->view->kind == LATHE_VIEW_TEXT &&
-                           pane->source == LATHE_PANE_COMPUTED && !pane->stale);
 }
 
 void lathe_viewer_export(lathe_screen *screen, int unused) {
@@ -161,7 +167,7 @@ void lathe_viewer_export(lathe_screen *screen, int unused) {
         lathe_popup_open(screen->ui, LATHE_POPUP_MENU, "Export", NULL, export_pane, NULL);
     for (size_t i = 0; i < viewer->count; i++) {
         const lathe_pane *pane = viewer->panes[i];
-        bool text = pane->view && pane->view->kind == LATHE_VIEW_TEXT;
+        bool text = is_report(screen, pane) || (pane->view && pane->view->kind == LATHE_VIEW_TEXT);
         if (is_offered(screen, pane))
             lathe_popup_add(popup, (lathe_choice){.value = pane->name,
                                                   .label = pane->title,

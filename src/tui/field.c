@@ -123,6 +123,41 @@ int lathe_field_draw(const lathe_field *field, lathe_pen pen) {
     return caret;
 }
 
+/* Breaks the text wherever a row is full, and draws the rows from `top` on. Returns the caret's
+ * row, with its column in `*x`. */
+static int flow(const lathe_field *field, lathe_cells *cells, lathe_box box, int top, int *x) {
+    const char *text = lathe_field_value(field);
+    int row = 0, column = 0, caret_row = 0;
+    for (size_t at = 0, end;; at = end) {
+        end = after(text, at);
+        char *glyph = lathe_copy_bytes(text + at, end - at);
+        int width = lathe_cells_measure(cells, glyph);
+        if (column + lathe_most(width, 1) > box.width) {
+            row++;
+            column = 0;
+        }
+        if (at == field->caret) {
+            caret_row = row;
+            *x = box.x + column;
+        }
+        if (row >= top && row < top + box.height)
+            lathe_cells_text(cells, box.x + column, box.y + row - top, width, glyph,
+                             LATHE_INK_PLAIN, field->selected ? LATHE_REVERSE : LATHE_UNDERLINE);
+        column += width;
+        free(glyph);
+        if (end == at)
+            return caret_row;
+    }
+}
+
+void lathe_field_draw_rows(const lathe_field *field, lathe_cells *cells, lathe_box box, int *x,
+                           int *y) {
+    int row = flow(field, cells, (lathe_box){.width = box.width}, 0, x);
+    int top = lathe_most(row - box.height + 1, 0);
+    lathe_cells_fill(cells, box, (lathe_cell){' ', LATHE_INK_PLAIN, LATHE_UNDERLINE});
+    *y = box.y + flow(field, cells, box, top, x) - top;
+}
+
 size_t lathe_common_prefix(const lathe_json *items) {
     const char *first = lathe_json_to_text(lathe_json_at(items, 0), "");
     size_t length = strlen(first);

@@ -20,6 +20,9 @@ void lathe_field_free(lathe_field *field);
 bool lathe_field_key(lathe_field *field, const lathe_key *key);
 /* Fills the rest of the pen's row, scrolled to the caret, and returns the caret's column. */
 int lathe_field_draw(const lathe_field *field, lathe_pen pen);
+/* The same over the rows of a box. `*x` and `*y` get the caret's place. */
+void lathe_field_draw_rows(const lathe_field *field, lathe_cells *cells, lathe_box box, int *x,
+                           int *y);
 /* How many bytes all of the items start with, cut at a whole character. */
 size_t lathe_common_prefix(const lathe_json *items);
 

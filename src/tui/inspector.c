@@ -1,6 +1,7 @@
 #include "tui/inspector.h"
 
 #include "plot/graph_pane.h"
+#include "tui/editor.h"
 #include "tui/facts.h"
 #include "tui/popup.h"
 #include "tui/steering.h"
@@ -25,7 +26,7 @@ static const lathe_view_spec *spec_of(const lathe_viewer *viewer, const lathe_pa
 static bool selects_rows(const lathe_viewer *viewer, const lathe_pane *pane) {
     const lathe_view_spec *spec = spec_of(viewer, pane);
     return (shows(pane, LATHE_VIEW_TABLE) || shows(pane, LATHE_VIEW_BARS)) &&
-           (spec->detail || spec->actions);
+           (spec->detail || spec->actions || spec->editor);
 }
 
 lathe_json *lathe_pane_selection(const lathe_pane *pane) {
@@ -38,7 +39,8 @@ lathe_json *lathe_pane_selection(const lathe_pane *pane) {
                               : lathe_view_cursor(pane->view, look->node, -1);
     if (shows(pane, LATHE_VIEW_HEATMAP) && options->has_cursor)
         return lathe_view_cursor(pane->view, options->row, options->column);
-    return options->has_row ? lathe_view_cursor(pane->view, options->selected_row, -1) : NULL;
+    int column = options->name_columns ? options->selected_column : -1;
+    return options->has_row ? lathe_view_cursor(pane->view, options->selected_row, column) : NULL;
 }
 
 lathe_pane *lathe_pane_detail(const lathe_viewer *viewer, const lathe_pane *pane) {
@@ -82,6 +84,8 @@ static void select_row(lathe_pane *pane, int row) {
 }
 
 bool lathe_inspector_move(lathe_viewer *viewer, lathe_pane *pane, int right, int down) {
+    if (lathe_editor_move(viewer, pane, right))
+        return true;
     if (lathe_pane_shows_graph(pane))
         lathe_graph_move(&pane->options.graph, pane->view, right, down);
     else if (down && selects_rows(viewer, pane))
@@ -125,7 +129,12 @@ bool lathe_inspector_back(lathe_pane *pane) {
 static void enter(lathe_screen *screen, int unused) {
     (void)unused;
     lathe_pane *pane = screen->viewer->focus;
-    lathe_graph_enter(&pane->options.graph, pane->view);
+    if (lathe_pane_shows_graph(pane))
+        lathe_graph_enter(&pane->options.graph, pane->view);
+    else if (pane->options.has_row)
+        lathe_editor_open(screen);
+    else
+        lathe_inspector_move(screen->viewer, pane, 0, 1);
 }
 
 static void next_variant(lathe_screen *screen, int unused) {
@@ -302,12 +311,9 @@ static bool needs_new_run(const lathe_screen *screen, const lathe_json *settings
     return false;
 }
 
-/* Each setting goes to the screen as if it had been typed into its panel. */
-static void do_offered(lathe_screen *screen, int rank) {
-    lathe_json *settings;
-    const lathe_view_action *action = offered(screen, rank, &settings);
-    if (action && needs_new_run(screen, settings)) {
-        offer_new_run(screen, action->label, settings);
+void lathe_inspector_apply(lathe_screen *screen, const char *label, lathe_json *settings) {
+    if (needs_new_run(screen, settings)) {
+        offer_new_run(screen, label, settings);
         return;
     }
     LATHE_JSON_EACH (setting, settings) {
@@ -322,6 +328,13 @@ static void do_offered(lathe_screen *screen, int rank) {
         lathe_json_free(value);
     }
     lathe_json_free(settings);
+}
+
+static void do_offered(lathe_screen *screen, int rank) {
+    lathe_json *settings;
+    const lathe_view_action *action = offered(screen, rank, &settings);
+    if (action)
+        lathe_inspector_apply(screen, action->label, settings);
 }
 
 /* By its label, since what applies may have changed while the menu was open. */
@@ -359,6 +372,13 @@ static const char *needs_graph(lathe_screen *screen) {
     return lathe_pane_shows_graph(screen->viewer->focus) ? NULL : "this view is no graph";
 }
 
+static const char *needs_inside(lathe_screen *screen) {
+    const lathe_viewer *viewer = screen->viewer;
+    return lathe_pane_shows_graph(viewer->focus) || lathe_editor_of(viewer, viewer->focus)
+               ? NULL
+               : "this view has nothing to open";
+}
+
 static const char *needs_names(lathe_screen *screen) {
     const lathe_pane *pane = screen->viewer->focus;
     return lathe_pane_shows_graph(pane) || shows(pane, LATHE_VIEW_HEATMAP) ||
@@ -381,7 +401,7 @@ static const char *needs_action(lathe_screen *screen) {
 }
 
 const lathe_handler lathe_inspector_handlers[] = {
-    {"open", enter, needs_graph, 0},
+    {"open", enter, needs_inside, 0},
     {"variant", next_variant, needs_graph, 0},
     {"tidy", lay_out_afresh, needs_graph, 0},
     {"filter", find, needs_names, 0},
@@ -402,6 +422,8 @@ void lathe_inspector_footer(lathe_screen *screen, lathe_buffer *spec) {
         lathe_buffer_add(spec, "down+up=edge,");
     else if (graph)
         lathe_buffer_add(spec, pane->options.graph.has_node ? "open=edges," : "open=select,");
+    else if (screen->in_viewer && lathe_editor_of(screen->viewer, pane))
+        lathe_buffer_add(spec, pane->options.has_row ? "open=edit," : "open=select,");
     else if (screen->in_viewer && selects_rows(screen->viewer, pane))
         lathe_buffer_add(spec, "down+up=select,");
     else if (!screen->in_viewer && lathe_pane_shows_graph(pane))

@@ -19,6 +19,10 @@ bool lathe_inspector_move(lathe_viewer *viewer, lathe_pane *pane, int right, int
 bool lathe_inspector_click(lathe_viewer *viewer, lathe_pane *pane, int x, int y);
 bool lathe_inspector_back(lathe_pane *pane);
 
+/* Each setting goes to the screen as if it had been typed into its panel; an ended run offers a new
+ * one under `label`. Takes `settings`. */
+void lathe_inspector_apply(lathe_screen *screen, const char *label, lathe_json *settings);
+
 extern const lathe_handler lathe_inspector_handlers[];
 /* The footer's actions for the focused pane; without the focus, only those that work from afar. */
 void lathe_inspector_footer(lathe_screen *screen, lathe_buffer *spec);

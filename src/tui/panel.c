@@ -9,6 +9,7 @@ lathe_panel *lathe_panel_new(lathe_change *change) {
                            .own = lathe_json_object(),
                            .settled = lathe_json_object(),
                            .remarks = lathe_json_object(),
+                           .offers = lathe_json_object(),
                            .errors = lathe_json_object()};
     return panel;
 }
@@ -16,8 +17,8 @@ lathe_panel *lathe_panel_new(lathe_change *change) {
 void lathe_panel_free(lathe_panel *panel) {
     if (!panel)
         return;
-    lathe_json *objects[] = {panel->values,  panel->own,    panel->settled,
-                             panel->remarks, panel->errors, panel->before};
+    lathe_json *objects[] = {panel->values, panel->own,    panel->settled, panel->remarks,
+                             panel->errors, panel->before, panel->offers};
     for (size_t i = 0; i < LATHE_COUNT(objects); i++)
         lathe_json_free(objects[i]);
     lathe_strings_free(&panel->columns);
@@ -148,14 +149,28 @@ static lathe_json *next_name(const lathe_strings *names, const lathe_json *value
         names->items[at < 0 && clicks < 0 ? count - 1 : (at + clicks + count) % count]);
 }
 
+static lathe_strings offered_names(const lathe_panel *panel, const lathe_param *param) {
+    lathe_strings names = {0};
+    LATHE_JSON_EACH (name, lathe_json_get(panel->offers, param->name))
+        lathe_strings_add(&names, lathe_json_to_text(name, ""));
+    return names;
+}
+
+static bool has_offered_names(const lathe_panel *panel, const lathe_param *param) {
+    return lathe_json_count(lathe_json_get(panel->offers, param->name)) > 0;
+}
+
 static lathe_json *nudged(const lathe_panel *panel, const lathe_param *param, int clicks) {
     const lathe_json *value = present_value(panel, param);
+    const lathe_json *start = lathe_json_get(panel->offers, param->name);
+    bool offered = has_offered_names(panel, param);
     if (param->type == LATHE_COLUMN)
         return next_name(&panel->columns, value, clicks);
-    if (param->type != LATHE_INPUT)
-        return lathe_param_nudge(param, value, clicks);
-    lathe_strings names = lathe_split(param->choices, ',');
-    bool own_file = value && !lathe_listed(param->choices, lathe_json_to_text(value, ""));
+    if (param->type != LATHE_INPUT && !offered)
+        return lathe_param_nudge(param, value ? value : start, clicks);
+    lathe_strings names = offered ? offered_names(panel, param) : lathe_split(param->choices, ',');
+    bool own_file =
+        !offered && value && !lathe_listed(param->choices, lathe_json_to_text(value, ""));
     lathe_json *next = own_file ? NULL : next_name(&names, value, clicks);
     lathe_strings_free(&names);
     return next;
@@ -226,6 +241,8 @@ void lathe_panel_start_typing(lathe_panel *panel) {
     const lathe_param *param = focused(panel);
     const lathe_json *value = lathe_json_get(panel->values, param->name);
     char *text = value && value->kind != LATHE_JSON_NULL ? lathe_json_plain(value, 0) : NULL;
+    if (text && value->kind == LATHE_JSON_NUMBER)
+        text = lathe_panel_spell(text);
     lathe_field_set(&panel->field, text);
     panel->field.selected = text != NULL;
     lathe_json_replace(&panel->before, lathe_json_copy(lathe_json_get(panel->own, param->name)));
@@ -253,6 +270,10 @@ static void open_row(lathe_screen *screen, int unused) {
     } else if ((param->type == LATHE_COLUMN || param->type == LATHE_COLUMNS) &&
                panel->columns.count) {
         offer(screen, param, &panel->columns);
+    } else if (has_offered_names(panel, param)) {
+        lathe_strings names = offered_names(panel, param);
+        offer(screen, param, &names);
+        lathe_strings_free(&names);
     } else {
         lathe_panel_start_typing(panel);
     }

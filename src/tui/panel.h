@@ -31,9 +31,11 @@ struct lathe_panel {
     lathe_json *settled;   /* what unset keys came to */
     lathe_json *remarks;   /* a few words beside the value */
     lathe_json *errors;    /* under the value */
+    lathe_json *offers;    /* names to choose from, or where adjusting starts; as an answer's */
     lathe_strings columns; /* of the data, to choose from */
     const char *unknown;   /* a key that is solved for, and so passed over */
     bool eager;            /* report each valid value while it is being typed */
+    bool terse; /* the screen shows errors and long remarks; here an error marks its key */
 
     lathe_change *change;
     lathe_panel_row *rows;
@@ -44,6 +46,7 @@ struct lathe_panel {
     lathe_json *before; /* the user's value when typing began */
     char *reply;        /* to the typing: why it is refused, or completions */
     bool refused;
+    bool remark_hidden; /* the focused key's had no room when it was last drawn */
     lathe_box box;
 };
 
@@ -71,6 +74,8 @@ bool lathe_panel_mouse(lathe_screen *screen, const lathe_key *key);
 void lathe_panel_start_typing(lathe_panel *panel);
 const char *lathe_panel_hint(const lathe_panel *panel); /* NULL unless typing */
 
+/* Takes a number's text, and returns it as people say it, if that loses nothing: 3e10 is 30B. */
+char *lathe_panel_spell(char *text);
 int lathe_panel_height(const lathe_panel *panel, const lathe_cells *cells, int width);
 void lathe_panel_draw(lathe_screen *screen, lathe_cells *cells, lathe_box box);
 /* The focused key's help, what it accepts and its default, off the top of `box`. */

@@ -202,3 +202,7 @@ const char *lathe_popup_hint(const lathe_popup *popup) {
                ? "Up/Down=move,Enter=choose,Esc=cancel"
                : "type=to search,Up/Down=move,Enter=choose,Esc=cancel";
 }
+
+void lathe_popup_select_text(lathe_popup *popup) {
+    popup->field.selected = popup->field.text.length > 0;
+}

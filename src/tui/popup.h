@@ -28,6 +28,7 @@ lathe_popup *lathe_popup_open(lathe_ui *ui, lathe_popup_kind kind, const char *t
 void lathe_popup_add(lathe_popup *popup, lathe_choice choice);
 /* Starts on the choice of that value, or a prompt with that text. NULL does nothing. */
 void lathe_popup_suggest(lathe_popup *popup, const char *value);
+void lathe_popup_select_text(lathe_popup *popup); /* of a prompt, so that typing replaces it */
 void lathe_popup_close(lathe_ui *ui);
 
 void lathe_popup_key(lathe_ui *ui, const lathe_key *key);

@@ -42,6 +42,7 @@ static void show_settings(lathe_run_screen *self) {
     const lathe_run_facts *run = self->facts;
     lathe_json_replace(&panel->values, lathe_json_copy(run->config));
     lathe_json_merge(panel->values, self->pending);
+    lathe_json_merge(panel->values, self->redo);
     lathe_json_merge(panel->values, self->view_keys);
     lathe_json_replace(&panel->settled, lathe_json_object());
     LATHE_JSON_EACH (value, lathe_json_get(self->details, "settled")) {
@@ -169,6 +170,12 @@ static void change(lathe_screen *screen, const lathe_param *param, const lathe_j
     value = value ? value : &unset;
     if (param->flags & LATHE_VIEW_ONLY) {
         set_view_key(self, param, value);
+    } else if (self->facts->task->brief && (param->flags & LATHE_LIVE) &&
+               !(param->flags & LATHE_ENGINE) &&
+               (self->facts->status == LATHE_DONE || self->redo)) {
+        self->redo = self->redo ? self->redo : lathe_json_object();
+        lathe_json_set(self->redo, param->name, lathe_json_copy(value));
+        self->edit_time = lathe_clock();
     } else if (!lathe_status_is_live(self->facts->status)) {
         offer_other_run(screen, param, value, "This run has ended, so a change makes another.");
     } else if (!is_steerable(param)) {
@@ -273,7 +280,7 @@ static void take_facts(lathe_run_screen *self, lathe_run_facts *run) {
         lay_out(screen->panel, run);
     /* A run that has long moved on without the value refused it, or took a later one from Lua. */
     bool passed = run->progress.step > self->edit_step + 1 && lathe_clock() > self->edit_time + 3;
-    for (size_t i = lathe_json_count(self->pending); i-- > 0;)
+    for (size_t i = screen->launching ? 0 : lathe_json_count(self->pending); i-- > 0;)
         if (has_value(run->config, lathe_json_at(self->pending, i)) || passed ||
             !lathe_status_is_live(run->status))
             lathe_json_free(lathe_json_take_at(self->pending, i));
@@ -377,9 +384,40 @@ static void compute_view(lathe_run_screen *self, lathe_pane *pane) {
                                 .in = in});
 }
 
+/* Edits to a brief task's finished run make one fork, once the keys have come to rest. Returns the
+ * seconds until then. */
+static double redo_when_due(lathe_run_screen *self) {
+    if (!self->redo || self->screen.launching || !lathe_same(self->dir, self->facts->dir) ||
+        lathe_status_is_live(self->facts->status))
+        return INFINITY;
+    double left = self->edit_time + 0.3 - lathe_clock();
+    if (left > 0)
+        return left;
+    lathe_json_merge(self->pending, self->redo);
+    lathe_launch_redo(&self->screen, self->redo);
+    self->redo = NULL;
+    return INFINITY;
+}
+
+void lathe_run_screen_switch(lathe_screen *screen, const char *dir) {
+    lathe_run_screen *self = (lathe_run_screen *)screen;
+    lathe_jobs_cancel(screen->ui->jobs, screen, NULL);
+    if (self->watch)
+        lathe_watch_free(self->watch);
+    self->watch = NULL;
+    self->reading = self->just_started = false;
+    lathe_replace(&self->dir, dir);
+    for (size_t i = 0; i < screen->viewer->count; i++) {
+        lathe_pane *pane = screen->viewer->panes[i];
+        pane->stale = pane->source != LATHE_PANE_OWN;
+        pane->loading = false;
+    }
+}
+
 static double tick(lathe_screen *screen) {
     lathe_run_screen *self = (lathe_run_screen *)screen;
     lathe_viewer *viewer = screen->viewer;
+    double rest = redo_when_due(self);
     if (lathe_viewer_step(viewer) != self->scrubbed) {
         self->scrubbed = lathe_viewer_step(viewer);
         stale_all(viewer, LATHE_PANE_STORED);
@@ -395,7 +433,7 @@ static double tick(lathe_screen *screen) {
         screen->ui->runs_changed = false;
         read_run(self, stale);
     }
-    return self->reading ? INFINITY : self->due - lathe_clock();
+    return fmin(rest, self->reading ? INFINITY : self->due - lathe_clock());
 }
 
 /* Actions. */
@@ -454,6 +492,7 @@ static void free_screen(lathe_screen *screen) {
     lathe_facts_free(self->facts);
     lathe_json_free(self->details);
     lathe_json_free(self->pending);
+    lathe_json_free(self->redo);
     lathe_json_free(self->view_keys);
     free(self->dir);
 }

@@ -15,6 +15,7 @@ typedef struct {
     int64_t edit_step;      /* when the last was sent */
     double edit_time;
     lathe_json *view_keys;
+    lathe_json *redo; /* edits to a brief task's finished run, which wait for a fork; or NULL */
     bool just_started;
     int64_t offered; /* the last good step that the user was offered, or -1 */
 
@@ -24,6 +25,8 @@ typedef struct {
     int64_t scrubbed; /* the step at which stored views were last asked for */
 } lathe_run_screen;
 
+/* Follows another run of the same task, and keeps the focus, the tab and the cursor. */
+void lathe_run_screen_switch(lathe_screen *screen, const char *dir);
 void lathe_run_screen_draw(lathe_screen *screen, lathe_cells *cells, lathe_box body);
 void lathe_run_screen_status(lathe_screen *screen, lathe_pen *pen);
 void lathe_run_screen_footer(lathe_screen *screen, lathe_buffer *spec);

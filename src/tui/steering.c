@@ -4,6 +4,7 @@
 #include "run/control.h"
 #include "run/store.h"
 #include "tui/popup.h"
+#include "tui/run_screen.h"
 #include "tui/viewer.h"
 
 static const double demo_seconds = 20; /* a demo is paced to leave time for steering it */
@@ -25,7 +26,8 @@ static lathe_run *start_new(lathe_job *job, lathe_launch *launch) {
         lathe_config_make(job->task, lathe_json_get(job->in, "settings"), &job->error);
     if (!config)
         return NULL;
-    launch->least_seconds = is_demo(config->values) ? demo_seconds : 0;
+    bool wanted_now = job->task->brief && lathe_config_has_own_input(config);
+    launch->least_seconds = is_demo(config->values) && !wanted_now ? demo_seconds : 0;
     lathe_run *run = lathe_start(config, launch, &job->error);
     lathe_config_free(config);
     return run;
@@ -36,7 +38,8 @@ static lathe_run *start_from(lathe_job *job, const char *dir, lathe_launch *laun
     if (lathe_same(how, "replay"))
         return lathe_replay(dir, launch, &job->error);
     lathe_record *record = lathe_record_open(dir, 0);
-    launch->least_seconds = is_demo(record->config) ? demo_seconds : 0;
+    launch->least_seconds =
+        is_demo(record->config) && !(record->task && record->task->brief) ? demo_seconds : 0;
     lathe_record_free(record);
     if (lathe_same(how, "resume"))
         return lathe_resume(dir, launch, &job->error);
@@ -70,6 +73,10 @@ static void launched(lathe_ui *ui, lathe_job *job) {
         return;
     if (job->task)
         lathe_replace(&ui->next_name, NULL);
+    if (lathe_same(lathe_json_get_text(job->in, "how", ""), "redo")) {
+        lathe_run_screen_switch(screen, dir);
+        return;
+    }
     if (screen == ui->top && screen->one_use)
         lathe_ui_pop(ui);
     bool resumed = lathe_same(lathe_json_get_text(job->in, "how", ""), "resume");
@@ -104,6 +111,12 @@ void lathe_launch_fork(lathe_screen *screen, const char *dir, int64_t at, lathe_
     lathe_json_set(in, "settings", changes);
     lathe_json_set_number(in, "at", (double)at);
     launch(screen, NULL, "fork", in);
+}
+
+void lathe_launch_redo(lathe_screen *screen, lathe_json *changes) {
+    lathe_json *in = about(screen->run->dir);
+    lathe_json_set(in, "settings", changes);
+    launch(screen, NULL, "redo", in);
 }
 
 /* Orders. */

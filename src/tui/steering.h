@@ -8,6 +8,8 @@
 /* Both open the new run, and take the settings. */
 void lathe_launch_task(lathe_screen *screen, const lathe_task *task, lathe_json *settings);
 void lathe_launch_fork(lathe_screen *screen, const char *dir, int64_t at, lathe_json *changes);
+/* Forks a run screen's run at its end, and shows the fork on that same screen. Takes `changes`. */
+void lathe_launch_redo(lathe_screen *screen, lathe_json *changes);
 
 /* Edits live keys of the screen's run; takes `settings`. `done` gets them as the job's "settings",
  * and may be NULL. */

@@ -1,6 +1,7 @@
 #include "tui/viewer.h"
 
 #include "plot/graph_pane.h"
+#include "tui/editor.h"
 #include "tui/inspector.h"
 #include "tui/popup.h"
 
@@ -90,6 +91,19 @@ void lathe_viewer_arrange(lathe_viewer *viewer, const lathe_json *list) {
     viewer->count = count;
 }
 
+/* Until it is moved, a heatmap's cursor rests on the marked cell. */
+static void start_on_mark(lathe_pane *pane) {
+    const lathe_view *view = pane->view;
+    for (size_t i = view->mark_count; i-- > 0;) {
+        const lathe_mark *mark = &view->marks[i];
+        if (mark->kind == LATHE_MARK_POINT && mark->x >= 0 && mark->y >= 0 &&
+            mark->x < (double)view->columns.count && mark->y < (double)view->rows.count) {
+            pane->options.column = (int)mark->x;
+            pane->options.row = (int)mark->y;
+        }
+    }
+}
+
 void lathe_pane_fill(lathe_pane *pane, lathe_view *view, const char *problem) {
     if (!pane) {
         lathe_view_free(view);
@@ -105,6 +119,8 @@ void lathe_pane_fill(lathe_pane *pane, lathe_view *view, const char *problem) {
         pane->natural_height =
             view->kind == LATHE_VIEW_TABLE ? (int)lathe_json_count(view->cells) + 4 : 0;
     lathe_replace(&pane->problem, view ? NULL : problem);
+    if (view && view->kind == LATHE_VIEW_HEATMAP && !as_table && !pane->options.has_cursor)
+        start_on_mark(pane);
 }
 
 void lathe_pane_list(lathe_pane *pane, lathe_json *listing) {
@@ -416,7 +432,8 @@ const lathe_handler lathe_viewer_handlers[] = {
 void lathe_viewer_footer(const lathe_viewer *viewer, lathe_buffer *spec) {
     if (lathe_pane_shows_graph(viewer->focus))
         return; /* the inspector lists its keys */
-    lathe_buffer_add(spec, has_x_axis(viewer->focus) || is_heatmap(viewer->focus)
+    lathe_buffer_add(spec, lathe_editor_of(viewer, viewer->focus) ? ""
+                           : has_x_axis(viewer->focus) || is_heatmap(viewer->focus)
                                ? "left+right=cursor,"
                                : "down+up=scroll,");
     lathe_buffer_add(spec, "export=export,next_pane=pane,zoom_in+zoom_out=zoom,log_scale=log,"

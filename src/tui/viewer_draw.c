@@ -1,4 +1,6 @@
+#include "tui/editor.h"
 #include "tui/inspector.h"
+#include "tui/markdown.h"
 
 enum {
     ROOMY_ROWS = 11, /* panes stay in one column while each can be this tall */
@@ -109,6 +111,12 @@ static void draw_listing(lathe_pane *pane, lathe_cells *cells, lathe_box inside)
         lathe_paint_text(cells, &inside, LATHE_INK_FAINT, "nothing yet");
 }
 
+/* A calculator's texts are its reports. Another task's may be anything, such as a model's reply. */
+static bool shows_markdown(const lathe_screen *screen, const lathe_pane *pane) {
+    const lathe_task *task = screen->viewer->task;
+    return task && task->calculator && pane->view && pane->view->kind == LATHE_VIEW_TEXT;
+}
+
 void lathe_viewer_draw_pane(lathe_screen *screen, lathe_pane *pane, lathe_cells *cells,
                             lathe_box box, bool alone) {
     char *title = pane_title(pane);
@@ -119,7 +127,10 @@ void lathe_viewer_draw_pane(lathe_screen *screen, lathe_pane *pane, lathe_cells 
     pane->box = inside;
     if (pane->listing) {
         draw_listing(pane, cells, inside);
+    } else if (shows_markdown(screen, pane)) {
+        pane->layout = lathe_markdown_draw(cells, inside, pane->view->text, &pane->options.row);
     } else if (pane->view) {
+        lathe_editor_prepare(screen->viewer, pane);
         lathe_plot_options options = pane->options;
         options.compact = !alone || (lathe_pane_shows_graph(pane) && inside.height < GRAPH_ROWS);
         lathe_box plot = inside;
@@ -190,6 +201,13 @@ static bool draw_under_graph(lathe_screen *screen, lathe_pane *graph, lathe_cell
     return true;
 }
 
+static int height_above_bars(const lathe_pane *pane, int height) {
+    enum { TRIMMINGS = 6 }; /* the frame, the legend and the axis */
+    bool bars = pane->view && pane->view->kind == LATHE_VIEW_BARS;
+    int left = bars ? height + 1 - TRIMMINGS - (int)pane->view->rows.count : 0;
+    return left >= ROOMY_ROWS ? left : height;
+}
+
 void lathe_viewer_draw(lathe_screen *screen, lathe_cells *cells, lathe_box box) {
     lathe_pane *graph = leading_graph(screen->viewer);
     for (size_t i = 0; i < screen->viewer->count; i++)
@@ -213,6 +231,8 @@ void lathe_viewer_draw(lathe_screen *screen, lathe_cells *cells, lathe_box box) 
             last = panes[count - 1]->natural_height;
         if (rows > 1 && count - next == rows && last && last < height) /* a short table */
             height = (box.height - last) / (rows - 1) + 1;
+        if (rows == 2 && count - next == 2) /* long bars, if they can then show in full */
+            height = lathe_least(height, height_above_bars(panes[count - 1], box.height));
         lathe_box row = lathe_box_split_top(&box, height);
         if (count - next > 2 * (rows - 1) + 1)
             lathe_inspector_draw(screen, panes[next++], cells,

@@ -106,7 +106,6 @@ test_the_risk_register_has_lower_levels_and_blank_owners() {
 test_refusals_name_the_key() {
     exams
     refuses 2 "system: unknown system 'gamma'; the table has alpha, beta" run levels data=exams.csv system=gamma
-    refuses 2 "system_number: the table has only 2" run levels data=exams.csv system_number=3
     refuses 2 "did you mean 'essay'" run levels data=exams.csv focus=esay
     refuses 2 "never scored" run levels focus='folding shirts'
     refuses 2 "data: is needed with humans" run levels humans=people.csv

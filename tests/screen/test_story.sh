@@ -77,7 +77,7 @@ test_calculator_solves_on_every_key() {
 
 test_calculator_names_the_key_at_fault() {
     open_workbench 80 24 dp n=10
-    see '! ' 'No answer'
+    see '!batch' 'batch: 600 is more than the 10'
     press m
     see 'there is no answer'
 }

@@ -36,6 +36,12 @@ static void describe_table(const lathe_levels_study *study, lathe_answer *answer
     const lathe_levels_benchmark *b = study->benchmark;
     for (size_t i = 0; i < b->notes.count; i++)
         lathe_strings_add(&answer->warnings, b->notes.items[i]);
+    lathe_json *systems = lathe_json_set(answer->offers, "system", lathe_json_array());
+    lathe_json *tasks = lathe_json_set(answer->offers, "focus", lathe_json_array());
+    for (size_t i = 0; i < b->systems.words.count; i++)
+        lathe_json_push(systems, lathe_json_string(b->systems.words.items[i]));
+    for (size_t i = 0; i < b->scored_count; i++)
+        lathe_json_push(tasks, lathe_json_string(b->tasks[b->scored[i]].name));
     hint(answer, "data", "%zu task%s", b->scored_count, b->scored_count == 1 ? "" : "s");
     if (study->original)
         hint(answer, "what_if", "%zu cell%s", b->sheet->change_count,
@@ -52,7 +58,7 @@ static void describe_system(const lathe_levels_study *study, lathe_answer *answe
     lathe_json_set_text(answer->results, "system", lathe_levels_system_name(study, study->system));
     lathe_json_set_text(answer->results, "label",
                         lathe_levels_standing_label(&study->standing).text);
-    hint(answer, "system_number", "of %zu", study->benchmark->systems.words.count);
+    hint(answer, "system", "%zu/%zu", study->system + 1, study->benchmark->systems.words.count);
     hint(answer, "min_domains", "has %zu", study->standing.domains);
     char *warning = lathe_levels_population_warning(study->benchmark);
     if (warning)
@@ -124,7 +130,6 @@ static void set_standing(const lathe_levels_study *study, double p_breadth, lath
         lathe_json_set_number(results, shares[level - 1], s->shares.at_least[level]);
     lathe_json_set_number(results, "p_breadth", p_breadth);
     lathe_json_set_number(results, "systems", (double)study->benchmark->systems.words.count);
-    lathe_json_set_number(results, "system_number", (double)study->system + 1);
     lathe_json_set_number(results, "tasks", (double)study->benchmark->scored_count);
     lathe_json_set_number(results, "unmeasured", (double)s->unmeasured);
     lathe_json_set_number(results, "domains", (double)s->domains);

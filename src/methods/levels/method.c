@@ -1,5 +1,6 @@
 /* Levels of AGI (Morris et al., ICML 2024): three calculators over a table of results. */
 #include "methods/levels/answers.h"
+#include "methods/levels/editors.h"
 #include "methods/levels/views.h"
 #include "run/run.h"
 
@@ -34,9 +35,7 @@ static const lathe_param table_params[] = {
 
 static const lathe_param system_params[] = {
     {"system", LATHE_TEXT, NULL, "the system to rate or to edit, by name", FIELD,
-     .automatic = "the first", .yields_to = "system_number"},
-    {"system_number", LATHE_INTEGER, NULL, "the system, by its place in the table", LATHE_LIVE,
-     .range = "[1,1e9]", .automatic = "1", .yields_to = "system"},
+     .automatic = "the first"},
     {0},
 };
 
@@ -61,14 +60,12 @@ static bool is_given(const lathe_config *config, const char *key) {
 }
 
 static bool prepare(lathe_config *config, lathe_error *error) {
-    static const char *const rivals[][2] = {
-        {"narrow_level", "data"}, {"general_level", "data"}, {"system_number", "system"}};
-    static const char *const of_tables[] = {"humans", "system", "system_number", "what_if",
-                                            "focus"};
-    for (size_t i = 0; i < LATHE_COUNT(rivals); i++)
-        if (is_given(config, rivals[i][0]) && is_given(config, rivals[i][1]))
-            return lathe_refuse(error, "%s: give either %s or %s, not both", rivals[i][0],
-                                rivals[i][0], rivals[i][1]);
+    static const char *const levels[] = {"narrow_level", "general_level"};
+    static const char *const of_tables[] = {"humans", "system", "what_if", "focus"};
+    for (size_t i = 0; i < LATHE_COUNT(levels); i++)
+        if (is_given(config, levels[i]) && is_given(config, "data"))
+            return lathe_refuse(error, "%s: give either %s or data, not both", levels[i],
+                                levels[i]);
     for (size_t i = 0; i < LATHE_COUNT(of_tables); i++)
         if (is_given(config, of_tables[i]) &&
             !(i ? lathe_config_has(config, "data") : is_given(config, "data")))
@@ -190,14 +187,13 @@ static lathe_json *settings_among(const lathe_config *config, const char *keys) 
 static lathe_json *table_settings(const lathe_config *config, const lathe_json *results,
                                   const lathe_json *artifacts) {
     (void)results, (void)artifacts;
-    return settings_among(config, "data,humans,what_if,min_domains,system,system_number");
+    return settings_among(config, "data,humans,what_if,min_domains,system");
 }
 
 static lathe_json *rating_settings(const lathe_config *config, const lathe_json *results,
                                    const lathe_json *artifacts) {
     (void)results, (void)artifacts;
-    return settings_among(config,
-                          "data,humans,what_if,min_domains,system,system_number,most,autonomy");
+    return settings_among(config, "data,humans,what_if,min_domains,system,most,autonomy");
 }
 
 static const lathe_task classify_task = {
@@ -208,12 +204,14 @@ static const lathe_task classify_task = {
     .views =
         (const lathe_view_spec[]){
             {"matrix", "matrix", .overview = true, .compute = compute},
-            {"tasks", "tasks", .overview = true, .compute = compute},
+            {"tasks", "tasks", .overview = true, .compute = compute,
+             .editor = &lathe_levels_bar_editor},
             {"gaps", "gaps", .compute = compute},
             {"audit", "audit", .compute = compute},
             {"autonomy", "autonomy", .compute = compute},
-            {"changes", "changes", .compute = compute},
-            {"table", "table", .compute = compute},
+            {"changes", "changes", .compute = compute, .actions = lathe_levels_change_actions},
+            {"table", "table, with any what-if", .compute = compute,
+             .editor = &lathe_levels_cell_editor},
             {"report", "report", .compute = compute},
             {"systems", "systems", .compute = compute},
             {"evidence", "evidence", .compute = compute},
@@ -226,9 +224,10 @@ static const lathe_task classify_task = {
     .calculator =
         &(const lathe_calculator){
             .solve = lathe_levels_solve_classify,
-            .fields = "data,system_number,system,most,min_domains,autonomy,what_if",
-            .focus = "system_number",
+            .fields = "data,system,most,min_domains,autonomy,what_if",
+            .focus = "system",
             .report = "report",
+            .exports = "table,systems,evidence",
         },
     .handoffs = (const lathe_handoff[]){{"levels.audit", "audit the benchmark", table_settings},
                                         {"levels.autonomy", "list the risks", rating_settings},
@@ -243,7 +242,8 @@ static const lathe_task audit_task = {
     .views =
         (const lathe_view_spec[]){{"audit", "audit", .overview = true, .compute = compute},
                                   {"remedies", "remedies", .overview = true, .compute = compute},
-                                  {"table", "table", .compute = compute},
+                                  {"table", "table, with any what-if", .compute = compute,
+                                   .editor = &lathe_levels_cell_editor},
                                   {0}},
     .headline = "passed",
     .higher_is_better = true,
@@ -255,6 +255,7 @@ static const lathe_task audit_task = {
             .fields = "data,humans,min_domains,what_if",
             .focus = "data",
             .report = "remedies",
+            .exports = "table",
         },
     .handoffs =
         (const lathe_handoff[]){{"levels.classify", "rate the systems", table_settings}, {0}},

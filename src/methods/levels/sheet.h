@@ -74,6 +74,11 @@ void lathe_levels_set_cell(lathe_levels_sheet *sheet, size_t row, lathe_levels_f
 bool lathe_levels_what_if(lathe_levels_sheet *sheet, const char *edits, const char *system,
                           lathe_error *error);
 
+/* `edits`, which may be NULL, with an edit of one cell in place of any earlier one. With no `value`
+ * the cell's edits are taken out, and NULL means that there were none. The caller frees it. */
+char *lathe_levels_what_if_with(const char *edits, const char *system, const char *task,
+                                lathe_levels_field field, const char *value);
+
 /* Where `name` is among `names`: exactly, or else as the only one that differs in case and spacing
  * alone. -1 if nowhere; the error, which may be NULL, then lists the names. */
 long lathe_levels_find(const lathe_strings *names, const char *name, const char *what,

@@ -110,17 +110,10 @@ static const lathe_levels_benchmark *benchmark_in(const lathe_levels_item *item)
 static long choose_system(const lathe_config *config, const lathe_levels_benchmark *benchmark,
                           lathe_error *error) {
     const char *name = lathe_config_text(config, "system");
-    int64_t number = lathe_config_int(config, "system_number");
-    size_t count = benchmark->systems.words.count;
-    long system = name ? lathe_levels_find(&benchmark->systems.words, name, "system", error)
-                       : (long)number - (number > 0);
+    long system = name ? lathe_levels_find(&benchmark->systems.words, name, "system", error) : 0;
     if (system < 0 && error)
         lathe_error_at(error, "system");
-    if (system < (long)count)
-        return system;
-    lathe_refuse(error, "system_number: the table has only %zu system%s", count,
-                 count == 1 ? "" : "s");
-    return -1;
+    return system;
 }
 
 /* The table as it is comes first, so that its own faults are never blamed on a what-if. */

@@ -283,8 +283,10 @@ lathe_view *lathe_levels_changes_table(const lathe_levels_study *study, lathe_er
     const lathe_levels_sheet *sheet = study->benchmark->sheet;
     lathe_view *table =
         new_table(study, "Changed cells", NULL, "system,task,column,was,now,level was,level now");
-    lathe_replace(&table->caption, "Set what_if to TASK=PERCENTILE or SYSTEM:TASK.COLUMN=VALUE, "
-                                   "with ; between edits and + before a new name.");
+    lathe_replace(&table->caption,
+                  "Edit a bar of the tasks or a cell of the table, or set what_if to "
+                  "TASK=PERCENTILE or SYSTEM:TASK.COLUMN=VALUE, "
+                  "with ; between edits and + before a new name.");
     for (size_t i = 0; study->original && i < sheet->change_count; i++) {
         const lathe_levels_change *change = &sheet->changes[i];
         lathe_label was = level_in_row(study->original, change->row);
@@ -304,12 +306,20 @@ lathe_view *lathe_levels_sheet_table(const lathe_levels_study *study, lathe_erro
     const lathe_levels_sheet *sheet = study->benchmark->sheet;
     lathe_view *table = new_table(study, "Table", NULL, NULL);
     lathe_replace(&table->caption, "Its CSV, with any what-if in it, can be read again as data.");
+    /* The columns that name a row come first. */
+    size_t *order = lathe_alloc(sheet->names.count, sizeof *order), count = 2;
+    order[0] = (size_t)sheet->column_of[LATHE_FIELD_SYSTEM];
+    order[1] = (size_t)sheet->column_of[LATHE_FIELD_TASK];
     for (size_t column = 0; column < sheet->names.count; column++)
-        lathe_strings_add(&table->columns, sheet->names.items[column]);
+        if (column != order[0] && column != order[1])
+            order[count++] = column;
+    for (size_t column = 0; column < count; column++)
+        lathe_strings_add(&table->columns, sheet->names.items[order[column]]);
     for (size_t i = 0; i < sheet->rows; i++) {
         lathe_json *row = lathe_view_add_row(table);
-        for (size_t column = 0; column < sheet->names.count; column++)
-            push_text(row, sheet->columns[column].items[i]);
+        for (size_t column = 0; column < count; column++)
+            push_text(row, sheet->columns[order[column]].items[i]);
     }
+    free(order);
     return table;
 }

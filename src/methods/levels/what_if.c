@@ -193,3 +193,54 @@ bool lathe_levels_what_if(lathe_levels_sheet *sheet, const char *edits, const ch
     lathe_dictionary_free(&e.tasks);
     return ok;
 }
+
+/* Writing edits. */
+
+static void add_quoted(lathe_buffer *edits, const char *text) {
+    bool quoted = *text == '+' || strpbrk(text, "\";=\n");
+    lathe_buffer_add(edits, quoted ? "\"" : "");
+    for (; *text; text++)
+        lathe_buffer_format(edits, *text == '"' ? "%c\"" : "%c", *text);
+    lathe_buffer_add(edits, quoted ? "\"" : "");
+}
+
+/* Copies the edits that are not to `path`, and returns whether any was. */
+static bool copy_others(lathe_buffer *kept, const char *edits, const char *path) {
+    bool found = false;
+    lathe_buffer_truncate(kept, 0);
+    while (*(edits += strspn(edits, "; \t\r\n"))) {
+        const char *start = edits;
+        char *own = take_until(&edits, "=;\n");
+        free(take_until(&edits, ";\n"));
+        char *plain = lathe_copy(lathe_trim(own)), *full = lathe_format("%s.percentile", plain);
+        if (*start != '+' && (lathe_same(plain, path) || lathe_same(full, path)))
+            found = true;
+        else
+            lathe_buffer_format(kept, "%s%.*s", kept->length ? "; " : "", (int)(edits - start),
+                                start);
+        free(own);
+        free(plain);
+        free(full);
+    }
+    return found;
+}
+
+char *lathe_levels_what_if_with(const char *edits, const char *system, const char *task,
+                                lathe_levels_field field, const char *value) {
+    char *path = lathe_format("%s:%s.%s", system, task, lathe_levels_field_names[field]);
+    lathe_buffer kept = {0};
+    edits = edits ? edits : "";
+    bool found = copy_others(&kept, edits, path);
+    if (value) {
+        lathe_buffer_add(&kept, kept.length ? "; " : "");
+        add_quoted(&kept, path);
+        lathe_buffer_char(&kept, '=');
+        add_quoted(&kept, value);
+    } else if (!found) { /* then it may be an edit that names no system */
+        found = copy_others(&kept, edits, path + strlen(system) + 1);
+    }
+    char *result = value || found ? lathe_copy(lathe_buffer_text(&kept)) : NULL;
+    lathe_buffer_free(&kept);
+    free(path);
+    return result;
+}

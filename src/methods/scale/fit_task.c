@@ -159,6 +159,7 @@ const lathe_task lathe_scale_fit_task = {
                                      predict_params, lathe_scale_out_params, NULL},
     .views = views,
     .headline = "fit_objective",
+    .brief = true,
     .prepare = prepare,
     .run = run_fit,
     .handoffs = (const lathe_handoff[]){{"scale.plan", "plan with this law", plan_settings}, {0}},

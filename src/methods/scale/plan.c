@@ -170,13 +170,9 @@ static void add_notes(lathe_strings *notes, const lathe_scale_question *q) {
 
 static void add_hints(lathe_answer *answer, const lathe_scale_question *q,
                       const lathe_config *config) {
-    static const char *const counts[] = {
-        "chinchilla_params",  "chinchilla_tokens", "params",          "tokens",
-        "inference_requests", "inference_tokens",  "max_train_tokens"};
-    for (size_t i = 0; i < LATHE_COUNT(counts); i++)
-        if (lathe_config_has(config, counts[i]))
-            lathe_json_set_text(answer->hints, counts[i],
-                                lathe_format_count(lathe_config_number(config, counts[i])).text);
+    lathe_json_set_number(answer->offers, "params", q->plan.base.params);
+    lathe_json_set_number(answer->offers, "tokens", q->plan.base.tokens);
+    lathe_json_set_number(answer->offers, "max_train_tokens", q->plan.best.tokens);
     const char *used = q->in_dollars ? "inference_requests" : "inference_tokens";
     const char *unused = q->in_dollars ? "inference_tokens" : "inference_requests";
     lathe_json_set_text(answer->hints, unused, "unused");

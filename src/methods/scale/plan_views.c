@@ -177,9 +177,25 @@ static lathe_view *compute(const lathe_inspection *request, lathe_error *error) 
     return view;
 }
 
+static lathe_json *plan_for_cell(const lathe_action_request *request) {
+    if (!lathe_cursor_is(request->cursor, "cell"))
+        return NULL;
+    bool dollars = lathe_same(lathe_json_get_text(request->values, "objective", NULL), "cost");
+    lathe_json *settings = lathe_json_object();
+    lathe_json_set_text(settings, "chinchilla_params",
+                        lathe_json_get_text(request->cursor, "row_name", NULL));
+    lathe_json_set_text(settings, dollars ? "inference_requests" : "inference_tokens",
+                        lathe_json_get_text(request->cursor, "column_name", NULL));
+    return settings;
+}
+
+static const lathe_view_action cell_actions[] = {
+    {"plan this", "Plan for this cell's quality and demand", plan_for_cell}, {0}};
+
 const lathe_view_spec lathe_scale_plan_views[] = {
     {"cost", "lifetime cost at equal loss", .overview = true, .compute = compute},
-    {"savings", "optimum's cost over the baseline's", .overview = true, .compute = compute},
+    {"savings", "optimum's cost over the baseline's", .overview = true, .compute = compute,
+     .actions = cell_actions},
     {"bill", "FLOPs and dollars", .compute = compute},
     {"sweep", "the optimum by demand", .compute = compute},
     {"report", "report", .compute = compute},

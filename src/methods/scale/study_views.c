@@ -17,22 +17,6 @@ static double predict(const lathe_scale_study *study, const lathe_scale_run *run
     return lathe_scale_loss(&study->fit.law, run->params, run->tokens);
 }
 
-/* Adds the fitted and the held-out runs: their losses, or the law's misses. */
-static void add_runs(lathe_view *view, const lathe_scale_study *study, bool misses) {
-    const lathe_scale_problem *problem = &study->problem;
-    lathe_series *series = lathe_view_add_series(view, "fitted", LATHE_STYLE_POINTS);
-    for (size_t i = 0; i < problem->fitted + problem->held; i++) {
-        const lathe_scale_run *run = &problem->runs[i];
-        if (i == problem->fitted)
-            series = lathe_view_add_series(view, "held out", LATHE_STYLE_POINTS);
-        lathe_series_add(series, ratio_of(run),
-                         misses ? predict(study, run) - run->loss : run->loss);
-    }
-    if (problem->held)
-        lathe_view_mark(view, LATHE_MARK_X_RULE, problem->options.cutoff, 0, "cutoff");
-    view->x.log = true;
-}
-
 /* Up to MOST_CURVES of the runs' sizes, in rising order: the smallest, the largest, and then each
  * time the one farthest from those chosen. */
 static size_t choose_sizes(const lathe_scale_problem *problem, double *sizes) {
@@ -56,11 +40,45 @@ static size_t choose_sizes(const lathe_scale_problem *problem, double *sizes) {
     return count;
 }
 
+static size_t nearest_size(const double *sizes, size_t count, double size) {
+    size_t nearest = 0;
+    for (size_t k = 1; k < count; k++)
+        nearest = fabs(log(size / sizes[k])) < fabs(log(size / sizes[nearest])) ? k : nearest;
+    return nearest;
+}
+
+/* Adds the runs' losses, or the law's misses: grey if held out, and else in the colour of the
+ * nearest curve. */
+static void add_runs(lathe_view *view, const lathe_scale_study *study, bool misses) {
+    const lathe_scale_problem *problem = &study->problem;
+    double sizes[MOST_CURVES];
+    size_t count = choose_sizes(problem, sizes);
+    lathe_series *held = NULL, *fitted[MOST_CURVES] = {0};
+    if (problem->held) {
+        held = lathe_view_add_series(view, "held out", LATHE_STYLE_POINTS);
+        held->colour = LATHE_GREY;
+        lathe_view_mark(view, LATHE_MARK_X_RULE, problem->options.cutoff, 0, "cutoff");
+    }
+    for (size_t i = 0; i < problem->fitted + problem->held; i++) {
+        const lathe_scale_run *run = &problem->runs[i];
+        size_t k = nearest_size(sizes, count, run->params);
+        if (i < problem->fitted && !fitted[k]) {
+            fitted[k] = lathe_view_add_series(view, "fitted", LATHE_STYLE_POINTS);
+            fitted[k]->colour = (int)k + 1;
+        }
+        lathe_series_add(i < problem->fitted ? fitted[k] : held, ratio_of(run),
+                         misses ? predict(study, run) - run->loss : run->loss);
+    }
+    view->x.log = true;
+}
+
 static lathe_view *curves(const lathe_scale_study *study) {
     const lathe_scale_problem *problem = &study->problem;
     lathe_view *view = lathe_view_new(LATHE_VIEW_LINES, "loss by tokens a parameter");
     lathe_view_label(view, "tokens a parameter", "loss");
-    caption(view, study, "points are runs, and each curve is the fitted law at one model size.");
+    caption(view, study,
+            "each curve is the fitted law at one model size. Points are runs, in the colour of the "
+            "nearest size.");
     size_t shown = problem->fitted + problem->held;
     double low = ratio_of(problem->runs) / 1.2, high = ratio_of(&problem->runs[shown - 1]) * 1.2;
     double sizes[MOST_CURVES], least = INFINITY, most = 0;
