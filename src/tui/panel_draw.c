@@ -146,6 +146,8 @@ static void draw_key(lathe_screen *screen, size_t index, lathe_pen pen, bool foc
     bool unit_fits = param->unit && (int)strlen(param->unit) <= pen.end - pen.x;
     const char *remark =
         lathe_json_get_text(panel->remarks, param->name, unit_fits ? param->unit : NULL);
+    if (panel->terse && !focused && remark && lathe_cells_measure(cells, remark) > pen.end - pen.x)
+        pen.x--; /* over the arrow's empty place */
     /* A terse panel's screen gives the focused key's remark in full, with its help. */
     if (panel->terse && remark && lathe_cells_measure(cells, remark) > pen.end - pen.x) {
         screen->panel->remark_hidden |= (int)index == panel->at;

@@ -1,6 +1,5 @@
 #include "methods/levels/sheet.h"
 
-#include "io/json.h"
 #include "io/table.h"
 #include "io/table_cell.h"
 
@@ -209,8 +208,7 @@ static bool take_column(lathe_levels_sheet *sheet, const lathe_table *table,
     return true;
 }
 
-static bool read_delimited(lathe_levels_sheet *sheet, const lathe_contents *text,
-                           lathe_error *error) {
+static bool read_table(lathe_levels_sheet *sheet, const lathe_contents *text, lathe_error *error) {
     lathe_table *table =
         lathe_table_parse(text, sheet->path, &(lathe_table_options){.keep_text = true}, error);
     bool ok = table != NULL;
@@ -221,62 +219,6 @@ static bool read_delimited(lathe_levels_sheet *sheet, const lathe_contents *text
     for (int64_t column = 0; ok && column < table->width; column++)
         ok = take_column(sheet, table, &table->columns[column], error);
     lathe_table_free(table);
-    return ok;
-}
-
-static bool take_object(lathe_levels_sheet *sheet, const lathe_json *object, int64_t line,
-                        lathe_error *error) {
-    size_t row = add_empty_row(sheet, line);
-    LATHE_JSON_EACH (member, object) {
-        long column = lathe_strings_find(&sheet->names, member->key);
-        bool nested = member->kind >= LATHE_JSON_ARRAY;
-        lathe_levels_field field =
-            column < 0 || nested ? lathe_levels_field_named(member->key) : LATHE_FIELD_COUNT;
-        if (field < LATHE_FIELD_COUNT && nested)
-            return lathe_levels_refuse(sheet, row, field, error,
-                                       "needs a number or text, not a list or an object");
-        if (field < LATHE_FIELD_COUNT)
-            column = sheet->column_of[field];
-        column = column < 0 ? add_column(sheet, member->key) : column;
-        char *text = nested ? lathe_json_text(member, false) : lathe_json_plain(member, 0);
-        lathe_replace(slot(sheet, row, column), lathe_trim(text));
-        free(text);
-    }
-    return true;
-}
-
-/* Blank, a comment, or the fence around text that was pasted from a chat. */
-static bool is_aside(const char *line) {
-    line += strspn(line, " \t");
-    return strchr("\r\n#", *line) || lathe_starts_with(line, "//") ||
-           lathe_starts_with(line, "```");
-}
-
-static bool is_json_lines(const char *at) {
-    while (*at && is_aside(at)) {
-        at += strcspn(at, "\r\n");
-        at += *at != '\0';
-    }
-    return at[strspn(at, " \t")] == '{';
-}
-
-static bool read_json_lines(lathe_levels_sheet *sheet, const char *at, lathe_error *error) {
-    bool ok = true;
-    for (int64_t line = 1; ok && *at; line++) {
-        size_t length = strcspn(at, "\r\n");
-        if (!is_aside(at)) {
-            lathe_json *object = lathe_json_parse(at, length, NULL);
-            ok = lathe_json_is(object, LATHE_JSON_OBJECT)
-                     ? take_object(sheet, object, line, error)
-                     : lathe_refuse(error,
-                                    "%s, line %" PRId64 ": is not a whole JSON object; a JSON "
-                                    "lines file has one on each line",
-                                    sheet->path, line);
-            lathe_json_free(object);
-        }
-        at += length;
-        at += lathe_starts_with(at, "\r\n") ? 2 : *at != '\0';
-    }
     return ok;
 }
 
@@ -314,9 +256,8 @@ static void note_strays(lathe_levels_sheet *sheet) {
 lathe_levels_sheet *lathe_levels_sheet_parse(const lathe_contents *text, const char *path,
                                              lathe_levels_field required, lathe_error *error) {
     lathe_levels_sheet *sheet = new_sheet(path);
-    bool json = is_json_lines(text->bytes);
-    if ((json ? read_json_lines(sheet, text->bytes, error) : read_delimited(sheet, text, error)) &&
-        require(sheet, required, error) && require(sheet, LATHE_FIELD_TASK, error)) {
+    if (read_table(sheet, text, error) && require(sheet, required, error) &&
+        require(sheet, LATHE_FIELD_TASK, error)) {
         note_strays(sheet);
         return sheet;
     }
