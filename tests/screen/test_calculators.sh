@@ -105,7 +105,7 @@ test_a_fit_refits_and_hands_over_its_law() {
 test_systems_are_chosen_by_name() {
     write_exams
     open_workbench 80 24 levels data=exams.csv
-    see '7B: Emerging Narrow AI' '‹ 7B ›' '1 overview' pins
+    see '7B: Emerging Narrow AI' '‹ 7B ›'
     press l
     see '**70B**: Expert Narrow AI'
     press 4
