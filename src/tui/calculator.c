@@ -26,8 +26,8 @@ typedef struct {
     char *refusal;      /* why the present settings have none; the last then shows faint */
     bool solving, slow; /* a newer one is on its way; and has been for long */
     double asked;
-    const char *waiting;   /* an action that needs that answer */
-    lathe_json *pins;      /* [{headline, values}] */
+    const char *waiting; /* an action that needs that answer */
+    lathe_json *pins;    /* [{headline, values}] */
 } calculator;
 
 static void free_solution(void *data) {
@@ -239,7 +239,8 @@ static double tick(lathe_screen *screen) {
         lathe_pane *pane = screen->viewer->panes[i];
         pane->stale |= pane->source == LATHE_PANE_COMPUTED &&
                        lathe_pane_follow(screen->viewer, pane) && self->solved && pane->view;
-        if (!pane->stale || !self->solved || !(pane->shown || lathe_same(pane->name, screen->viewer->exporting)))
+        if (!pane->stale || !self->solved ||
+            !(pane->shown || lathe_same(pane->name, screen->viewer->exporting)))
             continue;
         pane->stale = false;
         pane->loading = true;

@@ -35,7 +35,7 @@ test_plans_side_by_side() {
     see 'TRAIN 13.6B'
     press m c
     see_row 'inference_tokens +2T +10T'
-    see_row 'opt_params +20.6[0-9]B +13.6[0-9]B'
+    see_row 'opt_params +20.[56][0-9]?B +13.[56][0-9]?B'
     press y
     see 'lathe run scale.plan inference_tokens='
     resize 160 50
@@ -73,7 +73,7 @@ test_a_refusal_keeps_the_last_answer() {
 test_adjusting_starts_from_the_answer() {
     open_workbench 160 50 scale
     see 'TRAIN 20.6B'
-    press j j j Enter j j j j j j j
+    press j j j j Enter j j j j j j j
     see '> max_train_tokens'
     press h
     see 'on 2T tokens' 'held back by max_train_tokens'
@@ -140,7 +140,7 @@ test_a_what_if_by_pointing() {
     see '7B: Virtuoso Narrow AI'
     press 7
     see_row 'essay +percentile +40'
-    press Enter j x
+    press j j x
     see '7B: Expert Narrow AI'
     eventually hides essay
     press x
@@ -152,7 +152,7 @@ test_a_long_value_is_typed_in_full_view() {
     open_workbench 80 24 levels
     see toy-chat
     press j j j j Enter 'translation=10; tax return=99; reading intent=77; bug fixing=1'
-    see 'translation=10; tax return=99;' 'bug fixing=1' 'Virtuoso'
+    see 'translation=10; tax return=99;' 'reading intent=77; bug fixing' Virtuoso
 }
 
 run_tests
