@@ -52,7 +52,8 @@ local function from_file(request)
     return result
 end
 
----@param request {key: string, arguments: string, path: string, expression: string} a path or an expression
+--- The request has a path or an expression.
+---@param request {key: string, arguments: string, path: string, expression: string}
 ---@return string place where the function is defined
 function functions.load(request)
     functions.loaded = request.path and from_file(request) or from_expression(request)
