@@ -15,7 +15,7 @@ from typing import Any
 
 from harness import Row, median_seconds, run_json
 
-PEER_PAIRS = 200
+PEER_PAIRS, LARGE_NODES, LARGE_MEASURES = 200, 10000, 5000
 
 
 def write_graph(path: Path, nodes: int, tree: bool) -> Any:
@@ -74,18 +74,26 @@ def exp1_distance(graph: Any, a: tuple[Any, Any], b: tuple[Any, Any]) -> float:
     return float(best.fun)
 
 
-def pair_rows(build: Path, folder: Path, nodes: int, tree: bool) -> list[Row]:
+def peer_pairs(graph: Any, measures: list[tuple[Any, Any]]) -> tuple[Any, float]:
+    """POT's distances from the first measure to the next ones, and its seconds a pair."""
     import numpy as np
     import ot
     from scipy import sparse
 
+    support, masses = measures[0]
+    lengths = sparse.csgraph.dijkstra(graph, False, support)
+    others = measures[1 : PEER_PAIRS + 1]
+    problems = [(masses, b[1], np.ascontiguousarray(lengths[:, b[0]])) for b in others]
+    seconds = median_seconds(lambda: [ot.emd2(*problem) for problem in problems])
+    return np.array([ot.emd2(*problem) for problem in problems]), seconds / PEER_PAIRS
+
+
+def pair_rows(build: Path, folder: Path, nodes: int, tree: bool) -> list[Row]:
+    import numpy as np
+
     graph = write_graph(folder / "edges.csv", nodes, tree)
     measures = write_measures(folder / "measures.csv", nodes, 400)
-    lengths = sparse.csgraph.dijkstra(graph, directed=False)
-    first, others = measures[0], measures[1 : PEER_PAIRS + 1]
-    problems = [(first[1], b[1], lengths[np.ix_(first[0], b[0])]) for b in others]
-    exact = np.array([ot.emd2(*problem) for problem in problems])
-    peer = median_seconds(lambda: [ot.emd2(*problem) for problem in problems]) / PEER_PAIRS
+    exact, peer = peer_pairs(graph, measures)
     rows = []
     for phi, goal in (("linear", 100), ("exp1", 30)):
         command = [*pairwise(build, folder, phi), f"out={folder}/{phi}"]
@@ -93,7 +101,8 @@ def pair_rows(build: Path, folder: Path, nodes: int, tree: bool) -> list[Row]:
         ours = np.load(folder / phi / "distances.npy")[0, 1 : PEER_PAIRS + 1]
         if phi == "exp1":
             check = "equals SciPy's minimum"
-            holds = np.allclose(ours[:20], [exp1_distance(graph, first, b) for b in others[:20]])
+            defined = [exp1_distance(graph, measures[0], b) for b in measures[1:21]]
+            holds = np.allclose(ours[:20], defined)
         elif tree:
             check, holds = "equals emd2", np.allclose(ours, exact, rtol=1e-9)
         else:
@@ -114,8 +123,8 @@ def gst_pair(build: Path) -> list[Row]:
 def gst_memory(build: Path) -> list[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_graph(folder / "edges.csv", 10000, tree=False)
-        write_measures(folder / "measures.csv", 10000, 5000)
+        graph = write_graph(folder / "edges.csv", LARGE_NODES, tree=False)
+        measures = write_measures(folder / "measures.csv", LARGE_NODES, LARGE_MEASURES)
         environment = {**os.environ, "LATHE_THREADS": "2", "LATHE_RUNS": f"{folder}/runs"}
         start = time.perf_counter()
         with open(folder / "report.json", "w") as report:
@@ -126,10 +135,14 @@ def gst_memory(build: Path) -> list[Row]:
             _, status, usage = os.wait4(process.pid, 0)
         seconds, peak = time.perf_counter() - start, usage.ru_maxrss * 1024
         if status or peak >= 1e9:
-            raise RuntimeError(f"5000 measures: status {status}, peak memory {peak / 1e6:.0f} MB")
+            raise RuntimeError(f"status {status}, peak memory {peak / 1e6:.0f} MB")
         pairs = json.loads((folder / "report.json").read_text())["results"]["n_pairs"]
-    note = f"5000 measures on 10000 nodes, {pairs} pairs with files; peak {peak / 1e6:.0f} MB of 1000"
-    return [Row("gst-memory", 2, seconds, "a minute", 60, note=note)]
+    note = (
+        f"{LARGE_MEASURES} measures on {LARGE_NODES} nodes, files included; peak memory "
+        f"{peak / 1e6:.0f} MB of 1000; POT's time is scaled up from {PEER_PAIRS} pairs"
+    )
+    peer = peer_pairs(graph, measures)[1] * pairs / 2
+    return [Row("gst-memory", 2, seconds, "POT emd2 on two cores", peer, note=note)]
 
 
 BENCHMARKS = {"gst-pair": gst_pair, "gst-memory": gst_memory}

@@ -79,7 +79,7 @@ static void show_accuracy(const study *s) {
         lathe_strings_take(&view->rows, lathe_format("split %" PRId64, fit + 1));
     char *own = lathe_gst_phi_label(s->passage.settings);
     const char *names[] = {own, "Sobolev, order 1", "exact transport"};
-    for (int distance = 0; distance <= distance_of(s, s->rounds - 1); distance++) {
+    for (int distance = 0; distance < (s->rounds > 2 * s->trials ? DISTANCES : OT); distance++) {
         lathe_series *bars = lathe_view_add_series(view, names[distance], LATHE_STYLE_USUAL);
         for (int64_t fit = 0; fit < repeats_done(s, distance); fit++)
             lathe_series_add(bars, (double)fit, accuracy_of(s, distance, fit));

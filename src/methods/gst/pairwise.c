@@ -17,7 +17,6 @@ static const lathe_param params[] = {
 };
 
 enum { GST, OT, OW, RACERS };
-static const char *const racer_names[] = {"gst", "ot", "ow"};
 
 typedef struct {
     lathe_gst_passage passage;
@@ -114,10 +113,10 @@ static void report_race(const pairwise *all, int64_t heats) {
     lathe_view_label(view, label, "the baseline's distance");
     free(label);
     for (int racer = OT; racer < all->racers; racer++) {
-        char *name = lathe_format("speedup_vs_%s", racer_names[racer]);
-        lathe_result(run, name, all->race_seconds[racer] / (double)heats / own);
-        free(name);
-        lathe_series *points = lathe_view_add_series(view, racer_names[racer], LATHE_STYLE_POINTS);
+        lathe_result(run, racer == OT ? "speedup_vs_ot" : "speedup_vs_ow",
+                     all->race_seconds[racer] / (double)heats / own);
+        const char *name = racer == OT ? "exact transport" : "Orlicz-Wasserstein";
+        lathe_series *points = lathe_view_add_series(view, name, LATHE_STYLE_POINTS);
         for (const double *at = all->distances; at < all->distances + heats * RACERS; at += RACERS)
             lathe_series_add(points, at[GST], at[racer]);
     }
