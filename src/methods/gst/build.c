@@ -145,9 +145,8 @@ void lathe_gst_build_graph(lathe_context *context, lathe_gst_corpus *corpus,
         else
             join_at_random(&graph, each, &rng);
         chain_parts(&graph, &rng);
-    }
-    if (lathe_ok(context))
         settle(&graph, corpus, cluster);
+    }
     free(cluster);
     free(graph.means);
     free(graph.links);
