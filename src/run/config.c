@@ -142,11 +142,20 @@ static void check_output(const lathe_param *param, const char *path, lathe_error
     free(place);
 }
 
+bool lathe_config_selects_run(const lathe_param *param, const char *path) {
+    if (!(param->flags & LATHE_OR_RUN) || !path || lathe_path_exists(path))
+        return false;
+    char *bare = lathe_path_absolute(lathe_path_name(path));
+    bool is_bare = lathe_same(bare, path);
+    free(bare);
+    return is_bare;
+}
+
 static void check_paths(const lathe_config *config, lathe_error *error) {
     LATHE_JSON_EACH (input, config->values) {
         const lathe_param *param = lathe_task_param(config->task, input->key, NULL);
         if (param->type != LATHE_INPUT || !is_path(param, input) ||
-            !check_input(param, input->text, error))
+            lathe_config_selects_run(param, input->text) || !check_input(param, input->text, error))
             continue;
         LATHE_JSON_EACH (output, config->values)
             if (lathe_task_param(config->task, output->key, NULL)->type == LATHE_OUTPUT &&

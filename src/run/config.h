@@ -29,6 +29,9 @@ void lathe_config_free(lathe_config *config);
 
 /* Whether it names a file of the user's, and not only built-in data. */
 bool lathe_config_has_own_input(const lathe_config *config);
+/* Whether a stored path stands for a run: it was typed as a bare word, and no file has that name.
+ */
+bool lathe_config_selects_run(const lathe_param *param, const char *path);
 
 /* The stored form of a value for a live key, or NULL with the reason why this run refuses it. */
 lathe_json *lathe_config_check_edit(const lathe_config *config, const char *key,

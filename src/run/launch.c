@@ -151,12 +151,33 @@ lathe_run *lathe_run_take_up(const char *dir, lathe_json *document, const lathe_
     return NULL;
 }
 
+/* The document of a new run, in which each input that selects a run has become that run's folder.
+ */
+static lathe_json *first_document(const lathe_config *config, const char *runs,
+                                  lathe_error *error) {
+    lathe_config *settled = lathe_config_copy(config);
+    bool ok = true;
+    LATHE_JSON_EACH (value, config->given) {
+        const lathe_param *param = lathe_task_param(config->task, value->key, NULL);
+        if (!ok || !param || !lathe_config_selects_run(param, value->text))
+            continue;
+        char *dir = lathe_run_select(runs, lathe_path_name(value->text), error);
+        ok = dir || lathe_error_at(error, "%s: no such file", value->key);
+        lathe_json_set_text(settled->given, value->key, dir);
+        lathe_json_set_text(settled->values, value->key, dir);
+        free(dir);
+    }
+    lathe_json *document = ok ? lathe_document_new(settled) : NULL;
+    lathe_config_free(settled);
+    return document;
+}
+
 lathe_run *lathe_start(const lathe_config *config, const lathe_launch *launch, lathe_error *error) {
     launch = launch ? launch : &(lathe_launch){0};
     char *runs = lathe_runs_folder(launch->runs), *dir = NULL;
-    lathe_json *document = lathe_document_new(config);
+    lathe_json *document = first_document(config, runs, error);
     int lock = -1;
-    if (lathe_inputs_add_source(document, config->task, error))
+    if (document && lathe_inputs_add_source(document, config->task, error))
         dir = lathe_folder_create(runs, document, launch, NULL, NULL, &lock, error);
     lathe_run *run =
         dir ? lathe_run_take_up(dir, document, config->task, lock, launch, error) : NULL;

@@ -31,7 +31,8 @@ enum {
                                  lathe_command(), and journalled like an edit */
     LATHE_EFFECT = 1 << 7,    /* when set, the run acts on the world, so a fork refuses */
     LATHE_REQUIRED = 1 << 8,
-    LATHE_ENGINE = 1 << 9, /* the engine's own, with no effect on results */
+    LATHE_ENGINE = 1 << 9,  /* the engine's own, with no effect on results */
+    LATHE_OR_RUN = 1 << 10, /* an input that may also select a run, and then becomes its folder */
 };
 
 /* Defaults are written as a user would type them. A table ends with a row of {0}. */
