@@ -174,7 +174,7 @@ static void keep_labelled(lathe_rows *rows, const lathe_column *target) {
 
 static bool read_target(lathe_dataset *data, const lathe_column *target, lathe_error *error) {
     const lathe_table *table = data->table;
-    data->target = lathe_copy(target->name);
+    lathe_replace(&data->target, target->name);
     if (target->problem)
         return lathe_refuse(error, "target: %s", target->problem);
     if (target->missing == table->rows)
@@ -316,6 +316,13 @@ static bool find_features(lathe_dataset *data, const bool *taken, lathe_error *e
            lathe_refuse(error, "%s: no column is left to learn from", data->name);
 }
 
+static bool follow_schema(lathe_dataset *data, const lathe_dataset_options *options, bool *taken,
+                          lathe_error *error) {
+    return lathe_assign_by_schema(data, options, taken, error) &&
+           (data->classes_declared ||
+            read_target(data, lathe_table_column(data->table, data->target, NULL), error));
+}
+
 static bool assign_columns(lathe_dataset *data, const lathe_dataset_options *options, bool *taken,
                            lathe_error *error) {
     bool by_person = lathe_key_given(options->privacy_unit);
@@ -336,7 +343,7 @@ static bool assign_columns(lathe_dataset *data, const lathe_dataset_options *opt
         return lathe_refuse(error, "privacy_unit: it cannot also be the target");
     data->privacy_unit = by_person ? group->name : NULL;
     bool declared = lathe_key_given(options->schema);
-    return (declared ? lathe_assign_by_schema(data, options, taken, error)
+    return (declared ? follow_schema(data, options, taken, error)
                      : find_target(data, options->target, taken, error)) &&
            (!group || read_groups(data, key, group, error)) &&
            (declared || find_features(data, taken, error));

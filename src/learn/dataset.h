@@ -30,6 +30,7 @@ typedef struct {
     const char *group_column;
     const char *privacy_unit; /* groups rows too, and the split then counts groups, not rows */
     const char *schema;       /* a file that alone decides the features and the classes */
+    lathe_range unnamed;      /* for a schema without the row `*`, if low < high */
     lathe_target_kind target_kind;
     double test_fraction; /* in [0, 1); data that comes with a test set keeps that instead */
     uint64_t split_seed;
@@ -63,6 +64,7 @@ typedef struct {
     char *target; /* the name of the one in use; NULL if there is none */
     lathe_target_kind target_kind;
     lathe_strings classes;    /* the schema's, or sorted: numbers by value, text by bytes */
+    bool classes_declared;    /* by the schema, and not read from the rows */
     int64_t *labels;          /* [rows] positions in `classes`, -1 where missing; or NULL */
     const double *values;     /* [rows] a number target; or NULL */
     int64_t *groups;          /* [rows] from `group_column` or `privacy_unit`; or NULL */

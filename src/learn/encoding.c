@@ -135,6 +135,13 @@ bool lathe_encoding_from_data(const lathe_encoding *encoding) {
     return false;
 }
 
+bool lathe_encoding_quotes_rows(const lathe_encoding *encoding) {
+    for (int64_t i = 0; !encoding->declared && i < encoding->count; i++)
+        if (encoding->columns[i].kind == LATHE_ENCODE_ONE_HOT)
+            return true;
+    return lathe_encoding_from_data(encoding);
+}
+
 lathe_strings lathe_encoding_input_names(const lathe_encoding *encoding) {
     lathe_strings names = {0};
     for (int64_t i = 0; i < encoding->count; i++) {

@@ -31,7 +31,7 @@ typedef struct {
     char *target; /* NULL if there is none */
     lathe_target_kind target_kind;
     lathe_strings classes;
-    bool declared; /* all of it comes from a schema, and nothing from the rows */
+    bool declared; /* its columns come from a schema, and nothing of them from the rows */
 } lathe_encoding;
 
 /* Numbers map from `range`; if that is NULL, from the data set's own; and if it has none they are
@@ -44,6 +44,8 @@ void lathe_encoding_free(lathe_encoding *encoding);
 int64_t lathe_encoding_width(const lathe_encoding *encoding); /* inputs of the model */
 /* Whether it holds statistics of the data, which no privacy guarantee covers. */
 bool lathe_encoding_from_data(const lathe_encoding *encoding);
+/* Whether any column has statistics or categories that were read from the rows. */
+bool lathe_encoding_quotes_rows(const lathe_encoding *encoding);
 /* A name for each input: "age", "colour=red". */
 lathe_strings lathe_encoding_input_names(const lathe_encoding *encoding);
 

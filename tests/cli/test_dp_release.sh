@@ -36,6 +36,73 @@ test_a_schema_alone_decides_the_encoding() {
     equal "$(get "$(train data=digits)" .results.weight_norm)" "$(get "$(run_of dp.train epochs=10)" .results.weight_norm)"
 }
 
+spelt() {
+    printf '%s\n' "$@" >spelling
+    equal "$(jq -c '[.target, .classes, .columns]' "$(get "$(train schema=spelling steps=1)" .artifacts.encoding)")" "$meant"
+}
+
+test_a_schema_may_be_spelt_in_many_ways() {
+    make_clinic
+    printf '%s\n' column,values dose,0..100 'ward,west|east' 'outcome,well|ill' >schema.csv
+    train steps=1 out=plain >/dev/null
+    local meant ward='["west", "east"]' outcome='["well", "ill"]'
+    meant=$(jq -c '[.target, .classes, .columns]' plain/encoding.json)
+    spelt "$(cat plain/encoding.json)"
+    spelt "{\"dose\": [0, 100], \"ward\": $ward, \"outcome\": $outcome}"
+    spelt "{\"who\": \"id\", \"dose\": {\"min\": 0, \"max\": 100}, \"ward\": {\"categories\": $ward}, \"outcome\": \"well|ill\"}"
+    spelt "{\"format\": 1, \"columns\": {\"dose\": {\"range\": [0, 100]}, \"ward\": {\"values\": $ward}, \"outcome\": $outcome}}"
+    spelt "{\"ranges\": {\"dose\": [0, 100]}, \"categories\": {\"outcome\": $outcome, \"ward\": $ward}}"
+    spelt "[{\"name\": \"dose\", \"lo\": 0, \"hi\": 100}, {\"name\": \"ward\", \"levels\": $ward}, {\"name\": \"outcome\", \"classes\": $outcome}]"
+    spelt "{\"fields\": [{\"name\": \"dose\", \"constraints\": {\"minimum\": 0, \"maximum\": 100}}, {\"name\": \"who\", \"type\": \"string\"}," \
+        "{\"name\": \"ward\", \"constraints\": {\"enum\": $ward}}, {\"name\": \"outcome\", \"constraints\": {\"enum\": $outcome}}]}"
+    spelt "{\"format\": 1, \"target\": \"outcome\", \"outcome\": $outcome, \"dose\": \"0..100\", \"ward\": $ward}"
+    spelt column,type,lower,upper,categories who,id,,, dose,numeric,0,100, 'ward,categorical,,,west;east' 'outcome,target,,,well ill'
+    spelt name,kind,values 'dose,range,0|100' 'ward,category,"west,east"' 'outcome,category,well|ill'
+    spelt column,range,categories dose,0-100, 'ward,,west|east' 'outcome,,well|ill'
+    spelt column,values dose,0,100 ward,west,east outcome,well,ill
+    spelt dose,0,100 ward,west,east outcome,well,ill
+    spelt dose,numeric,0,100 who,id ward,categorical,west,east outcome,well,ill
+    spelt '# from the form' 'dose: [0, 100]' 'ward: [west, east]' 'outcome: ["well", "ill"]'
+}
+
+test_a_schema_may_leave_things_to_other_keys() {
+    local run
+    echo '{"digit": [0, 9]}' >schema.json
+    run=$(run_of dp.train data=digits schema=schema.json target=digit feature_range=0,16 secure=true steps=1)
+    holds "$(cat "$(get "$run" .artifacts.encoding)")" '(.classes | length) == 10 and (.columns | length) == 64 and .columns[0].high == 16'
+    holds "$(run_of dp.release "model=$(get "$run" .dir)")" '.status == "done" and .warnings == []'
+    echo '{"*": [0, 16]}' >schema.json
+    run=$(run_of dp.train data=digits schema=schema.json target=digit secure=true steps=1)
+    holds "$(run_of dp.release "model=$(get "$run" .dir)")" '.warnings[0] | contains("taken as public")'
+}
+
+test_classes_from_the_rows_are_released_only_if_common() {
+    awk 'BEGIN { print "who,dose,ward,outcome"; for (i = 0; i < 200; i++) print i "," i % 50 ",east," (i % 50 > 24 ? "ill" : "well") }' >rows.csv
+    local keys=(dp.train data=rows.csv target=outcome "feature_range=0,50" steps=2)
+    holds "$(run_of "${keys[@]}" drop=who,ward)" .results.releasable
+    run_of dp.release model=last out=public >/dev/null
+    contains "$(cat public/statement.md)" '**The names of the classes.**'
+    holds "$(run_of "${keys[@]}" drop=who)" '.results | .preprocessing_private and (.releasable | not)'
+    refuses 2 '(the categories)' run dp.release model=last
+    for _ in {1..12}; do echo 7,1,east,zqrare; done >>rows.csv
+    holds "$(run_of "${keys[@]}" drop=who,ward)" .results.releasable
+    holds "$(run_of "${keys[@]}" privacy_unit=who drop=ward)" '.results.releasable | not'
+    refuses 2 'very few records' run dp.release model=last
+}
+
+test_a_model_is_named_as_any_run_is() {
+    make_clinic
+    local id
+    id=$(get "$(train steps=2 --name first)" .run)
+    sed -i s/zqdose// zqclinic.csv
+    mv "$LATHE_RUNS" elsewhere
+    holds "$(run_of dp.release "model=$id" --runs elsewhere)" ".config.model | endswith(\"elsewhere/$id\")"
+    holds "$(run_of dp.predict model=first data=zqclinic.csv --runs elsewhere)" '.results.rows == 600'
+    refuses 2 'holds no model' run dp.release model=last --runs elsewhere
+    refuses 2 "did you mean 'first'" run dp.release model=frist --runs elsewhere
+    refuses 2 'no such file' run dp.release model=absent/first --runs elsewhere
+}
+
 misfit() {
     printf '%s\n' column,values "${@:2}" >schema.csv
     refuses 2 "$1" run dp.train "${clinic[@]}" target=outcome
@@ -43,13 +110,13 @@ misfit() {
 
 test_a_schema_that_does_not_fit_says_why() {
     make_clinic
-    refuses 2 'feature_range:' run dp.train "${clinic[@]}" feature_range=0,1
     misfit "did you mean 'dose'" dosee,0..1 'outcome,well|ill'
     misfit 'the lower first' dose,9..1 'outcome,well|ill'
     misfit 'declared twice' dose,0..1 dose,0..2 'outcome,well|ill'
-    misfit 'needs a range' dose,0-100 'outcome,well|ill'
+    misfit 'needs a range' dose, 'outcome,well|ill'
     misfit 'listed twice' dose,0..1 'outcome,ill|ill'
-    misfit "target's classes" dose,0..1 'ward,east|west'
+    misfit "target's classes" dose,0..1 outcome,0..0.5
+    misfit 'as privacy_unit' who,person dose,0,1 outcome,well,ill
     misfit 'holds words' ward,0..1 'outcome,well|ill'
     misfit "none of the schema's" dose,0..1 'outcome,yes|no'
     misfit 'no column to learn' 'outcome,well|ill'
@@ -96,7 +163,7 @@ test_no_cell_of_the_data_appears_in_a_release() {
 test_a_release_refuses_what_is_not_private() {
     make_clinic
     refuses 2 'seeded' run dp.release "model=$(get "$(train seed=1)" .dir)" out=public
-    refuses 2 'taken from the data' run dp.release "model=$(get "$(run_of dp.train preset=smoke secure=true)" .dir)" out=public
+    refuses 2 'taken from the data' run dp.release "model=$(get "$(run_of dp.train data=wine preset=smoke secure=true)" .dir)" out=public
     refuses 2 'model:' run dp.release model=schema.csv out=public
     test ! -e public
     train out=kept >/dev/null
@@ -125,6 +192,9 @@ test_predictions_go_by_column_name() {
     equal "$(awk -F, 'NR == FNR { said[$1] = $3; next } $1 in said && said[$1] == $5' \
         "$(get "$run" .artifacts.predictions)" "$(get "$labelled" .artifacts.predictions)" | wc -l)" 121
     refuses 2 "needs a column 'dose'" run dp.predict model=public data=wine
+    sed 1s/outcome/truth/ zqclinic.csv >renamed.csv
+    equal "$(get "$(run_of dp.predict model=public data=renamed.csv target=truth)" .results.accuracy)" "$(get "$labelled" .results.accuracy)"
+    refuses 2 'target:' run dp.predict model=public data=zqclinic.csv target=truth
     refuses 2 'data:' run dp.predict model=public
     refuses 2 'model:' run dp.predict data=new.csv
     holds "$(run_of dp.predict)" '.results | .generated and .accuracy > 0.75'
@@ -196,6 +266,16 @@ test_a_crash_forfeits_a_block_and_a_stop_gives_it_back() {
     lathe steer live pace=0 >/dev/null
     wait $!
     holds "$(jq -s 'map(.steps) | add' book)" ". == 2000 and . > $(field live .results.steps)"
+}
+
+test_a_stopped_run_also_states_the_epsilon_of_its_whole_plan() {
+    local whole
+    whole=$(get "$(run_of dp.epsilon n=1438 sigma=2 steps=2000)" .results.epsilon)
+    launch live run dp.train secure=true sigma=2 steps=2000 pace=20
+    eventually reached live 2
+    lathe stop live >/dev/null
+    wait "$owner" || true
+    holds "$(cat live.out)" ".warnings | join(\" \") | capture(\"plan's epsilon, (?<e>[0-9.]+),\").e | tonumber | . >= $whole and . < 1.001 * $whole"
 }
 
 test_an_edit_that_the_ledger_cannot_pay_for_stops_the_run() {

@@ -16,6 +16,8 @@ void lathe_dp_classifier_save(lathe_run *run, const lathe_dp_model *model,
     lathe_json_set_text(metadata, "delta", lathe_format_exact(promise->delta).text);
     lathe_json_set_text(metadata, "secure", promise->secure ? "true" : "false");
     lathe_json_set_text(metadata, "generated", promise->generated ? "true" : NULL);
+    lathe_json_set_text(metadata, "classes_from_rows", promise->classes_from_rows ? "true" : NULL);
+    lathe_json_set_text(metadata, "rare_class", promise->rare_class ? "true" : NULL);
     lathe_json_set_text(metadata, "encoding", text);
     lathe_json_set_text(metadata, "statement", promise->statement);
     lathe_state state = lathe_dp_model_state(model);
@@ -27,6 +29,26 @@ void lathe_dp_classifier_save(lathe_run *run, const lathe_dp_model *model,
     free(text);
     lathe_json_free(metadata);
     lathe_json_free(json);
+}
+
+char *lathe_dp_release_obstacle(const lathe_encoding *encoding, const lathe_dp_promise *promise) {
+    const char *taken = lathe_encoding_from_data(encoding)     ? "the scaling of numbers"
+                        : lathe_encoding_quotes_rows(encoding) ? "the categories"
+                        : promise->rare_class ? "the classes, one of which very few records have"
+                                              : NULL;
+    lathe_buffer text = {0};
+    if (!promise->secure)
+        lathe_buffer_add(&text, "its run was seeded, and the seed gives away the noise; train "
+                                "again with secure=true");
+    else if (!promise->statement)
+        lathe_buffer_add(&text, "it has no privacy statement; train it again");
+    if (taken)
+        lathe_buffer_format(&text,
+                            "%sits encoding was taken from the data (%s), which epsilon does not "
+                            "cover; train again with schema=FILE, a table with the header "
+                            "column,values and rows such as age,18..100 and outcome,yes|no",
+                            text.length ? ". Also, " : "", taken);
+    return text.data;
 }
 
 static bool read_metadata(lathe_dp_classifier *classifier, const lathe_json *metadata,
@@ -41,6 +63,8 @@ static bool read_metadata(lathe_dp_classifier *classifier, const lathe_json *met
         .delta = lathe_strtod(lathe_json_get_text(metadata, "delta", "1"), NULL),
         .secure = lathe_same(lathe_json_get_text(metadata, "secure", NULL), "true"),
         .generated = lathe_json_get(metadata, "generated"),
+        .classes_from_rows = lathe_json_get(metadata, "classes_from_rows"),
+        .rare_class = lathe_json_get(metadata, "rare_class"),
         .statement = lathe_copy(lathe_json_get_text(metadata, "statement", NULL))};
     lathe_json *json = lathe_json_parse(text, strlen(text), error);
     bool ok = json && lathe_encoding_from_json(&classifier->encoding, json, error);
@@ -93,7 +117,10 @@ bool lathe_dp_classifier_load(lathe_dp_classifier *classifier, const char *path,
                               lathe_error *error) {
     char *found = find_file(path);
     lathe_safetensors file;
-    bool ok = lathe_safetensors_open(&file, found, error);
+    bool ok =
+        (lathe_path_exists(found) ||
+         lathe_refuse(error, "%s holds no model; name a finished dp.train, or a release", path)) &&
+        lathe_safetensors_open(&file, found, error);
     if (ok) {
         ok = (read_metadata(classifier, file.metadata, error) &&
               read_weights(classifier, &file.state, error)) ||
@@ -127,7 +154,8 @@ static void promise_example(lathe_dp_promise *promise, double n, lathe_error *er
                    .lower = bounds.lower,
                    .rdp = bounds.rdp.epsilon,
                    .course = &course});
-    *promise = (lathe_dp_promise){bounds.epsilon, 1 / n, false, true, lathe_buffer_take(&text)};
+    *promise = (lathe_dp_promise){bounds.epsilon, 1 / n, .generated = true,
+                                  .statement = lathe_buffer_take(&text)};
 }
 
 static void train_example(lathe_dp_model *model, lathe_run *run, const lathe_examples *train) {

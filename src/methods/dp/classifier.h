@@ -10,8 +10,10 @@
 typedef struct {
     double epsilon, delta;
     bool secure;
-    bool generated;  /* an example, trained on made-up points */
-    char *statement; /* Markdown; NULL if the file has none */
+    bool generated;         /* an example, trained on made-up points */
+    bool classes_from_rows; /* and not from a schema */
+    bool rare_class;        /* among those: its name would point to a few records */
+    char *statement;        /* Markdown; NULL if the file has none */
 } lathe_dp_promise;
 
 /* Starts as {0}. End with lathe_dp_classifier_free, also after a failure. */
@@ -20,6 +22,9 @@ typedef struct {
     lathe_encoding encoding;
     lathe_dp_promise promise;
 } lathe_dp_classifier;
+
+/* Why a model may not be released, and what to do about it; NULL if it may. The caller frees it. */
+char *lathe_dp_release_obstacle(const lathe_encoding *encoding, const lathe_dp_promise *promise);
 
 /* `path` is the file, or the folder of a run or a release. */
 bool lathe_dp_classifier_load(lathe_dp_classifier *classifier, const char *path,

@@ -8,10 +8,13 @@
 enum { SHOWN_ROWS = 200 };
 
 static const lathe_param params[] = {
-    {"model", LATHE_INPUT, NULL, "a model from dp.train, or the folder of its run or its release",
-     LATHE_ESSENTIAL, .automatic = "a generated one"},
+    {"model", LATHE_INPUT, NULL,
+     "a dp.train run (id, name or folder), its model file, or a release",
+     LATHE_ESSENTIAL | LATHE_OR_RUN, .automatic = "a generated one"},
     {"data", LATHE_INPUT, NULL, "the rows to label; columns are matched by name", LATHE_ESSENTIAL,
      .choices = LATHE_BUILTIN_DATA},
+    {"target", LATHE_COLUMN, NULL, "a column of true labels, for the accuracy",
+     .automatic = "the model's"},
     {0},
 };
 
@@ -50,6 +53,11 @@ static bool read_rows(labelling *job, lathe_run *run) {
         !lathe_dataset_read(data, lathe_config_text(config, "data"), lathe_run_context(run)->cancel,
                             error))
         return false;
+    if (lathe_config_has(config, "target")) {
+        lathe_replace(&job->classifier.encoding.target, lathe_config_text(config, "target"));
+        if (!lathe_table_column(data->table, encoding->target, error))
+            return lathe_error_at(error, "target");
+    }
     return data->array.data
                ? lathe_encode(&job->examples, encoding, data, data->usable, LATHE_F32, error)
                : lathe_encode_table(&job->examples, encoding, data->table, LATHE_F32, error);

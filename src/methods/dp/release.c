@@ -4,8 +4,8 @@
 #include "methods/dp/tasks.h"
 
 static const lathe_param params[] = {
-    {"model", LATHE_INPUT, NULL, "a model from dp.train, or that run's folder", LATHE_ESSENTIAL,
-     .automatic = "a generated one"},
+    {"model", LATHE_INPUT, NULL, "a dp.train run (id, name or folder), or its model file",
+     LATHE_ESSENTIAL | LATHE_OR_RUN, .automatic = "a generated one"},
     {"out", LATHE_OUTPUT, NULL, "a new or empty folder for the release", .flags = LATHE_ESSENTIAL},
     {0},
 };
@@ -16,20 +16,10 @@ static const lathe_view_spec views[] = {
 };
 
 static bool is_releasable(const lathe_dp_classifier *classifier, lathe_error *error) {
-    bool seeded = !classifier->promise.secure;
-    bool from_data = !classifier->encoding.declared || !classifier->promise.statement ||
-                     lathe_encoding_from_data(&classifier->encoding);
-    return (!seeded && !from_data) ||
-           lathe_refuse(
-               error, "model: not for release: %s%s%s",
-               seeded ? "its run was seeded, and the seed gives away the noise; train again with "
-                        "secure=true"
-                      : "",
-               seeded && from_data ? ". Also, " : "",
-               from_data ? "its encoding was taken from the data, which epsilon does not cover; "
-                           "train again with schema=FILE, a table with the header column,values "
-                           "and rows such as age,18..100 and outcome,yes|no"
-                         : "");
+    char *obstacle = lathe_dp_release_obstacle(&classifier->encoding, &classifier->promise);
+    bool ok = !obstacle || lathe_refuse(error, "model: not for release: %s", obstacle);
+    free(obstacle);
+    return ok;
 }
 
 /* Whatever lay there would be shipped with the release, or overwritten by it. */
@@ -72,6 +62,9 @@ static void write_release(lathe_run *run, const lathe_dp_classifier *classifier,
     lathe_dp_show_statement(run, promise->statement);
     if (out && lathe_ok(lathe_run_context(run)))
         deliver(run, out);
+    if (promise->classes_from_rows)
+        lathe_warn(run, "the names of the classes were read from the rows and are taken as public; "
+                        "check them in encoding.json, or list them in a schema");
     lathe_result(run, "epsilon", promise->epsilon);
     lathe_result(run, "delta", promise->delta);
     lathe_result(run, "weights", (double)classifier->model.count);

@@ -317,6 +317,10 @@ static void train_private(lathe_dp_training *training) {
         lathe_dp_budget_release(&training->budget);
     }
     lathe_stage_close(run);
+    lathe_dp_setting setting = present_setting(training);
+    training->rest =
+        (lathe_dp_phase){setting.sigma, setting.batch / training->trainer.n,
+                         fmax((double)total_steps(training) - training->tally.steps, 0)};
 }
 
 /* The same first weights, batches and learning rates, without clipping or noise. */

@@ -33,7 +33,6 @@ static void report_results(lathe_dp_training *training, double epsilon) {
                                                                trainer->model.weights)));
     lathe_result_bool(run, "preprocessing_private", !lathe_encoding_from_data(&trainer->encoding));
     lathe_result_bool(run, "secure", lathe_run_is_secure(run));
-    lathe_result_bool(run, "releasable", lathe_run_is_secure(run) && trainer->encoding.declared);
     lathe_dp_payer_report(&training->budget.payer);
 }
 
@@ -75,8 +74,17 @@ static bool steered(const lathe_json *history, const char *key, const char *othe
     return false;
 }
 
+/* What the run would have come to had nobody stopped it. */
+static double planned_epsilon(const lathe_dp_training *training, const lathe_dp_course *spent) {
+    const lathe_dp_budget *budget = &training->budget;
+    if (!isnan(budget->target))
+        return fmax(budget->target, lathe_dp_measure(&budget->meter, spent));
+    return lathe_dp_measure_after(&budget->meter, spent, training->rest);
+}
+
 /* What happened in this run that bears on its guarantee, as plain sentences. */
-static lathe_strings caveats(const lathe_dp_training *training, double steps_spent) {
+static lathe_strings caveats(const lathe_dp_training *training, const lathe_dp_course *spent) {
+    double steps_spent = lathe_dp_course_steps(spent);
     const lathe_dp_budget *budget = &training->budget;
     bool filtered = budget->meter.renyi, accounted = steered(training->history, "sigma", "batch");
     bool secure_fork = lathe_run_is_secure(budget->run) && lathe_run_parent(budget->run);
@@ -106,10 +114,12 @@ static lathe_strings caveats(const lathe_dp_training *training, double steps_spe
                                                training->tally.steps,
                                                lathe_format_up(budget->target, 6).text));
     else if (lathe_stopping(budget->run) && !filtered)
-        lathe_strings_take(&list, lathe_format("stopped by hand after %.0f steps, and epsilon is "
-                                               "for those; if what the run showed decided when, "
-                                               "quote the whole plan's epsilon instead",
-                                               training->tally.steps));
+        lathe_strings_take(&list,
+                           lathe_format("stopped by hand after %.0f steps, and epsilon is "
+                                        "for those; if what the run showed decided when, "
+                                        "quote the whole plan's epsilon, %s, instead",
+                                        training->tally.steps,
+                                        lathe_format_up(planned_epsilon(training, spent), 4).text));
     return list;
 }
 
@@ -125,13 +135,20 @@ static void add_range(lathe_buffer *out, const lathe_json *history, const char *
 }
 
 static void add_limits(lathe_buffer *out, const lathe_dp_trainer *trainer) {
-    lathe_buffer_add(out, trainer->encoding.declared
-                              ? "- The schema: the columns' names, ranges and categories, and the "
-                                "classes. It is stored with the model, and must be public.\n"
-                              : "- **Which columns are used, their categories and the classes.** "
-                                "They are read from the data without noise and stored with the "
-                                "model, so a rare value can give a person away; `schema` avoids "
-                                "that.\n");
+    if (trainer->encoding.declared)
+        lathe_buffer_add(out, "- The schema: the names, ranges and categories that it declares. It "
+                              "is stored with the model, and must be public.\n");
+    else
+        lathe_buffer_add(out,
+                         "- **Which columns are used, their names and their ranges or "
+                         "categories.** They are stored with the model and **taken as public**. "
+                         "Which columns hold numbers, how those are written, and any categories "
+                         "are read from the data without noise; `schema` avoids that.\n");
+    if (!trainer->data.classes_declared)
+        lathe_buffer_add(out, "- **The names of the classes.** They are read from the data without "
+                              "noise, stored with the model and **taken as public**. The guarantee "
+                              "is between data sets with the same classes, and does not hide that "
+                              "a class occurs; a `schema` that lists them avoids that.\n");
     if (lathe_encoding_from_data(&trainer->encoding))
         lathe_buffer_add(out, "- **The scaling of numbers.** Their means and deviations come from "
                               "the training records without noise, shape every gradient and are "
@@ -189,15 +206,22 @@ static void add_run(lathe_buffer *out, const lathe_dp_training *training,
 static void save_model(const lathe_dp_training *training, const lathe_dp_guarantee *guarantee) {
     const lathe_dp_trainer *trainer = &training->trainer;
     lathe_run *run = trainer->run;
-    lathe_strings notes = caveats(training, lathe_dp_course_steps(guarantee->course));
+    lathe_strings notes = caveats(training, guarantee->course);
     lathe_dp_pass_on(run, &notes);
     lathe_buffer text = {0};
     lathe_dp_statement(&text, guarantee);
     add_limits(&text, trainer);
     add_run(&text, training, &notes);
     lathe_strings_free(&notes);
-    lathe_dp_promise promise = {guarantee->epsilon, guarantee->delta, lathe_run_is_secure(run),
+    lathe_dp_promise promise = {guarantee->epsilon,
+                                guarantee->delta,
+                                lathe_run_is_secure(run),
+                                .classes_from_rows = !trainer->data.classes_declared,
+                                .rare_class = lathe_dp_trainer_names_few(trainer),
                                 .statement = text.data};
+    char *obstacle = lathe_dp_release_obstacle(&trainer->encoding, &promise);
+    lathe_result_bool(run, "releasable", !obstacle);
+    free(obstacle);
     lathe_dp_classifier_save(run, &trainer->model, &trainer->encoding, &promise);
     lathe_buffer_format(&text, "\n## Left out of a release\n\n- **Run:** %s\n- **Data:** ",
                         lathe_run_id(run));

@@ -10,8 +10,7 @@ const lathe_param lathe_dp_data_params[] = {
      LATHE_ESSENTIAL, .choices = LATHE_BUILTIN_DATA},
     {"target", LATHE_COLUMN, NULL, "the column of class labels", LATHE_ESSENTIAL,
      .automatic = "guessed"},
-    {"schema", LATHE_INPUT, NULL,
-     "a table of each column's public range or categories; a release needs one",
+    {"schema", LATHE_INPUT, NULL, "a table or JSON of each column's public range or categories",
      .flags = LATHE_ESSENTIAL},
     {"feature_range", LATHE_NUMBERS, NULL,
      "public bounds lo,hi of all numbers; without them scaling is not private",
@@ -56,6 +55,37 @@ const char *lathe_dp_trainer_units(const lathe_dp_trainer *trainer) {
     return trainer->first ? "people" : "rows";
 }
 
+/* Whether some class is that of fewer than LATHE_DP_COMMON_CLASS rows, or people. */
+static bool has_rare_class(const lathe_dataset *data) {
+    typedef struct {
+        int64_t count, who[LATHE_DP_COMMON_CLASS];
+    } members;
+    members *of = lathe_alloc(data->classes.count, sizeof *of);
+    size_t common = 0;
+    for (int64_t i = 0; i < data->usable.count; i++) {
+        int64_t row = data->usable.items[i], who = data->privacy_unit ? data->groups[row] : row;
+        members *those = &of[data->labels[row]];
+        bool counted = those->count == LATHE_DP_COMMON_CLASS;
+        for (int64_t j = 0; !counted && j < those->count; j++)
+            counted = those->who[j] == who;
+        if (counted)
+            continue;
+        those->who[those->count++] = who;
+        common += those->count == LATHE_DP_COMMON_CLASS;
+    }
+    free(of);
+    return common < data->classes.count;
+}
+
+bool lathe_dp_trainer_names_few(const lathe_dp_trainer *trainer) {
+    return !trainer->data.classes_declared && has_rare_class(&trainer->data);
+}
+
+static lathe_range range_of(const lathe_json *bounds) {
+    return (lathe_range){lathe_json_to_number(lathe_json_at(bounds, 0), NAN),
+                         lathe_json_to_number(lathe_json_at(bounds, 1), NAN)};
+}
+
 static bool load(lathe_dp_trainer *trainer, lathe_error *error) {
     const lathe_config *config = lathe_run_config(trainer->run);
     const lathe_json *dropped = lathe_config_list(config, "drop");
@@ -66,6 +96,8 @@ static bool load(lathe_dp_trainer *trainer, lathe_error *error) {
                                      .group_column = lathe_config_text(config, "group_column"),
                                      .privacy_unit = lathe_config_text(config, "privacy_unit"),
                                      .schema = lathe_config_text(config, "schema"),
+                                     .unnamed =
+                                         range_of(lathe_json_get(config->given, "feature_range")),
                                      .target_kind = LATHE_TARGET_CLASSES,
                                      .test_fraction = lathe_config_number(config, "test_fraction"),
                                      .split_seed = (uint64_t)lathe_config_int(config, "split_seed"),
@@ -83,14 +115,10 @@ static bool load(lathe_dp_trainer *trainer, lathe_error *error) {
 
 static bool encode(lathe_dp_trainer *trainer, const lathe_json *bounds, lathe_error *error) {
     const lathe_dataset *data = &trainer->data;
-    lathe_range range = {lathe_json_to_number(lathe_json_at(bounds, 0), NAN),
-                         lathe_json_to_number(lathe_json_at(bounds, 1), NAN)};
+    lathe_range range = range_of(bounds);
     size_t given = lathe_json_count(bounds);
     if (given && (given != 2 || !(range.low < range.high)))
         return lathe_refuse(error, "feature_range: give two numbers lo,hi with lo below hi");
-    if (data->schema.path && lathe_json_get(lathe_run_config(trainer->run)->given, "feature_range"))
-        return lathe_refuse(error, "feature_range: the schema gives the ranges; its row *,lo..hi "
-                                   "is for the columns that it does not name");
     lathe_encoding *encoding = &trainer->encoding;
     return lathe_encoding_fit(encoding, data, data->split.train, given ? &range : NULL, error) &&
            lathe_encode(&trainer->train, encoding, data, data->split.train, LATHE_F32, error) &&

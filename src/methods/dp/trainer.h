@@ -11,6 +11,9 @@
 
 #define LATHE_DP_PRIVATE_STAGE "private"
 
+/* Classes that were read from the rows pass as public only if each has so many records. */
+enum { LATHE_DP_COMMON_CLASS = 10 };
+
 /* End with lathe_dp_trainer_free, also after a failure. */
 typedef struct {
     lathe_run *run;
@@ -32,6 +35,8 @@ void lathe_dp_trainer_free(lathe_dp_trainer *trainer);
 /* The given delta or else 1/n, with a warning if it is large. */
 double lathe_dp_trainer_delta(const lathe_dp_trainer *trainer, double given);
 
+/* Whether the classes were read from the rows, and one of them is not common. */
+bool lathe_dp_trainer_names_few(const lathe_dp_trainer *trainer);
 /* What n counts: "rows" or "people". */
 const char *lathe_dp_trainer_units(const lathe_dp_trainer *trainer);
 

@@ -24,6 +24,7 @@ typedef struct {
     lathe_dp_trainer trainer;
     lathe_dp_budget budget;
     lathe_dp_tally tally;
+    lathe_dp_phase rest; /* the planned steps that were not taken, once the private stage is over */
     lathe_json *history;
     lathe_json *plan; /* from the key `plan`, or NULL */
 } lathe_dp_training;
