@@ -207,6 +207,9 @@ lathe_json *lathe_edit_entry(const lathe_config *config, int64_t step, const lat
 void lathe_edit(lathe_run *run, const lathe_json *setting, const char *origin);
 /* Puts into effect the journalled edits up to and including `step`. */
 void lathe_edits_catch_up(lathe_run *run, int64_t step);
+/* Where a loop ends after `step` steps of the run, a fork's edits at that step take effect, as no
+ * step may follow. Other edits at that step were made in the next loop, and wait for it. */
+void lathe_fork_edits_catch_up(lathe_run *run, int64_t step);
 /* The first lathe_step of a resumed loop is told its length before it can catch up, so on entering
  * that stage the edits of LATHE_LENGTH keys go ahead of the others. */
 void lathe_lengths_catch_up(lathe_run *run);

@@ -225,6 +225,15 @@ static bool fill_folder(const char *dir, void *context, lathe_error *error) {
     return ok;
 }
 
+/* A key that the views take, such as a threshold, loses nothing by coming after the loop. */
+static bool edits_steer_a_loop(const branch *plan) {
+    const lathe_task *task = plan->config->task;
+    LATHE_JSON_EACH (edit, plan->edits)
+        if (!lathe_task_views_take(task, lathe_task_param(task, edit->key, NULL)))
+            return true;
+    return false;
+}
+
 static lathe_json *branch_document(const branch *plan) {
     const lathe_record *parent = plan->parent;
     lathe_json *document = lathe_document_new(plan->config);
@@ -244,7 +253,7 @@ static lathe_json *branch_document(const branch *plan) {
         return document;
     }
     lathe_json_set_number(document, "forked_at", (double)plan->at);
-    if (plan->edits->count && !plan->fixed_key_changed && !plan->lengthened &&
+    if (edits_steer_a_loop(plan) && !plan->fixed_key_changed && !plan->lengthened &&
         plan->at >= first_loop_end)
         lathe_json_push(
             notes, lathe_json_string(

@@ -80,6 +80,20 @@ void lathe_edits_catch_up(lathe_run *run, int64_t step) {
     }
 }
 
+void lathe_fork_edits_catch_up(lathe_run *run, int64_t step) {
+    pthread_mutex_lock(&run->mutex);
+    for (size_t i = run->schedule->count; step > 0 && i-- > 0;) {
+        const lathe_json *entry = run->schedule->items[i];
+        if (step_of(entry) > step)
+            break;
+        if (lathe_same(lathe_json_get_text(entry, "origin", NULL), "fork")) {
+            lathe_apply_edit(run->config->values, entry);
+            run->dirty = true;
+        }
+    }
+    pthread_mutex_unlock(&run->mutex);
+}
+
 void lathe_lengths_catch_up(lathe_run *run) {
     pthread_mutex_lock(&run->mutex);
     bool at_fork = run->step == lathe_json_get_int(run->document, "base", -1);

@@ -79,10 +79,13 @@ void lathe_stage_secret(lathe_run *run) {
 
 bool lathe_stage_enter(lathe_run *run) {
     lathe_stage *stage = lathe_stage_top(run);
-    if (stage->skipped)
-        lathe_edits_catch_up(run, lathe_json_get_int(run->saved.finished, stage->path, 0) - 1);
-    else if (lathe_stage_is_target(run))
+    if (stage->skipped) {
+        int64_t end = lathe_json_get_int(run->saved.finished, stage->path, 0);
+        lathe_edits_catch_up(run, end - 1);
+        lathe_fork_edits_catch_up(run, end);
+    } else if (lathe_stage_is_target(run)) {
         lathe_lengths_catch_up(run);
+    }
     stage->entered = !stage->skipped && !lathe_stopping(run) && lathe_ok(&run->context);
     return stage->entered;
 }
@@ -162,6 +165,8 @@ void lathe_stage_close(lathe_run *run) {
         return;
     }
     lathe_step_finish(run);
+    if (!run->position) /* a loop that breaks passes no last boundary */
+        lathe_fork_edits_catch_up(run, run->step);
     hand_over_points(run);
     lathe_stage *stage = lathe_stage_top(run);
     run->first_loop_over = run->first_loop_over || stage->looped;

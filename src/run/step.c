@@ -210,6 +210,8 @@ static void pass_boundary(lathe_run *run, const lathe_stage *stage, int64_t step
         if (run->commands->count)
             lathe_json_replace(&run->commands, lathe_json_array());
         lathe_edits_catch_up(run, run->step);
+    } else {
+        lathe_fork_edits_catch_up(run, run->step);
     }
     pthread_mutex_lock(&run->mutex);
     report_progress(run, stage, more ? steps : stage->step, now);

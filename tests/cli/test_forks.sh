@@ -37,6 +37,35 @@ test_a_live_key_changes_at_the_very_step() {
     refuses 2 "width: a fork cannot change it" fork parent width=5
 }
 
+test_an_edit_at_the_last_step_reaches_the_code_after_the_loop() {
+    lathe run probe.walk steps=20 --name parent >/dev/null
+    holds "$(lathe fork parent lr=0.4 --name child --json)" \
+        ".forked_at == 20 and .config.lr == 0.4 and .results.last_lr == 0.4 and .results.weight == $(field parent .results.weight)"
+    holds "$(lathe replay child --json)" .identical
+    lathe fork child --name grandchild >/dev/null
+    same_outcome child grandchild
+}
+
+# probe.folds adds the lr that it reads between two loops to its score.
+test_an_edit_between_two_loops_holds_from_every_checkpoint() {
+    lathe run probe.folds steps=10 checkpoint_every=5 --name parent >/dev/null
+    lathe fork parent --at 20 lr=0.4 --name child >/dev/null
+    holds "$(lathe replay child --json)" .identical
+    for at in 20 25 30 60; do
+        lathe fork child --at $at --name "at$at" >/dev/null
+        same_outcome child "at$at"
+    done
+    holds "$(lathe fork parent --at 60 lr=0.4 --json)" '.config.lr == 0.4'
+
+    launch cut fork parent --at 20 lr=0.4 pace=20
+    eventually reached cut 26
+    lathe pause cut >/dev/null
+    lathe steer cut pace=0 >/dev/null
+    kill_owner
+    lathe resume cut >/dev/null
+    same_outcome child cut
+}
+
 test_another_seed_holds_from_the_checkpoint() {
     lathe run probe.walk checkpoint_every=50 --name parent >/dev/null
     holds "$(lathe fork parent --at 73 seed=9 --name child --json)" '.forked_at == 50'

@@ -100,6 +100,7 @@ static void walk(lathe_run *run) {
     }
     lathe_stage_close(run);
     lathe_result(run, "weight", weights[0]);
+    lathe_result(run, "last_lr", lathe_config_number(config, "lr"));
     lathe_result(run, "spent", (double)lathe_json_count(lathe_spent(run)));
     lathe_result(run, "seconds", lathe_clock());
     lathe_artifact_text(run, "note", "note.txt", "walked\n");

@@ -154,23 +154,13 @@ static void run_repeat(lathe_run *run, const lathe_strings *methods, int64_t rep
     lathe_otm_data_free(&data);
 }
 
-/* An edit takes effect before a step. This one lets a fork of a finished run move the threshold and
- * write the files again, without training. */
-static void take_last_edits(lathe_run *run) {
-    lathe_stage_open(run, "report");
-    if (lathe_stage_enter(run))
-        for (int64_t t; lathe_step(run, 1, &t);)
-            continue;
-    lathe_stage_close(run);
-}
-
 static void run_study(lathe_otm_study *study, const lathe_strings *methods) {
     lathe_run *run = study->run;
     int64_t count = (int64_t)methods->count, refits = lathe_config_int(study->config, "bootstrap");
     int64_t repeats = lathe_json_get_int(study->config->values, "repeats", 1), steps = 0;
     for (int64_t m = 0; m < count; m++)
         steps += lathe_otm_steps_of(study, methods->items[m]);
-    lathe_expect_steps(run, steps ? steps * (repeats + refits) + 1 : 0);
+    lathe_expect_steps(run, steps * (repeats + refits));
     lathe_otm_report_data(study);
     lathe_otm_train_main(study);
     /* A fork may ask for more of these than its parent had. */
@@ -189,7 +179,6 @@ static void run_study(lathe_otm_study *study, const lathe_strings *methods) {
         outcomes[m] = lathe_otm_train(study, methods->items[m], 0);
     for (int64_t repeat = 1; repeat < repeats && goes_on(run); repeat++)
         run_repeat(run, methods, repeat, outcomes + repeat * count);
-    take_last_edits(run);
     if (!lathe_ok(study->context))
         return;
     lathe_otm_follow_edits(study);
