@@ -1,6 +1,7 @@
 #include "tensor/blas.h"
 
 #include "base/pool.h"
+#include "numeric/linalg.h"
 
 #include <cblas.h>
 #include <pthread.h>
@@ -15,16 +16,10 @@ enum { EDGE_MULTIPLE = 16, SHORTEST_EDGE = 128, LONG_EDGE = 512, MANY_TILES = 16
 
 static char version[48];
 
-static void set_up(void) {
-    openblas_set_num_threads(1);
+static void read_version(void) {
     char name[16] = "", number[24] = "";
     sscanf(openblas_get_config(), "%15s %23s", name, number);
     snprintf(version, sizeof version, "%s %s", name, number);
-}
-
-static void start(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, set_up);
 }
 
 const char *lathe_blas_kernel(void) {
@@ -32,7 +27,9 @@ const char *lathe_blas_kernel(void) {
 }
 
 const char *lathe_blas_version(void) {
-    start();
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    lathe_blas_start();
+    pthread_once(&once, read_version);
     return version;
 }
 
@@ -98,7 +95,7 @@ static void multiply_tile(void *context, int64_t index) {
 void lathe_gemm(const lathe_product *product) {
     if (product->m < 1 || product->n < 1)
         return;
-    start();
+    lathe_blas_start();
     if ((double)product->m * (double)product->n * (double)product->k < WORTH_SHARING) {
         multiply(product);
         return;
