@@ -10,7 +10,8 @@ from typing import Any
 
 from harness import Row, run_json
 
-SEEDS = (1, 2, 3, 4, 5)
+# The learner's defaults were chosen on seeds 1 to 8, so those would flatter it.
+SEEDS = (101, 102, 103, 104, 105)
 BASELINES = ("mean_impute", "iterative", "forest", "sinkhorn", "missdag")
 
 
@@ -66,25 +67,26 @@ def dagma(build: Path) -> list[Row]:
 
 
 def otm_scaling(build: Path) -> list[Row]:
-    """Each baseline's time is that of a comparison with it, less that of OTM alone.
+    """Every method's time is that of a whole run with it alone, start and files included.
 
-    OTM's leaves out what a run of one step costs: starting, simulating and writing files.
+    A comparison always runs OTM too, so a baseline's time is that of a comparison with it, less
+    OTM's training: a run of OTM less a run of one step.
 
     Every method takes 600 steps a stage at every size, as MissDAG runs the learner 30 times.
     """
     rows = []
     for nodes in (10, 20, 50, 100):
-        world = [f"nodes={nodes}", "rows=500", "missing=0.3", "seed=1", "steps=600"]
+        world = [f"nodes={nodes}", "rows=500", "missing=0.3", f"seed={SEEDS[0]}", "steps=600"]
         fixed = lathe(build, "otm.compare", *world[:-1], "steps=1", "baselines=none")[0]
         own, results = lathe(build, "otm.compare", *world, "baselines=none")
-        notes, extra = [f"SHD {results['shd']} (no edges: {results['shd_empty']})"], 0.0
+        notes, alone = [f"SHD {results['shd']} (no edges: {results['shd_empty']})"], 0.0
         for name in BASELINES:
             seconds, scores = lathe(build, "otm.compare", *world, f"baselines={name}")
-            extra = max(seconds - own, 0)
-            notes.append(f"{name} {scores['shd_' + name]} in {extra:.1f} s")
+            alone = fixed + max(seconds - own, 0)
+            notes.append(f"{name} {scores['shd_' + name]} in {alone:.1f} s")
         # The paper claims to scale better than MissDAG, which is the last of the baselines.
         name, note = f"otm-scaling-{nodes}", ", ".join(notes)
-        rows.append(Row(name, 1, own - fixed, "MissDAG", extra, note=note))
+        rows.append(Row(name, 1, own, "MissDAG", alone, note=note))
     return rows
 
 
