@@ -16,8 +16,20 @@ local core = require("lathe.core")
 ---@field high? number[]
 ---@field style? "line"|"dashed"|"points"
 
+---@class lathe.Node
+---@field name string
+---@field remark? string
+---@field group? string nodes of one group share a colour
+
+---@class lathe.Edge
+---@field from string|integer a node's name, or its place in `nodes`
+---@field to string|integer
+---@field weight? number 1 if left out
+---@field in_truth? boolean
+---@field forbidden? boolean
+
 ---@class lathe.ViewData
----@field kind? "lines"|"scatter"|"bars"|"heatmap"|"table"|"text" "lines" if left out
+---@field kind? "lines"|"scatter"|"bars"|"heatmap"|"graph"|"table"|"text" "lines" if left out
 ---@field title? string
 ---@field caption? string
 ---@field x? string|lathe.Axis a label, or more
@@ -31,6 +43,13 @@ local core = require("lathe.core")
 ---@field notes? string[] beside each bar
 ---@field cells? (string|number)[][] a table's rows
 ---@field text? string
+---@field nodes? (string|lathe.Node)[] a graph's; those that its edges name, if left out
+---@field edges? lathe.Edge[]
+---@field cut? number an edge is drawn while the size of its weight is above this
+---@field groups? string[] the order of the nodes' groups
+---@field has_truth? boolean whether edges get verdicts; any `in_truth` implies it
+---@field undirected? boolean
+---@field forming? boolean more frames will follow, so nodes hold still
 
 ---@class lathe.Look
 ---@field width? integer pixels of a PNG, or cells of text
@@ -51,6 +70,8 @@ local views = {
 }
 
 local KEYS = "format,kind,title,caption,x,y,value,series,marks,rows,columns,values,notes,cells,text"
+    .. ",nodes,edges,cut,groups,has_truth,undirected,forming"
+local ENDS = { "from", "to" }
 local LOOKS = "width,height,log,smoothing,glyphs"
 
 ---@param box userdata
@@ -95,6 +116,45 @@ local function complete_series(kind, given)
     return series
 end
 
+--- The stored form counts nodes from 0, and lists them all.
+---@param data table
+local function complete_graph(data)
+    local given, named, seen = check.type(data.edges or {}, "table", "edges"), {}, {}
+    data.edges = {}
+    for i, original in ipairs(given) do
+        local edge = {}
+        check.type(original, "table", "an edge")
+        for key, value in pairs(check.keys(original, "from,to,weight,in_truth,forbidden", "edge key")) do
+            edge[key] = value
+        end
+        for _, side in ipairs(ENDS) do
+            local node = edge[side]
+            if type(node) == "number" then
+                edge[side] = node - 1
+            elseif node and not seen[node] then
+                seen[node], named[#named + 1] = true, node
+            end
+        end
+        data.edges[i] = edge
+    end
+    data.nodes = data.nodes or named
+end
+
+--- Gives each edge's ends as names, or as places where a name is repeated.
+---@param data table
+local function name_ends(data)
+    local uses = {}
+    for _, node in ipairs(data.nodes) do
+        uses[node.name] = (uses[node.name] or 0) + 1
+    end
+    for _, edge in ipairs(data.edges) do
+        for _, side in ipairs(ENDS) do
+            local name = data.nodes[edge[side] + 1].name
+            edge[side] = uses[name] == 1 and name or edge[side] + 1
+        end
+    end
+end
+
 --- A view from tables.
 ---@param given lathe.ViewData|lathe.View
 ---@return lathe.View
@@ -113,7 +173,11 @@ function views.make(given)
         end
         data[name] = axis and check.keys(axis --[[@as table]], "label,log,min,max", "axis key")
     end
-    if data.kind == "bars" and data.values then
+    if data.kind == "graph" then
+        complete_graph(data)
+    elseif data.nodes or data.edges then
+        check.fail('nodes and edges need kind = "graph"')
+    elseif data.kind == "bars" and data.values then
         data.series, data.values = { { y = data.values } }, nil
     elseif data.values and type(data.values[1]) == "table" then
         flatten(data, data.values)
@@ -141,7 +205,11 @@ end
 --- Its numbers and labels, as `lathe.view` takes them.
 ---@return lathe.ViewData
 function View:data()
-    return core.view_data(box_of(self))
+    local data = core.view_data(box_of(self))
+    if data.kind == "graph" then
+        name_ends(data)
+    end
+    return data
 end
 
 --- The view drawn in characters, which is also what `print` shows.
@@ -159,7 +227,8 @@ function View:__tostring()
     return self:text()
 end
 
---- Saves it as the file's ending says: .png, .csv, .json, .txt, or .md for a text view.
+--- Saves it as the file's ending says: .png, .csv, .json, .txt, .dot or .graphml for a graph, or .md
+--- for a text view.
 ---@param path string
 ---@param look? lathe.Look
 ---@return string path
@@ -173,12 +242,14 @@ function View:export(path, look)
         core.view_png(box, path, look)
     elseif ending == "csv" then
         core.view_csv(box, path)
+    elseif ending == "dot" or ending == "graphml" then
+        core.view_graph(box, path)
     elseif ending == "json" then
-        core.write_file(path, core.json(self:data()) .. "\n")
+        core.write_file(path, core.json(core.view_data(box)) .. "\n")
     elseif ending == "txt" or (ending == "md" and self:data().text) then
         core.write_file(path, self:data().text or self:text(look) .. "\n")
     else
-        check.fail("%s must end in .png, .csv, .json or .txt (or .md, for a text view)", path)
+        check.fail("%s must end in .png, .csv, .json or .txt (or a graph's .dot or .graphml, or a text's .md)", path)
     end
     return path
 end

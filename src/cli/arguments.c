@@ -21,6 +21,8 @@ const lathe_option lathe_options[] = {
     {"lua", "FILE", "use this Lua file, though the run's own has moved or changed"},
     {"png", NULL, "write pictures"},
     {"csv", NULL, "write the numbers"},
+    {"dot", NULL, "write a graph for Graphviz"},
+    {"graphml", NULL, "write a graph for Cytoscape, Gephi or NetworkX"},
     {"text", NULL, "draw on standard output"},
     {"view", "NAME", "only this view or series (`lathe show` lists them)"},
     {"out", "PATH", "the file to write for one view, or the folder for all"},

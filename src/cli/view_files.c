@@ -4,8 +4,13 @@
 #include "cli/print.h"
 #include "plot/cells.h"
 #include "plot/png.h"
+#include "run/graph_export.h"
 
 #include <langinfo.h>
+
+enum { PNG, CSV, DOT, GRAPHML, FORMATS };
+/* Each has the option of the same name. Those from DOT on hold only graphs. */
+static const char *const endings[FORMATS] = {".png", ".csv", ".dot", ".graphml"};
 
 typedef struct {
     lathe_arguments *arguments;
@@ -13,7 +18,7 @@ typedef struct {
     lathe_plot_options looks;
     int width, height;
     const char *out;
-    bool out_is_file, text;
+    bool out_is_file, text, wanted[FORMATS];
     size_t views; /* exported so far */
     lathe_strings written;
 } export_job;
@@ -64,7 +69,7 @@ static void print_view(const export_job *job, const lathe_view *view) {
 /* --out is a file if it ends like one, else a folder. A series may be named anything. */
 static char *path_for(const export_job *job, const char *name, const char *ending) {
     if (job->out_is_file)
-        return lathe_format("%.*s%s", (int)strlen(job->out) - 4, job->out, ending);
+        return lathe_format("%.*s%s", (int)(strrchr(job->out, '.') - job->out), job->out, ending);
     char *file = lathe_format("%s-%s%s", job->source->stem, name, ending);
     for (char *at = file; *at; at++)
         if (*at == '/' || (unsigned char)*at <= ' ')
@@ -74,18 +79,18 @@ static char *path_for(const export_job *job, const char *name, const char *endin
     return path;
 }
 
-static bool write_file(export_job *job, const lathe_view *view, const char *name,
-                       const char *ending) {
+static bool write_file(export_job *job, const lathe_view *view, const char *name, int format) {
     lathe_error *error = &job->arguments->error;
-    char *path = path_for(job, name, ending), *folder = lathe_path_parent(path);
+    char *path = path_for(job, name, endings[format]), *folder = lathe_path_parent(path);
     LATHE_JSON_EACH (input, job->source->inputs)
         if (lathe_same_file(path, lathe_json_get_text(input, "path", "")))
             lathe_refuse(error, "%s is a run's input '%s', and is never overwritten", path,
                          input->key);
-    bool ok = !error->code && lathe_folder_make(folder, error) &&
-              (lathe_same(ending, ".png")
-                   ? lathe_plot_png(view, &job->looks, job->width, job->height, path, error)
-                   : lathe_view_save_csv(view, path, error));
+    bool ok =
+        !error->code && lathe_folder_make(folder, error) &&
+        (format == PNG   ? lathe_plot_png(view, &job->looks, job->width, job->height, path, error)
+         : format == CSV ? lathe_view_save_csv(view, path, error)
+                         : lathe_graph_save(view, path, error));
     if (ok)
         lathe_strings_add(&job->written, path);
     free(folder);
@@ -93,47 +98,58 @@ static bool write_file(export_job *job, const lathe_view *view, const char *name
     return ok;
 }
 
-static bool export_view(export_job *job, const char *name, bool png, bool csv, lathe_error *error) {
+static bool wants_graph(const export_job *job) {
+    return job->wanted[DOT] || job->wanted[GRAPHML];
+}
+
+/* A view that was not `chosen` by name gets only the formats that can hold it. */
+static bool export_view(export_job *job, const char *name, bool chosen, lathe_error *error) {
     lathe_view *view = job->source->make(job->source->context, name, error);
-    bool ok = view && (!png || write_file(job, view, name, ".png")) &&
-              (!csv || write_file(job, view, name, ".csv"));
+    if (!view)
+        return false;
+    bool ok = true, graph = view->kind == LATHE_VIEW_GRAPH;
+    if (!graph && wants_graph(job) && (chosen || job->out_is_file))
+        ok = chosen &&
+             lathe_refuse(error, "the view '%s' is not a graph, so it has no DOT or GraphML", name);
+    size_t before = job->written.count;
+    for (int format = 0; ok && format < (graph ? FORMATS : DOT); format++)
+        ok = !job->wanted[format] || write_file(job, view, name, format);
     if (ok && job->text)
         print_view(job, view);
-    job->views += ok;
+    job->views += ok && (job->text || job->written.count > before);
     lathe_view_free(view);
     return ok;
 }
 
 static void export_views(export_job *job, const char *only) {
     lathe_arguments *arguments = job->arguments;
-    bool png = lathe_has_option(arguments, "png") ||
-               (job->out_is_file && lathe_ends_with(job->out, ".png"));
-    bool csv = lathe_has_option(arguments, "csv") ||
-               (job->out_is_file && lathe_ends_with(job->out, ".csv"));
     const lathe_json *views = job->source->views;
-    if (!only && job->out_is_file)
+    if (!only && job->out_is_file && !wants_graph(job))
         only = lathe_json_get_text(lathe_json_at(views, 0), "name", NULL);
-    if (!png && !csv && !job->text)
-        lathe_refuse(&arguments->error,
-                     "say what to write: --png or --csv, or --text to draw it here");
-    else if (job->text && (png || lathe_has_option(arguments, "json")))
+    if (!job->wanted[PNG] && !job->wanted[CSV] && !wants_graph(job) && !job->text)
+        lathe_refuse(&arguments->error, "say what to write: --png or --csv, --dot or --graphml for "
+                                        "a graph, or --text to draw it here");
+    else if (job->text && (job->wanted[PNG] || lathe_has_option(arguments, "json")))
         lathe_refuse(&arguments->error, "--text goes with neither --png nor --json");
     else if (only)
-        export_view(job, only, png, csv, &arguments->error);
+        export_view(job, only, true, &arguments->error);
     else
         LATHE_JSON_EACH (view, views) {
             const char *name = lathe_json_get_text(view, "name", "");
             lathe_error error = {0};
-            if (!arguments->error.code && !export_view(job, name, png, csv, &error) && error.code)
+            if (arguments->error.code || (job->out_is_file && job->views))
+                break;
+            if (!export_view(job, name, false, &error) && error.code)
                 lathe_print(stderr, "lathe: passed over the view '%s': %s", name, error.message);
         }
     if (!job->views)
-        lathe_refuse(&arguments->error, "%s has no view to export", job->source->stem);
+        lathe_refuse(&arguments->error, "%s has no %s to export", job->source->stem,
+                     wants_graph(job) ? "graph" : "view");
 }
 
 bool lathe_wants_view_files(const lathe_arguments *arguments) {
     LATHE_JSON_EACH (option, arguments->options)
-        if (lathe_listed("png,csv,text,out", option->key))
+        if (lathe_listed("png,csv,dot,graphml,text,out", option->key))
             return true;
     return false;
 }
@@ -153,8 +169,11 @@ void lathe_write_view_files(lathe_arguments *arguments, const lathe_view_source 
                             const char *only) {
     export_job job = {
         .arguments = arguments, .source = source, .out = lathe_option_text(arguments, "out")};
-    job.out_is_file =
-        job.out && (lathe_ends_with(job.out, ".png") || lathe_ends_with(job.out, ".csv"));
+    for (int format = 0; format < FORMATS; format++) {
+        bool named = job.out && lathe_ends_with(job.out, endings[format]);
+        job.out_is_file |= named;
+        job.wanted[format] = named || lathe_has_option(arguments, endings[format] + 1);
+    }
     if (read_looks(&job))
         export_views(&job, only ? only : lathe_option_text(arguments, "view"));
     lathe_print_written(arguments, &job.written);

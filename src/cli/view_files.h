@@ -1,11 +1,11 @@
-/* Writing views as --png, --csv, --text, --view, --out and the options for their looks ask. */
+/* Writing views as --png, --csv, --dot, --graphml, --text and the options beside them ask. */
 #ifndef LATHE_CLI_VIEW_FILES_H
 #define LATHE_CLI_VIEW_FILES_H
 
 #include "cli/arguments.h"
 #include "run/view.h"
 
-#define LATHE_VIEW_FILE_OPTIONS "png,csv,text,glyphs,view,out,x,size,log,smooth"
+#define LATHE_VIEW_FILE_OPTIONS "png,csv,dot,graphml,text,glyphs,view,out,x,size,log,smooth"
 
 typedef struct {
     const char *stem;         /* files are named STEM-VIEW.png */

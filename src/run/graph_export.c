@@ -28,10 +28,34 @@ static void add_escaped(lathe_buffer *out, const char *text, const char *special
     }
 }
 
+static lathe_strings node_ids(const lathe_view_graph *graph) {
+    lathe_strings ids = {0};
+    for (size_t i = 0; i < graph->node_count; i++) {
+        char *id = lathe_copy(graph->nodes[i].name);
+        for (size_t number = i + 1; lathe_strings_find(&ids, id) >= 0; number++) {
+            free(id);
+            id = lathe_format("%s #%zu", graph->nodes[i].name, number);
+        }
+        lathe_strings_take(&ids, id);
+    }
+    return ids;
+}
+
 static void add_dot_name(lathe_buffer *out, const char *before, const char *name) {
     lathe_buffer_format(out, "%s\"", before);
     add_escaped(out, name, "\"\\\n", (const char *const[]){"\\\"", "\\\\", "\\n"});
     lathe_buffer_char(out, '"');
+}
+
+/* Graphviz draws a node's id as its label, but reads what looks like &lt; in it as an entity. */
+static void add_dot_node(lathe_buffer *out, const char *id, const char *name) {
+    add_dot_name(out, "  ", id);
+    if (strchr(name, '&') || !lathe_same(id, name)) {
+        lathe_buffer_add(out, " [label=\"");
+        add_escaped(out, name, "\"\\\n&", (const char *const[]){"\\\"", "\\\\", "\\n", "&amp;"});
+        lathe_buffer_add(out, "\"]");
+    }
+    lathe_buffer_add(out, ";\n");
 }
 
 static void add_dot_style(lathe_buffer *out, const lathe_view_edge *edge, bool verdicts,
@@ -65,18 +89,18 @@ bool lathe_graph_save_dot(const lathe_view *view, bool verdicts, const char *pat
         strongest = fmax(strongest, fabs(edges[i].weight));
     lathe_buffer_format(&out, "%s {\n  rankdir=LR;\n  node [shape=box, style=rounded];\n",
                         graph->undirected ? "graph" : "digraph");
-    for (size_t i = 0; i < graph->node_count; i++) {
-        add_dot_name(&out, "  ", graph->nodes[i].name);
-        lathe_buffer_add(&out, ";\n");
-    }
+    lathe_strings ids = node_ids(graph);
+    for (size_t i = 0; i < graph->node_count; i++)
+        add_dot_node(&out, ids.items[i], graph->nodes[i].name);
     for (const lathe_view_edge *edge = edges; edge < edges + count; edge++) {
         if (!lathe_edge_is_found(edge) && !(verdicts && edge->verdict == LATHE_EDGE_MISSED))
             continue;
-        add_dot_name(&out, "  ", graph->nodes[edge->from].name);
-        add_dot_name(&out, graph->undirected ? " -- " : " -> ", graph->nodes[edge->to].name);
+        add_dot_name(&out, "  ", ids.items[edge->from]);
+        add_dot_name(&out, graph->undirected ? " -- " : " -> ", ids.items[edge->to]);
         add_dot_style(&out, edge, verdicts, strongest);
     }
     lathe_buffer_add(&out, "}\n");
+    lathe_strings_free(&ids);
     free(edges);
     return save(&out, path, error);
 }
@@ -99,8 +123,9 @@ bool lathe_graph_save_graphml(const lathe_view *view, const char *path, lathe_er
         "  <key id=\"weight\" for=\"edge\" attr.name=\"weight\" attr.type=\"double\"/>\n"
         "  <graph edgedefault=\"%s\">\n",
         graph->undirected ? "undirected" : "directed");
+    lathe_strings ids = node_ids(graph);
     for (size_t i = 0; i < graph->node_count; i++) {
-        add_xml(&out, "    <node id=\"", graph->nodes[i].name);
+        add_xml(&out, "    <node id=\"", ids.items[i]);
         add_xml(&out, "\"><data key=\"name\">", graph->nodes[i].name);
         lathe_buffer_add(&out, "</data></node>\n");
     }
@@ -109,12 +134,20 @@ bool lathe_graph_save_graphml(const lathe_view *view, const char *path, lathe_er
     for (const lathe_view_edge *edge = edges; edge < edges + count; edge++) {
         if (!lathe_edge_is_found(edge))
             continue;
-        add_xml(&out, "    <edge source=\"", graph->nodes[edge->from].name);
-        add_xml(&out, "\" target=\"", graph->nodes[edge->to].name);
+        add_xml(&out, "    <edge source=\"", ids.items[edge->from]);
+        add_xml(&out, "\" target=\"", ids.items[edge->to]);
         lathe_buffer_format(&out, "\"><data key=\"weight\">%s</data></edge>\n",
                             lathe_format_exact(edge->weight).text);
     }
     lathe_buffer_add(&out, "  </graph>\n</graphml>\n");
+    lathe_strings_free(&ids);
     free(edges);
     return save(&out, path, error);
+}
+
+bool lathe_graph_save(const lathe_view *view, const char *path, lathe_error *error) {
+    if (view->kind != LATHE_VIEW_GRAPH)
+        return lathe_refuse(error, "%s: only a graph view can be written as DOT or GraphML", path);
+    return lathe_ends_with(path, ".graphml") ? lathe_graph_save_graphml(view, path, error)
+                                             : lathe_graph_save_dot(view, false, path, error);
 }

@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-enum { WEAK_EDGES_A_NODE = 10 };
+/* A finished graph keeps more, as it is exported at any cut: all those of a DAG of 100 nodes. */
+enum { WEAK_EDGES_A_NODE = 10, WEAK_EDGES_AT_LAST = 5000 };
 
 size_t lathe_view_add_node(lathe_view *view, const char *name, const char *remark) {
     lathe_view_graph *graph = &view->graph;
@@ -23,11 +24,14 @@ static int by_falling_value(const void *a, const void *b) {
 }
 
 /* The size at or under which a weight is not worth storing. */
-static double weakest_kept(const double *weights, size_t nodes, double cut) {
+static double weakest_kept(const double *weights, const lathe_view_graph *graph) {
+    size_t nodes = graph->node_count;
     double *sizes = lathe_alloc(nodes * nodes, sizeof *sizes);
     size_t count = 0, most = WEAK_EDGES_A_NODE * nodes;
+    if (!graph->forming && most < WEAK_EDGES_AT_LAST)
+        most = WEAK_EDGES_AT_LAST;
     for (size_t i = 0; i < nodes * nodes; i++)
-        if (fabs(weights[i]) <= cut && weights[i] != 0)
+        if (fabs(weights[i]) <= graph->cut && weights[i] != 0)
             sizes[count++] = fabs(weights[i]);
     if (count > most)
         qsort(sizes, count, sizeof *sizes, by_falling_value);
@@ -39,7 +43,7 @@ static double weakest_kept(const double *weights, size_t nodes, double cut) {
 void lathe_view_add_edges(lathe_view *view, const double *weights, const bool *truth,
                           const bool *forbidden) {
     size_t nodes = view->graph.node_count;
-    double weakest = weakest_kept(weights, nodes, view->graph.cut);
+    double weakest = weakest_kept(weights, &view->graph);
     view->graph.has_truth |= truth != NULL;
     for (size_t i = 0; i < nodes * nodes; i++) {
         bool is_true = truth && truth[i], is_forbidden = forbidden && forbidden[i];

@@ -50,8 +50,8 @@ size_t lathe_view_add_node(lathe_view *view, const char *name, const char *remar
 /* The edge is good until the next is added. Edges between the same ends merge. */
 lathe_view_edge *lathe_view_add_edge(lathe_view *view, size_t from, size_t to, double weight);
 /* Adds the edges of square matrices over the nodes so far, where [i * nodes + j] is i -> j.
- * `truth` and `forbidden` may be NULL. Set the cut first: of the edges below it, only the strongest
- * few for each node are kept, so that a large graph stays cheap to store. */
+ * `truth` and `forbidden` may be NULL. Set `cut` and `forming` first: of the edges below the cut,
+ * only the strongest are kept, so that a large graph stays cheap to store. */
 void lathe_view_add_edges(lathe_view *view, const double *weights, const bool *truth,
                           const bool *forbidden);
 

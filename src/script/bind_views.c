@@ -1,6 +1,7 @@
 /* Views and their exports, for lua/lathe/views.lua. */
 #include "plot/cells.h"
 #include "plot/png.h"
+#include "run/graph_export.h"
 #include "script/values.h"
 
 #include <math.h>
@@ -60,10 +61,17 @@ static int core_view_csv(lua_State *state) {
     return 0;
 }
 
+static int core_view_graph(lua_State *state) {
+    lathe_error error = {0};
+    if (!lathe_graph_save(view_at(state, 1), luaL_checkstring(state, 2), &error))
+        lathe_lua_raise(state, &error);
+    return 0;
+}
+
 /* Kinds that scroll get a line for each row, and charts a fixed height. */
 static int natural_height(const lathe_view *view) {
     size_t rows = view->rows.count * (view->series_count + 1) + lathe_json_count(view->cells);
-    return rows ? (int)fmin(2000, (double)rows + 8) : 16;
+    return rows ? (int)fmin(2000, (double)rows + 8) : view->kind == LATHE_VIEW_GRAPH ? 22 : 16;
 }
 
 static int core_view_text(lua_State *state) {
@@ -85,6 +93,11 @@ static int core_view_text(lua_State *state) {
 }
 
 const luaL_Reg lathe_lua_views[] = {
-    {"view_make", core_view_make}, {"view_data", core_view_data}, {"view_png", core_view_png},
-    {"view_csv", core_view_csv},   {"view_text", core_view_text}, {0},
+    {"view_make", core_view_make},
+    {"view_data", core_view_data},
+    {"view_png", core_view_png},
+    {"view_csv", core_view_csv},
+    {"view_text", core_view_text},
+    {"view_graph", core_view_graph},
+    {0},
 };

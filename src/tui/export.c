@@ -1,12 +1,27 @@
-/* Saves a pane in the working directory: a picture with its numbers beside it, or Markdown. */
+/* Saves a pane in the working directory: a picture with its numbers beside it, or Markdown. A
+ * graph is also saved as DOT and GraphML. */
 #include "plot/graph_pane.h"
 #include "plot/png.h"
+#include "run/graph_export.h"
 #include "tui/popup.h"
 #include "tui/viewer.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
+
+typedef struct {
+    const char *endings, *in_menu, *after_first;
+} file_set;
+
+static file_set files_of(const lathe_view *view) {
+    if (view && view->kind == LATHE_VIEW_TEXT)
+        return (file_set){"md", "Markdown", ""};
+    if (view && view->kind == LATHE_VIEW_GRAPH)
+        return (file_set){"png,csv,dot,graphml", "PNG, CSV, DOT and GraphML",
+                          ", .csv, .dot and .graphml"};
+    return (file_set){"png,csv", "PNG and CSV", " and .csv"};
+}
 
 static bool claim(const char *path, lathe_error *error) {
     int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
@@ -43,13 +58,15 @@ static void write_files(lathe_job *job) {
     const lathe_view *view = job->view;
     const char *text = view->text ? view->text : "";
     char *stem = lathe_path_absolute(lathe_json_get_text(job->in, "stem", "view"));
-    lathe_strings endings = lathe_split(view->kind == LATHE_VIEW_TEXT ? "md" : "png,csv", ',');
+    lathe_strings endings = lathe_split(files_of(view).endings, ',');
     lathe_strings paths = claim_names(stem, &endings, &job->error);
     if (paths.count == 1)
         lathe_file_write(paths.items[0], text, strlen(text), LATHE_WRITE_QUICK, &job->error);
     else if (paths.count && lathe_plot_png(view, job->data, LATHE_PNG_WIDTH, LATHE_PNG_HEIGHT,
                                            paths.items[0], &job->error))
         lathe_view_save_csv(view, paths.items[1], &job->error);
+    for (size_t i = 2; !job->error.code && i < paths.count; i++)
+        lathe_graph_save(view, paths.items[i], &job->error);
     for (size_t i = 0; job->error.code && i < paths.count; i++)
         unlink(paths.items[i]);
     if (paths.count)
@@ -65,7 +82,7 @@ static void written(lathe_ui *ui, lathe_job *job) {
     const char *path = lathe_json_get_text(job->out, "path", "");
     char *folder = lathe_path_parent(path);
     lathe_ui_say(ui, LATHE_INK_GOOD, "saved %s%s in %s", lathe_path_name(path),
-                 job->view->kind == LATHE_VIEW_TEXT ? "" : " and .csv", folder);
+                 files_of(job->view).after_first, folder);
     free(folder);
 }
 
@@ -167,10 +184,11 @@ void lathe_viewer_export(lathe_screen *screen, int unused) {
         lathe_popup_open(screen->ui, LATHE_POPUP_MENU, "Export", NULL, export_pane, NULL);
     for (size_t i = 0; i < viewer->count; i++) {
         const lathe_pane *pane = viewer->panes[i];
-        bool text = is_report(screen, pane) || (pane->view && pane->view->kind == LATHE_VIEW_TEXT);
         if (is_offered(screen, pane))
             lathe_popup_add(popup, (lathe_choice){.value = pane->name,
                                                   .label = pane->title,
-                                                  .detail = text ? "Markdown" : "PNG and CSV"});
+                                                  .detail = is_report(screen, pane)
+                                                                ? "Markdown"
+                                                                : files_of(pane->view).in_menu});
     }
 }

@@ -109,8 +109,16 @@ test_a_finished_graph_is_cut_again_without_training() {
     otm learn data=sim/holes.csv steps=200 --name first >/dev/null
     report=$(lathe fork first threshold=1 out=cut --json)
     holds "$report" ".forked_at == 800 and .results.n_edges > 0 and .results.n_edges < $(field first .results.n_edges)"
+    lacks "$report" "earlier step"
     lathe export first graph threshold=1 --out view.csv >/dev/null
     holds "$(otm score graph=view.csv truth=cut/edges.csv)" '.results.shd == 0'
+    lathe export first threshold=1 --out view.graphml --dot >/dev/null
+    cmp view.dot cut/graph.dot
+    cmp view.graphml cut/graph.graphml
+    holds "$(lathe export first --dot --graphml --out all --json)" '.files | length == 2'
+    refuses 2 "'fit' is not a graph" export first fit --dot
+    lathe run probe.walk --name plain >/dev/null
+    refuses 2 "has no graph" export plain --out plain.dot
     holds "$(lathe fork first threshold=0 --json)" '.results.is_dag'
     holds "$(lathe fork first threshold=99 out=none --json)" '.results.n_edges == 0'
     holds "$(otm score graph=none/edges.csv truth=cut/edges.csv)" '.results | .n_edges == 0 and .recall == 0'

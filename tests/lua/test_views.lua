@@ -36,6 +36,7 @@ test("every kind of view is made from tables and exported", function()
         { kind = "heatmap", title = "heat", values = { { 1, 2 }, { 3, 4 } } },
         { kind = "table", title = "cells", columns = { "k", "v" }, cells = { { "=1+1", 2 } } },
         { kind = "text", title = "words", text = "some text" },
+        { kind = "graph", title = "net", edges = { { from = "a", to = "b", in_truth = true } } },
     }
     for _, given in ipairs(kinds) do
         local view = lathe.view(given)
@@ -46,6 +47,27 @@ test("every kind of view is made from tables and exported", function()
     equal(lathe.view(kinds[4]):data().values, { 1, 2, 3, 4 })
     contains(harness.read(lathe.view(kinds[5]):export("view.csv")), "'=1+1,2")
     equal(harness.read(lathe.view(kinds[6]):export("view.md")), "some text")
+end)
+
+test("a graph's ends are names or places, and it is saved at its cut", function()
+    local view = lathe.view({
+        kind = "graph",
+        nodes = { "R&D", "b", { name = "b", group = "copies" } },
+        edges = { { from = "R&D", to = 3 }, { from = 1, to = 2, weight = 0.1 } },
+        cut = 0.5,
+    })
+    equal(view:data().edges[1], { from = "R&D", to = 3, weight = 1 })
+    equal(lathe.view(view:data()):data(), view:data())
+    local dot = harness.read(view:export("view.dot"))
+    contains(dot, '"R&D" [label="R&amp;D"]')
+    contains(dot, '"b #3" [label="b"]')
+    contains(dot, '"R&D" -> "b #3"')
+    equal(select(2, dot:gsub(" %-> ", "")), 1)
+    contains(harness.read(view:export("view.graphml")), 'source="R&amp;D" target="b #3"')
+    fails("'to' is not", lathe.view, { kind = "graph", nodes = { "a" }, edges = { { from = 1, to = 2 } } })
+    fails("did you mean 'weight'", lathe.view, { kind = "graph", edges = { { wieght = 1 } } })
+    fails('need kind = "graph"', lathe.view, { nodes = { "a" } })
+    fails("only a graph", view.export, lathe.view({ series = { y = { 1 } } }), "view.dot")
 end)
 
 test("a bad view is refused by name", function()

@@ -54,6 +54,8 @@ test_the_threshold_moves_the_views_of_an_ended_run() {
     press Tab e
     see saved
     equal "$(cut -d, -f1,2,4 otm.learn-*-graph.csv)" $'from,to,verdict\ndose,level,found'
+    equal "$(grep -o '".*" -> "[^"]*"' otm.learn-*-graph.dot)" '"dose" -> "level"'
+    equal "$(grep -c '<edge ' otm.learn-*-graph.graphml)" 1
     run_holds last '.config.threshold == 0.3 and .results.n_edges == 2'
     press Enter Enter x
     see 'This run has ended' 'forbid_edges=dose->level' 'threshold=0.8'

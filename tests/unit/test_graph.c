@@ -50,6 +50,11 @@ TEST(a_dense_matrix_keeps_all_strong_edges_and_few_weak_ones) {
     for (int i = 0; i < NODES * NODES; i++)
         weights[i] = i > 0 && i < NODES ? 1 : 1e-5 * i;
     view->graph.cut = 0.3;
+    lathe_view *finished = lathe_view_copy(view);
+    lathe_view_add_edges(finished, weights, NULL, NULL);
+    assert_int_equal(finished->graph.edge_count, NODES * (NODES - 1));
+    lathe_view_free(finished);
+    view->graph.forming = true;
     lathe_view_add_edges(view, weights, NULL, NULL);
     size_t count;
     free(lathe_view_edges(view, &count));
