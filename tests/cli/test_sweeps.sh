@@ -178,7 +178,7 @@ test_gc_clears_the_points_that_nothing_needs() {
 }
 
 test_a_stray_comma_makes_no_point() {
-    for values in 0.1,0.2, ,0.1 0.1,,0.2; do
+    for values in '0.1,0.2,' ',0.1' '0.1,,0.2'; do
         contains "$(lathe sweep probe.walk "lr=$values" 2>&1 || true)" "lr: '$values' has a comma too many"
     done
     equal "$(run_count)" 0
