@@ -180,6 +180,9 @@ static void draw_banner(const lathe_run_screen *self, lathe_cells *cells, lathe_
     if (run->damage || run->message) {
         text = run->damage ? run->damage : run->message;
         ink = lathe_facts_ink(run);
+    } else if (lathe_json_get_text(self->details, "ended", NULL)) {
+        text = lathe_json_get_text(self->details, "ended", NULL);
+        ink = LATHE_INK_WARNING;
     } else if (run->status == LATHE_CRASHED) {
         text = "Its process ended without a word. Space resumes it from its last checkpoint.";
     } else if (run->status == LATHE_QUEUED) {

@@ -135,6 +135,21 @@ static char *verdict_of(const lathe_json *report) {
     return lathe_buffer_take(&text);
 }
 
+/* A fork that is done as soon as it starts, such as one with no budget left, would look as if
+ * nothing had happened. Returns its last warning, or NULL. */
+static const char *why_fork_ended(const lathe_record *record) {
+    enum { CLOSING_STEPS = 2 }; /* that a task may take to find that it is over */
+    if (!record->parent || record->is_replay || record->status != LATHE_DONE ||
+        record->progress.step > record->forked_at + CLOSING_STEPS)
+        return NULL;
+    const char *text = NULL;
+    LATHE_JSON_EACH (entry, record->log)
+        if (lathe_same(lathe_json_get_text(entry, "level", NULL), "warning") &&
+            lathe_json_get_int(entry, "step", 0) >= record->forked_at)
+            text = lathe_json_get_text(entry, "text", NULL);
+    return text;
+}
+
 static void describe(const lathe_record *record, lathe_json *out) {
     lathe_json *report = lathe_record_report(record);
     char *verdict = verdict_of(report);
@@ -148,6 +163,7 @@ static void describe(const lathe_record *record, lathe_json *out) {
     lathe_json_set(out, "identical", lathe_json_take(report, "identical"));
     lathe_json_set_number(out, "warnings", (double)lathe_json_count(record->warnings));
     lathe_json_set_text(out, "verdict", verdict);
+    lathe_json_set_text(out, "ended", why_fork_ended(record));
     lathe_json *names = lathe_json_set(out, "series", lathe_json_array());
     for (size_t i = 0; i < record->series_count; i++)
         lathe_json_push(names, lathe_json_string(record->series[i].name));

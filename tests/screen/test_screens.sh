@@ -191,4 +191,11 @@ test_many_runs_are_all_listed_newest_first() {
     screen | grep -A2 original | tail -1 | grep -q copy198
 }
 
+test_a_fork_with_no_budget_left_says_why_it_ended() {
+    lathe run dp.train data=wine epochs=5 >/dev/null 2>&1
+    lathe fork last epochs=10 >/dev/null 2>&1
+    open_workbench 80 24 open last
+    see DONE 'would pass the target'
+}
+
 run_tests
