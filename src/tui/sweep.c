@@ -220,7 +220,10 @@ static const char *needs_live(lathe_screen *screen) {
 }
 
 static const char *needs_stopped(lathe_screen *screen) {
-    return lathe_listed("stopped,crashed,failed", status_of(screen)) ? NULL : "it is not stopped";
+    const lathe_json *counts = lathe_json_get(((sweep_screen *)screen)->report, "counts");
+    bool retry = lathe_same(status_of(screen), "done") && lathe_json_get(counts, "failed");
+    return retry || lathe_listed("stopped,crashed,failed", status_of(screen)) ? NULL
+                                                                              : "it is not stopped";
 }
 
 static const lathe_handler handlers[] = {

@@ -84,4 +84,17 @@ test_open_takes_a_sweep() {
     see '2 done' 'toy.decay by loss, lowest first'
 }
 
+test_failed_points_are_tried_again() {
+    with_toy
+    lathe sweep toy.decay steps=2 flaw=-1,2 --name grid >/dev/null 2>&1 || true
+    failed=$(lathe show grid --json | jq -r '.points[1].run')
+    first_attempt=$(jq .attempt "$LATHE_RUNS/$failed/run.json")
+    open_workbench 80 24 open grid
+    see '1 done, 1 failed' 'Space resume'
+    press Space
+    eventually was_tried_again "$failed"
+    eventually run_holds grid '.status == "done"'
+}
+was_tried_again() { holds "$(<"$LATHE_RUNS/$1/run.json")" ".attempt > $first_attempt"; }
+
 run_tests
