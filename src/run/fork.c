@@ -228,6 +228,8 @@ static bool fill_folder(const char *dir, void *context, lathe_error *error) {
 /* A key that the views take, such as a threshold, loses nothing by coming after the loop. */
 static bool edits_steer_a_loop(const branch *plan) {
     const lathe_task *task = plan->config->task;
+    if (task->brief) /* it starts again */
+        return false;
     LATHE_JSON_EACH (edit, plan->edits)
         if (!lathe_task_views_take(task, lathe_task_param(task, edit->key, NULL)))
             return true;

@@ -82,8 +82,8 @@ struct lathe_task {
     bool higher_is_better; /* of the headline */
     const char *timings;   /* results that differ between equal runs: "seconds,ms_per_step" */
     const char *round_up;  /* results and series never to be shown below their value */
-    /* It is over in a moment. The workbench paces only its built-in demo, and takes an edit to a
-     * live key of a finished run straight to a fork. */
+    /* It is over in a moment, and starts again when a live key is edited. The workbench paces only
+     * its built-in demo, and takes such an edit of a finished run straight to a fork. */
     bool brief;
 
     /* Optional. Checks keys against each other, and settles "auto" choices in config->values.

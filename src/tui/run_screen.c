@@ -301,6 +301,12 @@ static void return_to_form(lathe_run_screen *self) {
     lathe_facts_free(run);
 }
 
+/* A fork that is about to end shows only then, since its views come and go with its stages. */
+static bool is_catching_up(const lathe_run_screen *self, const lathe_run_facts *run) {
+    return self->switched > 0 && lathe_clock() < self->switched + 5 &&
+           lathe_status_is_live(run->status);
+}
+
 static void run_read(lathe_ui *ui, lathe_job *job) {
     lathe_run_screen *self = (lathe_run_screen *)job->screen;
     lathe_watch *watch = self->watch = job->data;
@@ -309,6 +315,13 @@ static void run_read(lathe_ui *ui, lathe_job *job) {
     job->data = NULL;
     watch->facts = NULL;
     self->reading = false;
+    if (run && is_catching_up(self, run)) {
+        lathe_facts_free(run);
+        lathe_watch_free(watch); /* so that the next reading is whole */
+        self->watch = NULL;
+        self->due = lathe_clock() + 0.05;
+        return;
+    }
     if (run) {
         bool awaited = !self->facts || lathe_json_get_bool(job->in, "stale", false);
         *(awaited ? &ui->dirty : &ui->news) = true;
@@ -407,6 +420,7 @@ void lathe_run_screen_switch(lathe_screen *screen, const char *dir) {
     self->watch = NULL;
     self->reading = self->just_started = false;
     lathe_replace(&self->dir, dir);
+    self->switched = lathe_clock();
     for (size_t i = 0; i < screen->viewer->count; i++) {
         lathe_pane *pane = screen->viewer->panes[i];
         pane->stale = pane->source != LATHE_PANE_OWN;

@@ -16,6 +16,7 @@ typedef struct {
     double edit_time;
     lathe_json *view_keys;
     lathe_json *redo; /* edits to a brief task's finished run, which wait for a fork; or NULL */
+    double switched;  /* when it turned to a fork of its run; 0 if never */
     bool just_started;
     int64_t offered; /* the last good step that the user was offered, or -1 */
 

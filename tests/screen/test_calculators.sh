@@ -97,7 +97,7 @@ test_a_fit_refits_and_hands_over_its_law() {
     see DONE
     press 2 Enter 100 Enter
     see 'held out' '[2 fit]' DONE
-    eventually run_holds last '.status == "done" and .parent and .results.holdout_runs == 15'
+    eventually run_holds last '.status == "done" and .parent and .results.holdout_runs == 15 and .warnings == []'
     press r
     see scale.plan law.json 'TRAIN 20.6B on 2.38T tokens'
 }

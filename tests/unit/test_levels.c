@@ -300,6 +300,23 @@ TEST(autonomy_follows_the_papers_table) {
         }
 }
 
+static void check_edit(const char *edits, const char *task, const char *value, const char *wanted) {
+    char *made = lathe_levels_what_if_with(edits, "a", task, LATHE_FIELD_PERCENTILE, value);
+    assert_string_equal(made ? made : "(none)", wanted);
+    free(made);
+}
+
+static void a_cell_has_one_edit_which_can_be_taken_back(void **state) {
+    (void)state;
+    check_edit(NULL, "x", "5", "a:x.percentile=5");
+    check_edit("a:x=1; b:x=2", "x", "5", "b:x=2; a:x.percentile=5");
+    check_edit("", "p;\"q", "", "\"a:p;\"\"q.percentile\"=");
+    check_edit("\"a:p;\"\"q\"=1; y=2", "p;\"q", NULL, "y=2");
+    check_edit("x=1; y=2", "x", NULL, "y=2");
+    check_edit("x=1; a:x=2", "x", NULL, "x=1");
+    check_edit("+a:x=1; x.score=2", "x", NULL, "(none)");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(beta_quantiles_match_scipy_and_closed_forms),
@@ -309,6 +326,7 @@ int main(void) {
         cmocka_unit_test(domains_weigh_equally_and_metacognition_caps_generality),
         cmocka_unit_test(resamples_agree_with_the_binomial),
         cmocka_unit_test(what_ifs_change_and_add_cells),
+        cmocka_unit_test(a_cell_has_one_edit_which_can_be_taken_back),
         cmocka_unit_test(faults_are_refused_with_their_line),
         cmocka_unit_test(tables_are_read_as_people_save_them),
         cmocka_unit_test(each_principle_can_pass_fail_or_be_unknown),

@@ -74,7 +74,7 @@ static void add_runs(lathe_view *view, const lathe_scale_study *study, bool miss
 
 static lathe_view *curves(const lathe_scale_study *study) {
     const lathe_scale_problem *problem = &study->problem;
-    lathe_view *view = lathe_view_new(LATHE_VIEW_LINES, "loss by tokens a parameter");
+    lathe_view *view = lathe_view_new(LATHE_VIEW_SCATTER, "loss by tokens a parameter");
     lathe_view_label(view, "tokens a parameter", "loss");
     caption(view, study,
             "each curve is the fitted law at one model size. Points are runs, in the colour of the "
