@@ -244,7 +244,9 @@ TEST(faults_are_refused_with_their_line) {
         {"system,task,score\na,t,1\n,u,2\n", "line 3, column 'system'"},
         {"model,task\na,t\n", "needs a column named 'system'"},
         {"{\"system\":\"a\",\"task\":\"t\"}\r\n\r\n{\"system\"\r\n", "line 3"},
-        {"{\"system\":\"a\",\"task\":\"t\",\"percentile\":[85,100]}", "not a list"},
+        {"{\"system\":\"a\",\"task\":\"t\",\"percentile\":[85,100]}\n"
+         "{\"system\":\"a\",\"task\":\"u\"}",
+         "line 1, column 'percentile'"},
     };
     for (size_t i = 0; i < LATHE_COUNT(cases); i++)
         refused(cases[i][0], "", cases[i][1]);
