@@ -290,7 +290,7 @@ static bool read_text(lathe_schema *schema, const lathe_contents *contents, lath
         headed(table, VALUE_WORDS "," RANGE_WORDS "," LIST_WORDS "," LOW_WORDS))
         for (int64_t row = 0; ok && row < table->rows; row++)
             ok = read_row(schema, table, row, error);
-    else if (table && table->width > 3 && table->header_line && !strchr(contents->bytes, '|'))
+    else if (table && table->width > 3 && table->header_line == 1 && !strchr(contents->bytes, '|'))
         ok = refuse_form(schema, error); /* most likely the data itself */
     else
         ok = read_lines(schema, contents->bytes, error);
@@ -315,8 +315,8 @@ static double json_bound(const lathe_json *value) {
 static bool read_member(lathe_schema *schema, const char *name, const char *type,
                         const lathe_json *value, lathe_error *error) {
     entry said = {.name = name, .type = lathe_json_to_text(member(value, TYPE_WORDS), type)};
-    if (member(value, "constraints"))
-        value = member(value, "constraints");
+    const lathe_json *inner = member(value, "constraints," RANGE_WORDS);
+    value = lathe_json_is(inner, LATHE_JSON_OBJECT) ? inner : value;
     if (lathe_json_is(value, LATHE_JSON_OBJECT)) {
         const lathe_json *low = member(value, LOW_WORDS), *high = member(value, HIGH_WORDS);
         said.bounded = low || high;

@@ -59,6 +59,8 @@ test_a_schema_may_be_spelt_in_many_ways() {
     spelt column,type,lower,upper,categories who,id,,, dose,numeric,0,100, 'ward,categorical,,,west;east' 'outcome,target,,,well ill'
     spelt name,kind,values 'dose,range,0|100' 'ward,category,"west,east"' 'outcome,category,well|ill'
     spelt column,range,categories dose,0-100, 'ward,,west|east' 'outcome,,well|ill'
+    spelt column,type,min,max,categories dose,numeric,0,100 ward,categorical,,,west,east outcome,categorical,,,well,ill
+    spelt "{\"dose\": {\"range\": {\"min\": 0, \"max\": 100}}, \"ward\": $ward, \"outcome\": $outcome}"
     spelt column,values dose,0,100 ward,west,east outcome,well,ill
     spelt dose,0,100 ward,west,east outcome,well,ill
     spelt dose,numeric,0,100 who,id ward,categorical,west,east outcome,well,ill
