@@ -71,6 +71,7 @@ local views = {
 
 local KEYS = "format,kind,title,caption,x,y,value,series,marks,rows,columns,values,notes,cells,text"
     .. ",nodes,edges,cut,groups,has_truth,undirected,forming"
+local EDGE_KEYS = "from,to,weight,in_truth,forbidden"
 local ENDS = { "from", "to" }
 local LOOKS = "width,height,log,smoothing,glyphs"
 
@@ -124,7 +125,7 @@ local function complete_graph(data)
     for i, original in ipairs(given) do
         local edge = {}
         check.type(original, "table", "an edge")
-        for key, value in pairs(check.keys(original, "from,to,weight,in_truth,forbidden", "edge key")) do
+        for key, value in pairs(check.keys(original, EDGE_KEYS, "edge key")) do
             edge[key] = value
         end
         for _, side in ipairs(ENDS) do
@@ -227,8 +228,8 @@ function View:__tostring()
     return self:text()
 end
 
---- Saves it as the file's ending says: .png, .csv, .json, .txt, .dot or .graphml for a graph, or .md
---- for a text view.
+--- Saves it as the file's ending says: .png, .csv, .json, .txt, .dot or .graphml for a graph, or
+--- .md for a text view.
 ---@param path string
 ---@param look? lathe.Look
 ---@return string path
@@ -249,7 +250,8 @@ function View:export(path, look)
     elseif ending == "txt" or (ending == "md" and self:data().text) then
         core.write_file(path, self:data().text or self:text(look) .. "\n")
     else
-        check.fail("%s must end in .png, .csv, .json or .txt (or a graph's .dot or .graphml, or a text's .md)", path)
+        local others = "or a graph's .dot or .graphml, or a text's .md"
+        check.fail("%s must end in .png, .csv, .json or .txt (%s)", path, others)
     end
     return path
 end

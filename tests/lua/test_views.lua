@@ -64,7 +64,8 @@ test("a graph's ends are names or places, and it is saved at its cut", function(
     contains(dot, '"R&D" -> "b #3"')
     equal(select(2, dot:gsub(" %-> ", "")), 1)
     contains(harness.read(view:export("view.graphml")), 'source="R&amp;D" target="b #3"')
-    fails("'to' is not", lathe.view, { kind = "graph", nodes = { "a" }, edges = { { from = 1, to = 2 } } })
+    local loose = { kind = "graph", nodes = { "a" }, edges = { { from = 1, to = 2 } } }
+    fails("'to' is not", lathe.view, loose)
     fails("did you mean 'weight'", lathe.view, { kind = "graph", edges = { { wieght = 1 } } })
     fails('need kind = "graph"', lathe.view, { nodes = { "a" } })
     fails("only a graph", view.export, lathe.view({ series = { y = { 1 } } }), "view.dot")
