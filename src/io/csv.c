@@ -14,7 +14,7 @@ void lathe_csv_text(lathe_csv *csv, const char *text) {
     text = text ? text : "";
     size_t start = csv->row.length;
     if (csv->cells++)
-        lathe_buffer_char(&csv->row, ',');
+        lathe_buffer_char(&csv->row, csv->semicolons ? ';' : ',');
     lathe_escape_csv(&csv->row, text);
     if (*text == '#' && start == 0 && csv->row.data[0] == '#') { /* or it reads as a comment */
         lathe_buffer_truncate(&csv->row, 0);

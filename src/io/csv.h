@@ -8,7 +8,8 @@
 typedef struct {
     lathe_draft draft;
     lathe_buffer row;
-    size_t cells; /* in the open row */
+    size_t cells;    /* in the open row */
+    bool semicolons; /* set after opening, for cells whose numbers have a decimal comma */
 } lathe_csv;
 
 bool lathe_csv_open(lathe_csv *csv, const char *path, lathe_error *error);

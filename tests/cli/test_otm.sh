@@ -45,6 +45,16 @@ test_awkward_columns_come_out_intact() {
     equal "$(awk -F, '$1 == "S009" { print $5 }' out/imputed.csv)" 7.5
 }
 
+test_decimal_commas_read_back_as_they_went_in() {
+    printf 'id;x;y\nA;1,250;2,125\nB;2,500;\nC;3,750;7,250\nD;4,125;9,500\n' >t.csv
+    otm simulate data=t.csv missing=0 out=sim >/dev/null
+    otm learn data=t.csv steps=5 out=out >/dev/null
+    for file in sim/holes.csv sim/complete.csv out/imputed.csv; do
+        equal "$(sed -n 2p $file | tr -d '"')" 'A;1,250;2,125'
+    done
+    lacks "$(cat out/imputed.csv)" .
+}
+
 test_what_cannot_be_used_is_refused_by_name() {
     printf 'a,b,c\n1,2,\n2,0,\n3,5,\n' >t.csv
     printf 'from,to\na,b\nb,zz\n' >graph.csv
@@ -60,6 +70,7 @@ test_what_cannot_be_used_is_refused_by_name() {
     refuses 2 "truth: is needed" run otm.score graph=graph.csv
     refuses 2 "did you mean 'forest'" run otm.compare baselines=forrest
     refuses 2 "missdag needs" run otm.compare sem=mlp baselines=missdag
+    refuses 2 "or drop the column with drop=a" run otm data=<(printf 'a,b\ninf,2\n1,3\n4,5\n')
     printf 'a,b\n3,5\n2,0\n1,2\n' >shuffled.csv
     refuses 2 "the same order" run otm data=t.csv drop=c complete=shuffled.csv
     { seq -s, -f 'g%g' 501 && seq -s, 501 && seq -s, 2 502; } >wide.csv
