@@ -33,6 +33,7 @@ void lathe_column_free(lathe_column *column) {
     free(column->name);
     free(column->key);
     free(column->unit);
+    free(column->repeats);
     free(column->problem);
     free(column->note);
 }

@@ -22,6 +22,8 @@ typedef struct {
     char *name; /* trimmed, never empty, and unique in its table */
     char *key;  /* lathe_name_key of the name */
     char *unit; /* from a row of units under the header, or NULL */
+    /* The name in the header, where an earlier column has taken it; else NULL. */
+    char *repeats;
     lathe_column_kind kind;
     bool is_index; /* the row names that R and pandas write: never a feature */
     int64_t missing;

@@ -267,7 +267,7 @@ static evidence weigh_words(const sample *s, int index) {
         found.repeated += times > 1;
         found.recurring += times > 0;
         found.familiar += lathe_listed("id,name,label,class,target,category,type,text,value,from,"
-                                       "to,source,parent,child,cause,effect,node,feature",
+                                       "to,source,parent,child,cause,effect,node,feature,u,v",
                                        key);
         free(key);
         lathe_dictionary_free(&values);

@@ -281,7 +281,8 @@ static void name_columns(reader *r) {
             free(name);
             name = lathe_format("%s_%" PRId64, base, suffix < 10 ? suffix : i + suffix);
         }
-        if (*own && !lathe_same(name, own) && table->notes.count < 10)
+        column->repeats = *own && !lathe_same(name, own) ? lathe_copy(own) : NULL;
+        if (column->repeats && table->notes.count < 10)
             lathe_strings_take(&table->notes, lathe_format("the name '%s' is used again for column "
                                                            "%" PRId64 ", which is now '%s'",
                                                            own, i + 1, name));

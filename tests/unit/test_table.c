@@ -164,6 +164,7 @@ TEST(a_first_row_of_words_is_never_lost_in_silence) {
         {"review,mood\ndull,neg\ngood,pos\nbad,neg\nfun,pos\n", NULL},
         {"text,spam\nhi,ham\nwin,spam\nbuy,spam\nbye,ham\n", NULL},
         {"From,To\nraf,mek\n", NULL},
+        {"u,v\nraf,mek\nmek,erk\n", NULL},
     };
     for (size_t i = 0; i < LATHE_COUNT(cases); i++) {
         lathe_table *table = read_text(cases[i][0]);

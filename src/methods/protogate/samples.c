@@ -50,26 +50,17 @@ bool lathe_protogate_check_cell(const lathe_table *table, const lathe_column *co
                               column->numbers[row]);
 }
 
-/* The table reader renames a repeated column, and tells of it only in a note. */
-static bool tells_of(const char *note, const char *words, const lathe_strings *names) {
-    bool found = false;
-    for (size_t i = 0; i < names->count && !found; i++) {
-        char *part = lathe_format("%s '%s'", words, names->items[i]);
-        found = strstr(note, part);
-        free(part);
-    }
-    return found;
-}
-
 bool lathe_protogate_check_header(const lathe_table *table, const lathe_strings *names,
                                   const lathe_strings *dropped, lathe_error *error) {
-    for (size_t i = 0; i < table->notes.count; i++) {
-        const char *note = table->notes.items[i], *end = strstr(note, ", which is now '");
-        if (end && tells_of(note, "the name", names) && !tells_of(note, "which is now", dropped))
+    for (int64_t c = 0; c < table->width; c++) {
+        const lathe_column *column = &table->columns[c];
+        if (column->repeats && lathe_strings_find(names, column->repeats) >= 0 &&
+            lathe_strings_find(dropped, column->name) < 0)
             return lathe_refuse(error,
-                                "%s, line %" PRId64 ": %.*s; columns are matched by name, so "
-                                "rename one of the two",
-                                table->path, table->header_line, (int)(end - note), note);
+                                "%s, line %" PRId64 ": the name '%.100s' is used again for column "
+                                "%" PRId64
+                                "; columns are matched by name, so rename one of the two",
+                                table->path, table->header_line, column->repeats, c + 1);
     }
     return true;
 }
