@@ -49,14 +49,16 @@ double lathe_heatmap_tile(const lathe_heatmap *map, int row, int column) {
     size_t bottom = lathe_heatmap_first(row + 1, map->rows, rows);
     size_t left = lathe_heatmap_first(column, map->columns, columns);
     size_t right = lathe_heatmap_first(column + 1, map->columns, columns);
-    double extreme = NAN;
+    double extreme = NAN, sum = 0, count = 0;
     for (size_t r = lathe_heatmap_first(row, map->rows, rows); r < bottom; r++)
         for (size_t c = left; c < right; c++) {
             double value = map->view->values[r * columns + c];
             if (isnan(extreme) || fabs(value - map->mean) > fabs(extreme - map->mean))
                 extreme = value;
+            sum += isnan(value) ? 0 : value;
+            count += !isnan(value);
         }
-    return extreme;
+    return map->view->value.averaged && count > 0 ? sum / count : extreme;
 }
 
 bool lathe_heatmap_locate(const lathe_heatmap *map, const lathe_mark *mark, int *row, int *column) {

@@ -1,5 +1,6 @@
 /* Heatmaps, worked out up to the point where cells and pixels differ. A grid that is finer than
- * the room for it is pooled into tiles, and a tile shows its most extreme value. */
+ * the room for it is pooled into tiles, and a tile shows its most extreme value, or the mean
+ * where the view asks for that. */
 #ifndef LATHE_PLOT_HEATMAP_H
 #define LATHE_PLOT_HEATMAP_H
 

@@ -7,9 +7,9 @@ typedef struct {
     lathe_cells *pane;
     lathe_heatmap map;
     lathe_box area;
-    int tile_width, tile_height;
-    int digits;           /* of the values in the tiles; 0 if they have no room */
-    lathe_strings labels; /* of the marks, each once */
+    int tile_width, tile_height; /* the least; in a stretched area, some tiles have more */
+    int digits;                  /* of the values in the tiles; 0 if they have no room */
+    lathe_strings labels;        /* of the marks, each once */
 } heat_pane;
 
 /* Hue, or else the glyph, tells the sign, and the weight of the glyph tells the size. */
@@ -33,8 +33,12 @@ static lathe_cell shade_of(const heat_pane *h, double share) {
 }
 
 static lathe_box tile_box(const heat_pane *h, int row, int column) {
-    return (lathe_box){h->area.x + column * h->tile_width, h->area.y + row * h->tile_height,
-                       h->tile_width, h->tile_height};
+    size_t width = (size_t)h->area.width, height = (size_t)h->area.height;
+    int left = (int)lathe_heatmap_first(column, h->map.columns, width);
+    int top = (int)lathe_heatmap_first(row, h->map.rows, height);
+    return (lathe_box){h->area.x + left, h->area.y + top,
+                       (int)lathe_heatmap_first(column + 1, h->map.columns, width) - left,
+                       (int)lathe_heatmap_first(row + 1, h->map.rows, height) - top};
 }
 
 /* The most digits at which every value leaves two cells of its tile free. */
@@ -133,15 +137,15 @@ static void draw_names(heat_pane *h) {
             LATHE_INK_FAINT);
     /* Where names would be cut to nothing, only every so many columns get one. */
     int wanted = lathe_clamp(lathe_pane_widest(h->pane, &view->columns), 1, 6) + 1;
-    int stride = (wanted + h->tile_width - 1) / h->tile_width;
+    int stride = (wanted * h->map.columns + h->area.width - 1) / h->area.width;
     for (int column = 0; column < h->map.columns; column += stride) {
         const char *name =
             view->columns.items[lathe_heatmap_first(column, h->map.columns, view->columns.count)];
         int spare = h->tile_width - lathe_cells_measure(h->pane, name);
         int x = tile_box(h, 0, column).x + (spare > 0 ? spare / 2 : 0);
         if (x + wanted - 1 <= h->pane->width || stride == 1)
-            lathe_cells_text(h->pane, x, h->area.y + h->area.height, stride * h->tile_width - 1,
-                             name, LATHE_INK_FAINT, 0);
+            lathe_cells_text(h->pane, x, h->area.y + h->area.height,
+                             stride * h->area.width / h->map.columns - 1, name, LATHE_INK_FAINT, 0);
     }
 }
 
@@ -158,7 +162,10 @@ static void draw_key(heat_pane *h, bool pooled) {
         lathe_cells_put(pane, x++, y, shade_of(h, (i + 0.5) / steps));
     char *end =
         lathe_format(" %s%s%s", lathe_format_reading(&h->map.view->value, h->map.scale.max, 3).text,
-                     h->map.scale.log ? " log" : "", pooled ? ", pooled" : "");
+                     h->map.scale.log ? " log" : "",
+                     !pooled                ? ""
+                     : view->value.averaged ? ", averaged"
+                                            : ", pooled");
     x += lathe_cells_text(pane, x, y, pane->width - x, end, LATHE_INK_FAINT, 0);
     free(end);
     lathe_buffer axes = {0};
@@ -208,6 +215,10 @@ lathe_plot_layout lathe_heatmap_cells(lathe_cells *pane, const lathe_view *view,
     h.tile_height = lathe_clamp((room - below) / h.map.rows, 1, h.tile_width < 6 ? 1 : 3);
     h.area.width = h.tile_width * h.map.columns;
     h.area.height = h.tile_height * h.map.rows;
+    if (h.tile_width < 3) { /* equal tiles this small could leave half of the pane empty */
+        h.area.width = lathe_clamp(pane->width - h.area.x, h.area.width, 3 * h.map.columns);
+        h.area.height = lathe_clamp(room - below, h.area.height, 2 * h.map.rows);
+    }
     h.digits = pooled ? 0 : digits_that_fit(&h);
     for (int row = 0; row < h.map.rows; row++)
         for (int column = 0; column < h.map.columns; column++)

@@ -2,11 +2,13 @@
 #include "plot/figure.h"
 #include "plot/heatmap.h"
 
+/* On whole pixels, or two tiles could round their shared edge apart and leave a seam. */
 static lathe_rect tile_rect(const lathe_figure *figure, const lathe_heatmap *map, int row,
                             int column) {
     double width = figure->area.width / map->columns, height = figure->area.height / map->rows;
-    return (lathe_rect){figure->area.x + column * width, figure->area.y + row * height, width,
-                        height};
+    double x = round(figure->area.x + column * width), y = round(figure->area.y + row * height);
+    return (lathe_rect){x, y, round(figure->area.x + (column + 1) * width) - x,
+                        round(figure->area.y + (row + 1) * height) - y};
 }
 
 static lathe_point middle_of(lathe_rect rect) {
@@ -198,7 +200,10 @@ void lathe_heatmap_pixels(lathe_figure *figure, const lathe_view *view,
     if (!has_room_for_tags(view))
         list_marks(figure, &map);
     if (lathe_heatmap_pool(&map, (int)(figure->area.height / 2), (int)(figure->area.width / 2)))
-        lathe_figure_footnote(figure, "Each tile shows the most extreme of several values.",
+        lathe_figure_footnote(figure,
+                              view->value.averaged
+                                  ? "Each tile shows the mean of several values."
+                                  : "Each tile shows the most extreme of several values.",
                               LATHE_HUE_QUIET);
     lathe_rect below = lathe_figure_take(figure, LATHE_BOTTOM,
                                          lathe_figure_name_depth(figure, view->x.label, false));

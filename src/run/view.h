@@ -57,6 +57,7 @@ typedef struct {
     double min, max; /* NaN: from the data */
     bool round_up;   /* printed values are never below the true ones: for epsilon and noise */
     bool diverging;  /* of colours: zero is pale, and each sign has a hue */
+    bool averaged;   /* of colours: a tile of several values shows their mean */
 } lathe_axis;
 
 struct lathe_view {

@@ -17,8 +17,8 @@ static void set_if_known(lathe_json *json, const char *key, double number) {
 }
 
 static void write_axis(lathe_json *parent, const char *key, const lathe_axis *axis) {
-    if (!axis->label && !axis->log && !axis->round_up && !axis->diverging && isnan(axis->min) &&
-        isnan(axis->max))
+    if (!axis->label && !axis->log && !axis->round_up && !axis->diverging && !axis->averaged &&
+        isnan(axis->min) && isnan(axis->max))
         return;
     lathe_json *json = lathe_json_set(parent, key, lathe_json_object());
     lathe_json_set_text(json, "label", axis->label);
@@ -28,6 +28,8 @@ static void write_axis(lathe_json *parent, const char *key, const lathe_axis *ax
         lathe_json_set_bool(json, "round_up", true);
     if (axis->diverging)
         lathe_json_set_bool(json, "diverging", true);
+    if (axis->averaged)
+        lathe_json_set_bool(json, "averaged", true);
     set_if_known(json, "min", axis->min);
     set_if_known(json, "max", axis->max);
 }
@@ -230,7 +232,8 @@ static lathe_axis read_axis(const lathe_json *json) {
                         lathe_json_get_number(json, "min", NAN),
                         lathe_json_get_number(json, "max", NAN),
                         lathe_json_get_bool(json, "round_up", false),
-                        lathe_json_get_bool(json, "diverging", false)};
+                        lathe_json_get_bool(json, "diverging", false),
+                        lathe_json_get_bool(json, "averaged", false)};
 }
 
 static bool check_format(const lathe_json *json, lathe_error *error) {

@@ -154,6 +154,23 @@ TEST(a_pooled_heatmap_keeps_its_hot_cell_and_reads_the_selected_one) {
     lathe_view_free(view);
 }
 
+TEST(an_averaged_heatmap_stays_sparse_and_narrow_tiles_fill_their_pane) {
+    lathe_view *view = lathe_view_new(LATHE_VIEW_HEATMAP, NULL);
+    view->value = (lathe_axis){.min = 0, .max = 1, .averaged = true};
+    for (int i = 0; i < 60; i++) {
+        lathe_strings_take(&view->rows, lathe_format("r%d", i));
+        lathe_strings_take(&view->columns, lathe_format("c%d", i));
+    }
+    double *values = lathe_view_grid(view);
+    for (int i = 0; i < 3600; i++)
+        values[i] = i / 60 % 10 == 0 || i % 60 == 59;
+    drawn(view, 110, 8, (lathe_plot_options){.row = -1});
+    assert_contains(screen, "averaged");
+    const char *row = strstr(screen, "r0 ");
+    assert_int_equal(strcspn(row, "@"), 109);
+    lathe_view_free(view);
+}
+
 TEST(a_table_aligns_its_points_and_says_what_is_out_of_sight) {
     lathe_view *view = lathe_view_new(LATHE_VIEW_TABLE, NULL);
     view->columns = lathe_split("name,value", ',');
@@ -269,6 +286,7 @@ int main(void) {
         cmocka_unit_test(an_empty_view_says_so),
         cmocka_unit_test(bars_grow_both_ways_from_zero_and_scroll),
         cmocka_unit_test(a_pooled_heatmap_keeps_its_hot_cell_and_reads_the_selected_one),
+        cmocka_unit_test(an_averaged_heatmap_stays_sparse_and_narrow_tiles_fill_their_pane),
         cmocka_unit_test(a_table_aligns_its_points_and_says_what_is_out_of_sight),
         cmocka_unit_test(every_view_draws_at_every_size),
         cmocka_unit_test(a_damaged_view_is_refused_or_safe_to_draw),

@@ -131,6 +131,22 @@ TEST(a_heatmap_runs_from_the_dark_end_of_its_ramp_to_the_light) {
     lathe_view_free(view);
 }
 
+TEST(a_heatmap_has_no_seams) {
+    lathe_view *view = lathe_view_new(LATHE_VIEW_HEATMAP, NULL);
+    view->value = (lathe_axis){.min = 0, .max = 1};
+    view->rows = lathe_split("only", ',');
+    for (int i = 0; i < 60; i++)
+        lathe_strings_add(&view->columns, "");
+    memset(lathe_view_grid(view), 0, 60 * sizeof(double));
+    for (int width = 400; width < 440; width++) {
+        lathe_canvas picture = picture_of(view, false, width, 250);
+        for (int x = 60; x < 320; x++)
+            assert_memory_equal(picture.pixels + 3 * (100 * width + x), "\x44\x01\x54", 3);
+        lathe_canvas_free(&picture);
+    }
+    lathe_view_free(view);
+}
+
 TEST(every_view_draws_at_any_size) {
     static const int sizes[][2] = {{1, 1}, {7, 300}, {300, 7}, {40, 30}, {320, 200}};
     lathe_view *view;
@@ -175,6 +191,7 @@ int main(void) {
         cmocka_unit_test(a_spike_and_a_gap_are_where_they_belong),
         cmocka_unit_test(bars_are_as_long_as_their_values),
         cmocka_unit_test(a_heatmap_runs_from_the_dark_end_of_its_ramp_to_the_light),
+        cmocka_unit_test(a_heatmap_has_no_seams),
         cmocka_unit_test(every_view_draws_at_any_size),
         cmocka_unit_test(a_failed_write_is_an_error_and_leaves_the_old_file),
     };

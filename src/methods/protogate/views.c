@@ -160,7 +160,7 @@ static lathe_view *heatmap(lathe_protogate_trials trials, const sample *list, si
     view->x.label = lathe_format("top %" PRId64 " of %" PRId64 " features; %.1f open a row", shown,
                                  asked->width,
                                  lathe_protogate_summarise(trials, LATHE_PROTOGATE_SELECTED).mean);
-    view->value = (lathe_axis){.label = lathe_copy("gate"), .min = 0, .max = 1};
+    view->value = (lathe_axis){.label = lathe_copy("gate"), .min = 0, .max = 1, .averaged = true};
     for (int64_t f = 0; f < shown; f++)
         lathe_strings_add(&view->columns, asked->features.items[uses[f].feature]);
     for (const sample *s = list; s < list + count; s++)
