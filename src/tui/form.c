@@ -335,6 +335,11 @@ static bool take_key(lathe_screen *screen, const lathe_key *key) {
 
 /* Drawing. */
 
+static bool is_built_in(const form *self) {
+    const lathe_param *data = lathe_task_param(self->task, "data", NULL);
+    return self->preview && data && data->choices && lathe_listed(data->choices, self->data);
+}
+
 static void draw_data(const form *self, lathe_cells *cells, lathe_box frame) {
     lathe_box box =
         lathe_paint_frame(cells, frame, self->data ? lathe_path_name(self->data) : NULL, false);
@@ -347,6 +352,9 @@ static void draw_data(const form *self, lathe_cells *cells, lathe_box frame) {
         lathe_json_free(roles);
     } else if (self->preview_problem) {
         lathe_paint_text(cells, &box, LATHE_INK_BAD, self->preview_problem);
+    } else if (is_built_in(self)) {
+        lathe_paint_text(cells, &box, LATHE_STRONG, "built in; the task makes it when it starts");
+        lathe_paint_text(cells, &box, LATHE_INK_FAINT, "Set data to use a file of your own.");
     } else {
         lathe_paint_text(cells, &box, LATHE_INK_FAINT,
                          !self->data     ? self->task->summary

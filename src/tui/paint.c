@@ -1,5 +1,7 @@
 #include "tui/paint.h"
 
+#include "base/escape.h"
+
 bool lathe_box_holds(lathe_box box, int x, int y) {
     return x >= box.x && x < box.x + box.width && y >= box.y && y < box.y + box.height;
 }
@@ -61,6 +63,20 @@ void lathe_pen_right(lathe_pen *pen, int style, const char *format, ...) {
         pen->end = start;
     }
     free(text);
+}
+
+void lathe_pen_name(lathe_pen *pen, int style, const char *name) {
+    int room = pen->end - pen->x;
+    const char *end = name;
+    if (lathe_cells_measure(pen->cells, name) > room) {
+        while (*end && lathe_cells_measure(pen->cells, end) > room / 2)
+            lathe_utf8_next(&end);
+        lathe_pen start = {pen->cells, pen->x, pen->y,
+                           pen->end - lathe_cells_measure(pen->cells, end)};
+        write_text(&start, style, name);
+        pen->x = start.x;
+    }
+    write_text(pen, style, end);
 }
 
 void lathe_pen_column(lathe_pen *pen, int width, int style, const char *text) {

@@ -38,6 +38,8 @@ lathe_pen lathe_pen_at(lathe_cells *cells, lathe_box box, int row);
 void lathe_pen_write(lathe_pen *pen, int style, const char *format, ...) LATHE_PRINTF(3, 4);
 /* Writes against the end, which then moves left. Leaves out text that does not fit. */
 void lathe_pen_right(lathe_pen *pen, int style, const char *format, ...) LATHE_PRINTF(3, 4);
+/* A name that is too long loses its middle, since names often differ only in their ends. */
+void lathe_pen_name(lathe_pen *pen, int style, const char *name);
 /* Exactly `width` cells, cut or padded. */
 void lathe_pen_column(lathe_pen *pen, int width, int style, const char *text);
 

@@ -112,8 +112,7 @@ static void draw_numbers(const lathe_json *listing, lathe_cells *cells, lathe_bo
         lathe_pen pen = lathe_pen_at(cells, box, row);
         lathe_pen_right(&pen, (int)lathe_json_at(item, 2)->number, " %s",
                         lathe_json_at(item, 1)->text);
-        lathe_pen_write(&pen, (int)lathe_json_at(item, 2)->number, "%s",
-                        lathe_json_at(item, 0)->text);
+        lathe_pen_name(&pen, (int)lathe_json_at(item, 2)->number, lathe_json_at(item, 0)->text);
     }
 }
 

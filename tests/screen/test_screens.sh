@@ -178,6 +178,13 @@ test_the_form_names_the_guessed_target() {
     see 'drop: a  b' guessed
 }
 
+test_generated_data_is_named_and_long_results_keep_their_ends() {
+    open_workbench 80 24 protogate.cv data=syn1 preset=smoke
+    see 'the task makes it'
+    press r
+    see '…' 'y_knn' '_lasso'
+}
+
 test_many_runs_are_all_listed_newest_first() {
     lathe run dp.epsilon --name original >/dev/null
     original=$LATHE_RUNS/$(run_id original)/run.json
