@@ -1,5 +1,6 @@
 /* A vector of numbers, `lanes`, and the functions of one. KERNEL_BITS (32 or 64) picks the number
- * and KERNEL_AVX2 the instructions. Only kernels_template.h includes this. */
+ * and KERNEL_AVX2 the instructions. Only templates of kernels include this: the engine's
+ * kernels_template.h, and that of a method with fused kernels of its own. */
 #ifndef LATHE_TENSOR_KERNELS_LANES_H
 #define LATHE_TENSOR_KERNELS_LANES_H
 

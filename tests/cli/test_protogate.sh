@@ -39,6 +39,12 @@ test_without_gates_it_is_the_baseline() {
         .balanced_accuracy == .balanced_accuracy_knn and .mean_selected == 13 and .gate_diversity == 0)'
 }
 
+test_tuning_trains_once_for_each_pair() {
+    table 30 10 >train.csv
+    report protogate.fit data=train.csv "${quick[@]}" tune=true baselines=none --name tuned >/dev/null
+    holds "$(jq -s 'map(.stage | select(test("tune"))) | unique' "$(field tuned .dir)/metrics.jsonl")" 'length == 20'
+}
+
 test_test_rows_reach_no_weight_and_no_choice() {
     table 30 10 >train.csv
     table 10 10 2 >a.csv
@@ -128,6 +134,9 @@ test_what_cannot_be_used_is_refused_by_name() {
     refuses 2 "line 2, column 'sex'" run protogate data=text.csv
     sed '1s/g3/g1/' good.csv >twice.csv
     refuses 2 "line 1: the name 'g1' is used again" run protogate data=twice.csv
+    # The reader tells of only the first ten repeats, and these are all dropped.
+    table 12 14 | sed -E '1s/g([2-9]|1[0-2]),/g1,/g; 1s/g14/g13/' >many.csv
+    refuses 2 "the name 'g13' is used again" run protogate data=many.csv "drop=$(printf 'g1_%s,' {2..9} 21 22)g1_23"
     sed '3s/well/lonely/' good.csv >lonely.csv
     refuses 2 "class 'lonely' has only one row (s2)" run protogate data=lonely.csv
     sed '6s/,[^,]*$/,1e300/' good.csv >huge.csv

@@ -14,7 +14,7 @@ enum { EPOCHS_A_CHECK = 50, LOSS_POINTS = 400, SCORE_POINTS = 80, MOST_COMPARED 
 
 /* The defaults come first, and so win ties. */
 static const double TUNED_LAMBDAS[] = {2e-4, 1e-4, 4e-4, 6e-4};
-static const int64_t TUNED_KS[] = {3, 5, 4, 2, 1};
+static const double TUNED_KS[] = {3, 5, 4, 2, 1};
 
 /* The best weights so far, by the loss on the validation rows. Its terms are kept apart so that it
  * can be weighed again after an edit to a lambda. All doubles, to be kept as one array. */
@@ -331,76 +331,83 @@ static lathe_state start_weights(lathe_protogate_fitting *fitting) {
     return weights;
 }
 
-/* The balanced accuracy on the validation rows under each of TUNED_KS. */
-static void score_ks(lathe_protogate_fitting *fitting, lathe_split_rows rows, double *scores) {
+/* The balanced accuracy on the validation rows. */
+static double score_validation(lathe_protogate_fitting *fitting, lathe_split_rows rows) {
     lathe_context *context = lathe_run_context(fitting->run);
     const lathe_protogate_model *model = &fitting->model;
     lathe_arena_mark scope = lathe_scope_open(context);
-    int64_t *labels, *truth, width = model->train.width;
+    int64_t *labels, *truth, width = model->train.width, k = settings_of(fitting).k;
     lathe_protogate_rows known = gather(fitting, rows.train, &labels, NULL);
     lathe_protogate_rows asked = gather(fitting, rows.test, &truth, NULL);
-    int64_t most = known.count < 5 ? known.count : 5;
+    k = k < known.count ? k : known.count;
     lathe_protogate_answers found;
     if (lathe_protogate_answers_make(&found, asked.count, 1, &context->arena, &context->error))
         lathe_neighbours_find(&(lathe_neighbour_search){width, known.masked, asked.masked,
-                                                        known.count, asked.count, most, false,
+                                                        known.count, asked.count, k, false,
                                                         context->cancel},
                               found.nearest, found.distances);
-    for (size_t n = 0; n < LATHE_COUNT(TUNED_KS) && lathe_ok(context); n++) {
-        int64_t k = TUNED_KS[n] < most ? TUNED_KS[n] : most;
-        for (int64_t i = 0; i < asked.count; i++)
-            found.predicted[i] =
-                model->head.parameters.count
-                    ? lathe_protogate_classify(context, &model->head, asked.masked + i * width,
-                                               width, NULL)
-                    : lathe_neighbours_vote(labels, found.nearest + i * most, k, NULL);
-        scores[n] = lathe_balanced_accuracy(truth, found.predicted, asked.count,
-                                            (int64_t)model->train.classes.count);
-    }
+    for (int64_t i = 0; i < asked.count && lathe_ok(context); i++)
+        found.predicted[i] = model->head.parameters.count
+                                 ? lathe_protogate_classify(context, &model->head,
+                                                            asked.masked + i * width, width, NULL)
+                                 : lathe_neighbours_vote(labels, found.nearest + i * k, k, NULL);
+    double score = lathe_ok(context) ? lathe_balanced_accuracy(truth, found.predicted, asked.count,
+                                                               (int64_t)model->train.classes.count)
+                                     : 0;
     lathe_scope_close(context, scope);
+    return score;
 }
 
-/* Trains in the stage that is open. Its outputs are the weights or, for tuning, `scores`. */
-static void train_stage(lathe_protogate_fitting *fitting, lathe_split_rows rows, double *scores) {
+/* Trains in the stage that is open. Its outputs are the weights or, for tuning, `score`. */
+static void train_stage(lathe_protogate_fitting *fitting, lathe_split_rows rows, double *score) {
     lathe_run *run = fitting->run;
     training self = {.fitting = fitting, .rows = rows, .weights = start_weights(fitting)};
-    if (scores)
-        lathe_keep(run, "scores", lathe_vector(LATHE_F64, scores, LATHE_COUNT(TUNED_KS)));
+    if (score)
+        lathe_keep(run, "score", lathe_vector(LATHE_F64, score, 1));
     else
         lathe_keep_state(run, &self.weights);
     if (lathe_stage_enter(run)) {
-        if (scores)
+        if (score)
             lathe_keep_state(run, &self.weights);
         run_loop(&self);
-        if (scores)
-            score_ks(fitting, rows, scores);
+        if (score)
+            *score = score_validation(fitting, rows);
     }
     lathe_state_free(&self.weights);
     lathe_stage_close(run);
 }
 
-/* One training for each lambda_global, and under each, the vote of each k. */
+/* Without gates there is no lambda_global to choose, and with an MLP for a head, no k. */
+static size_t lambdas_tried(const lathe_config *config) {
+    return lathe_config_is(config, "gates", "on") ? LATHE_COUNT(TUNED_LAMBDAS) : 1;
+}
+
+static size_t pairs_tried(const lathe_config *config) {
+    return lambdas_tried(config) *
+           (lathe_config_is(config, "head", "mlp") ? 1 : LATHE_COUNT(TUNED_KS));
+}
+
+/* k is part of the loss as well as of the vote, so each pair has a training of its own. */
 static void tune(lathe_protogate_fitting *fitting, bool gated) {
     double fraction = lathe_config_number(fitting->config, "val_fraction");
     double best = -1, choice[2] = {0};
     lathe_split_rows rows = {0};
-    size_t lambdas = gated ? LATHE_COUNT(TUNED_LAMBDAS) : 1;
+    size_t lambdas = lambdas_tried(fitting->config), pairs = pairs_tried(fitting->config);
     hold_out(fitting, &rows, fraction > 0 ? fraction : 0.2);
-    for (size_t l = 0; l < lambdas && !lathe_stopping(fitting->run) && rows.test.count; l++) {
-        double scores[LATHE_COUNT(TUNED_KS)] = {0};
-        fitting->tuned[0] = TUNED_LAMBDAS[l];
+    for (size_t n = 0; n < pairs && !lathe_stopping(fitting->run) && rows.test.count; n++) {
+        double score = 0;
+        fitting->tuned[0] = TUNED_LAMBDAS[n % lambdas];
+        fitting->tuned[1] = TUNED_KS[n / lambdas];
         if (gated) {
-            lathe_stage_open(fitting->run, "tune%zu", l + 1);
-            train_stage(fitting, rows, scores);
+            lathe_stage_open(fitting->run, "tune%zu", n + 1);
+            train_stage(fitting, rows, &score);
         } else {
-            score_ks(fitting, rows, scores);
+            score = score_validation(fitting, rows);
         }
-        for (size_t n = 0; n < LATHE_COUNT(TUNED_KS); n++)
-            if (scores[n] > best + 1e-12) {
-                best = scores[n];
-                choice[0] = TUNED_LAMBDAS[l];
-                choice[1] = (double)TUNED_KS[n];
-            }
+        if (score > best + 1e-12) {
+            best = score;
+            memcpy(choice, fitting->tuned, sizeof choice);
+        }
     }
     memcpy(fitting->tuned, choice, sizeof choice);
     lathe_log(fitting->run, "chose lambda_global %g and k %g: balanced accuracy %.3f in validation",
@@ -446,6 +453,6 @@ bool lathe_protogate_train(lathe_protogate_fitting *fitting) {
 }
 
 int64_t lathe_protogate_training_steps(const lathe_config *config) {
-    int64_t stages = 1 + (lathe_config_bool(config, "tune") ? LATHE_COUNT(TUNED_LAMBDAS) : 0);
+    int64_t stages = 1 + (lathe_config_bool(config, "tune") ? (int64_t)pairs_tried(config) : 0);
     return lathe_config_is(config, "gates", "on") ? stages * lathe_config_int(config, "steps") : 0;
 }
