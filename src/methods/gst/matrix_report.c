@@ -21,6 +21,7 @@ void lathe_gst_show_matrix(lathe_run *run, const lathe_gst_matrix *matrix, int64
     int64_t count = matrix->count, tiles = count < MOST_TILES ? count : MOST_TILES;
     lathe_view *view = lathe_view_new(LATHE_VIEW_HEATMAP, "distances");
     view->value.label = lathe_gst_phi_label(settings);
+    view->value.averaged = true; /* or the blocks of the classes drown in outliers */
     for (int64_t i = 0; i < tiles; i++) {
         lathe_strings_take(&view->rows,
                            tile_name(matrix->corpus, matrix->order[i * count / tiles]));
