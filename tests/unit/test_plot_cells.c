@@ -166,7 +166,7 @@ TEST(an_averaged_heatmap_stays_sparse_and_narrow_tiles_fill_their_pane) {
         values[i] = i / 60 % 10 == 0 || i % 60 == 59;
     drawn(view, 110, 8, (lathe_plot_options){.row = -1});
     assert_contains(screen, "averaged");
-    const char *row = strstr(screen, "r0 ");
+    const char *row = strstr(screen, " r0 ");
     assert_int_equal(strcspn(row, "@"), 109);
     lathe_view_free(view);
 }

@@ -133,15 +133,23 @@ TEST(a_heatmap_runs_from_the_dark_end_of_its_ramp_to_the_light) {
 
 TEST(a_heatmap_has_no_seams) {
     lathe_view *view = lathe_view_new(LATHE_VIEW_HEATMAP, NULL);
-    view->value = (lathe_axis){.min = 0, .max = 1};
+    view->value = (lathe_axis){.min = 0.123, .max = 1};
     view->rows = lathe_split("only", ',');
     for (int i = 0; i < 60; i++)
         lathe_strings_add(&view->columns, "");
-    memset(lathe_view_grid(view), 0, 60 * sizeof(double));
+    double *values = lathe_view_grid(view);
+    for (int i = 0; i < 60; i++)
+        values[i] = 0.123; /* too long to be written in its tile, which would then get a frame */
     for (int width = 400; width < 440; width++) {
         lathe_canvas picture = picture_of(view, false, width, 250);
-        for (int x = 60; x < 320; x++)
-            assert_memory_equal(picture.pixels + 3 * (100 * width + x), "\x44\x01\x54", 3);
+        int runs = 0;
+        bool was_dark = false;
+        for (int x = 0; x < width; x++) {
+            bool dark = !memcmp(picture.pixels + 3 * (100 * width + x), "\x44\x01\x54", 3);
+            runs += dark && !was_dark;
+            was_dark = dark;
+        }
+        assert_int_equal(runs, 1);
         lathe_canvas_free(&picture);
     }
     lathe_view_free(view);
