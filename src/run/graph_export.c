@@ -41,6 +41,10 @@ static lathe_strings node_ids(const lathe_view_graph *graph) {
     return ids;
 }
 
+static const char *id_of(const lathe_strings *ids, size_t node) {
+    return node < ids->count ? ids->items[node] : "";
+}
+
 static void add_dot_name(lathe_buffer *out, const char *before, const char *name) {
     lathe_buffer_format(out, "%s\"", before);
     add_escaped(out, name, "\"\\\n", (const char *const[]){"\\\"", "\\\\", "\\n"});
@@ -95,8 +99,8 @@ bool lathe_graph_save_dot(const lathe_view *view, bool verdicts, const char *pat
     for (const lathe_view_edge *edge = edges; edge < edges + count; edge++) {
         if (!lathe_edge_is_found(edge) && !(verdicts && edge->verdict == LATHE_EDGE_MISSED))
             continue;
-        add_dot_name(&out, "  ", ids.items[edge->from]);
-        add_dot_name(&out, graph->undirected ? " -- " : " -> ", ids.items[edge->to]);
+        add_dot_name(&out, "  ", id_of(&ids, edge->from));
+        add_dot_name(&out, graph->undirected ? " -- " : " -> ", id_of(&ids, edge->to));
         add_dot_style(&out, edge, verdicts, strongest);
     }
     lathe_buffer_add(&out, "}\n");
@@ -134,8 +138,8 @@ bool lathe_graph_save_graphml(const lathe_view *view, const char *path, lathe_er
     for (const lathe_view_edge *edge = edges; edge < edges + count; edge++) {
         if (!lathe_edge_is_found(edge))
             continue;
-        add_xml(&out, "    <edge source=\"", ids.items[edge->from]);
-        add_xml(&out, "\" target=\"", ids.items[edge->to]);
+        add_xml(&out, "    <edge source=\"", id_of(&ids, edge->from));
+        add_xml(&out, "\" target=\"", id_of(&ids, edge->to));
         lathe_buffer_format(&out, "\"><data key=\"weight\">%s</data></edge>\n",
                             lathe_format_exact(edge->weight).text);
     }
