@@ -61,6 +61,7 @@ void lathe_graph_add_spot(lathe_graph_pane *pane, lathe_box box, size_t from, si
 
 void lathe_graph_forget(lathe_graph_memory *memory) {
     lathe_graph_diagram_free(&memory->diagram);
+    lathe_graph_diagram_free(&memory->other);
     free(memory->spots);
     *memory = (lathe_graph_memory){0};
 }
@@ -144,6 +145,7 @@ static void draw_status(const lathe_graph_pane *pane, bool crowded) {
     lathe_cells *cells = pane->cells;
     int y = cells->height - 1, end = cells->width;
     int lost = pane->memory->shown == LATHE_GRAPH_LAYERS ? pane->memory->diagram.board.lost : 0;
+    bool thinned = pane->memory->shown == LATHE_GRAPH_LAYERS && pane->memory->without_missed;
     char *cut = lathe_format("cut %s", lathe_format_short(scene->view->graph.cut, 3).text);
     char *warning = lathe_format("%d not drawn", lost);
     if (scene->view->graph.cut > 0)
@@ -152,16 +154,57 @@ static void draw_status(const lathe_graph_pane *pane, bool crowded) {
         end -= 2 + lathe_pane_text_before(cells, end, y, end, "x forbidden", LATHE_INK_BAD);
     if (lost)
         end -= 2 + lathe_pane_text_before(cells, end, y, end, warning, LATHE_INK_WARNING);
-    char *text =
-        look->has_edge && look->edge.from != look->edge.to ? describe_edge(pane, look->edge)
-        : look->has_node
-            ? describe_node(scene, look->node)
-            : lathe_format("%d nodes%s", scene->node_count, crowded ? ", too many to draw" : "");
+    char *text = look->has_edge && look->edge.from != look->edge.to
+                     ? describe_edge(pane, look->edge)
+                 : look->has_node ? describe_node(scene, look->node)
+                                  : lathe_format("%d nodes%s", scene->node_count,
+                                                 crowded   ? ", too many to draw"
+                                                 : thinned ? "; missed edges hidden"
+                                                           : "");
     lathe_cells_text(cells, 0, y, end, text, look->has_node ? LATHE_INK_PLAIN : LATHE_INK_FAINT,
                      look->has_node ? LATHE_BOLD : 0);
     free(text);
     free(warning);
     free(cut);
+}
+
+enum { CELLS_AN_EDGE = 50 }; /* with less room than this, missed edges drown the found ones */
+enum { FEW_NODES = 12 };     /* so few are better drawn with crossings than listed */
+
+static void show_missed(lathe_graph_memory *memory, bool shown) {
+    if (memory->without_missed != shown)
+        return;
+    lathe_graph_diagram held = memory->diagram;
+    memory->diagram = memory->other;
+    memory->other = held;
+    memory->without_missed = !shown;
+}
+
+/* The scene as a diagram takes it. It shares the pane's view, and the caller frees it. */
+static lathe_graph_scene diagram_scene(const lathe_graph_pane *pane) {
+    lathe_graph_scene scene = lathe_graph_scene_of(pane->scene.view, &pane->scene.look);
+    int kept = scene.found;
+    for (int i = scene.found; i < scene.edge_count; i++)
+        if (!pane->memory->without_missed || scene.edges[i].verdict != LATHE_EDGE_MISSED)
+            scene.edges[kept++] = scene.edges[i];
+    scene.edge_count = kept;
+    return scene;
+}
+
+static bool diagram_fits(const lathe_graph_pane *pane, bool with_missed) {
+    show_missed(pane->memory, with_missed);
+    lathe_graph_pane trial = *pane;
+    trial.scene = diagram_scene(pane);
+    bool fits = lathe_graph_diagram_fit(&pane->memory->diagram, &trial);
+    lathe_graph_scene_free(&trial.scene);
+    return fits;
+}
+
+static void draw_diagram(const lathe_graph_pane *pane) {
+    lathe_graph_pane drawn = *pane;
+    drawn.scene = diagram_scene(pane);
+    lathe_graph_draw_diagram(&drawn);
+    lathe_graph_scene_free(&drawn.scene);
 }
 
 static lathe_graph_variant choose_variant(lathe_graph_pane *pane) {
@@ -172,15 +215,21 @@ static lathe_graph_variant choose_variant(lathe_graph_pane *pane) {
     int scope = wanted == LATHE_GRAPH_LAYERS ? 2 : 1;
     if (scene->node_count > scope * READABLE_NODES || scene->edge_count > scope * READABLE_EDGES)
         return LATHE_GRAPH_NEIGHBOURHOOD;
-    bool fits = lathe_graph_diagram_fit(&pane->memory->diagram, pane);
-    return fits || (wanted == LATHE_GRAPH_LAYERS && pane->memory->diagram.board.boxes)
-               ? LATHE_GRAPH_LAYERS
-               : LATHE_GRAPH_NEIGHBOURHOOD;
+    /* What was found matters most, so the truth's other edges give way before the drawing does. */
+    int missed = scene->tally[LATHE_EDGE_MISSED];
+    bool roomy = wanted == LATHE_GRAPH_LAYERS ||
+                 scene->edge_count * CELLS_AN_EDGE <= pane->area.width * pane->area.height;
+    bool fits =
+        ((roomy || !missed) && diagram_fits(pane, true)) || (missed && diagram_fits(pane, false));
+    const lathe_board *board = &pane->memory->diagram.board;
+    fits = fits || (scene->node_count <= FEW_NODES && board->boxes && !board->lost);
+    return fits || (wanted == LATHE_GRAPH_LAYERS && board->boxes) ? LATHE_GRAPH_LAYERS
+                                                                  : LATHE_GRAPH_NEIGHBOURHOOD;
 }
 
 static void draw_variant(lathe_graph_pane *pane) {
     if (pane->memory->shown == LATHE_GRAPH_LAYERS)
-        lathe_graph_draw_diagram(pane);
+        draw_diagram(pane);
     else if (pane->memory->shown == LATHE_GRAPH_MATRIX)
         lathe_graph_draw_matrix(pane);
     else if (pane->scene.look.has_node)

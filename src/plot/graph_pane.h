@@ -23,7 +23,8 @@ typedef struct {
 /* What one pane's frames pass on: with it, nodes hold still while edges come and go, and a frame in
  * which no edge did costs no routing. Starts as {0}. */
 struct lathe_graph_memory {
-    lathe_graph_diagram diagram;
+    lathe_graph_diagram diagram, other; /* the one shown; of those with and without missed edges */
+    bool without_missed;
     lathe_graph_variant shown; /* in the last frame */
     lathe_graph_spot *spots;   /* of the last frame, from the corner of its layout's area */
     size_t spot_count;

@@ -185,6 +185,33 @@ static int node_along(const lathe_cells *cells, const lathe_board *board, int x,
     }
 }
 
+TEST(missed_edges_give_way_in_a_small_pane) {
+    lathe_view *view = sample_signalling(true);
+    lathe_graph_scene scene = lathe_graph_scene_of(view, &(lathe_graph_look){0});
+    assert_true(scene.tally[LATHE_EDGE_MISSED] > 0);
+    const struct {
+        int width;
+        lathe_graph_variant variant;
+        bool hidden;
+    } panes[] = {{50, 0, true}, {130, 0, false}, {50, LATHE_GRAPH_LAYERS, false}};
+    for (size_t i = 0; i < LATHE_COUNT(panes); i++) {
+        lathe_graph_memory memory = {0};
+        lathe_cells cells =
+            drawn(view, panes[i].width, 19,
+                  (lathe_graph_look){.memory = &memory, .variant = panes[i].variant});
+        char *text = lathe_cells_dump(&cells);
+        assert_int_equal(memory.shown, LATHE_GRAPH_LAYERS);
+        assert_int_equal(strstr(text, "missed edges hidden") != NULL, panes[i].hidden);
+        assert_int_equal(memory.diagram.board.wire_count,
+                         scene.edge_count - (panes[i].hidden ? scene.tally[LATHE_EDGE_MISSED] : 0));
+        free(text);
+        lathe_cells_free(&cells);
+        lathe_graph_forget(&memory);
+    }
+    lathe_graph_scene_free(&scene);
+    lathe_view_free(view);
+}
+
 TEST(every_edge_of_sachs_can_be_traced_in_the_pane_of_an_80x24_screen) {
     lathe_view *view = sample_signalling(false);
     lathe_graph_memory memory = {0};
@@ -341,6 +368,7 @@ int main(void) {
         cmocka_unit_test(cursors_name_what_is_selected),
         cmocka_unit_test(only_the_last_link_of_a_cycle_points_back),
         cmocka_unit_test(a_scrambled_tree_has_no_crossing_and_no_overlap),
+        cmocka_unit_test(missed_edges_give_way_in_a_small_pane),
         cmocka_unit_test(every_edge_of_sachs_can_be_traced_in_the_pane_of_an_80x24_screen),
         cmocka_unit_test(wires_share_a_cell_only_to_cross),
         cmocka_unit_test(nodes_hold_still_as_the_cut_moves_and_things_are_selected),
