@@ -154,13 +154,12 @@ static void draw_status(const lathe_graph_pane *pane, bool crowded) {
         end -= 2 + lathe_pane_text_before(cells, end, y, end, "x forbidden", LATHE_INK_BAD);
     if (lost)
         end -= 2 + lathe_pane_text_before(cells, end, y, end, warning, LATHE_INK_WARNING);
-    char *text = look->has_edge && look->edge.from != look->edge.to
-                     ? describe_edge(pane, look->edge)
-                 : look->has_node ? describe_node(scene, look->node)
-                                  : lathe_format("%d nodes%s", scene->node_count,
-                                                 crowded   ? ", too many to draw"
-                                                 : thinned ? "; missed edges hidden"
-                                                           : "");
+    char *text =
+        look->has_edge && look->edge.from != look->edge.to ? describe_edge(pane, look->edge)
+        : look->has_node                                   ? describe_node(scene, look->node)
+        : thinned
+            ? lathe_copy("missed edges hidden")
+            : lathe_format("%d nodes%s", scene->node_count, crowded ? ", too many to draw" : "");
     lathe_cells_text(cells, 0, y, end, text, look->has_node ? LATHE_INK_PLAIN : LATHE_INK_FAINT,
                      look->has_node ? LATHE_BOLD : 0);
     free(text);
