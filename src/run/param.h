@@ -33,6 +33,7 @@ enum {
     LATHE_REQUIRED = 1 << 8,
     LATHE_ENGINE = 1 << 9,  /* the engine's own, with no effect on results */
     LATHE_OR_RUN = 1 << 10, /* an input that may also select a run, and then becomes its folder */
+    LATHE_OR_HUB = 1 << 11, /* an input that may also be a name on the model hub, kept as typed */
 };
 
 /* Defaults are written as a user would type them. A table ends with a row of {0}. */

@@ -27,6 +27,8 @@ typedef struct {
     double pace;          /* the steps a second that it is held to, or 0 */
     double memory;        /* bytes, of the owning process */
     char stage[96];
+    char activity[128];   /* what it waits for within a step, such as a download; or "" */
+    double activity_done; /* from 0 to 1; negative if that cannot be told */
 } lathe_progress;
 
 /* A series as logged: values[i] came when steps[i] steps were done, times[i] seconds in. */
