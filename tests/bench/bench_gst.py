@@ -4,16 +4,12 @@ Lathe's time is that of a whole matrix on one thread, tree and embedding include
 pairs. POT gets its cost matrices ready made.
 """
 
-import json
 import math
-import os
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
-from harness import Row, median_seconds, run_json
+from harness import Row, median_seconds, run_json, run_measured
 
 PEER_PAIRS, LARGE_NODES, LARGE_MEASURES = 200, 10000, 5000
 
@@ -125,18 +121,10 @@ def gst_memory(build: Path) -> list[Row]:
         folder = Path(name)
         graph = write_graph(folder / "edges.csv", LARGE_NODES, tree=False)
         measures = write_measures(folder / "measures.csv", LARGE_NODES, LARGE_MEASURES)
-        environment = {**os.environ, "LATHE_THREADS": "2", "LATHE_RUNS": f"{folder}/runs"}
-        start = time.perf_counter()
-        with open(folder / "report.json", "w") as report:
-            command = pairwise(build, folder, "exp1")
-            process = subprocess.Popen(
-                command, env=environment, stdout=report, stderr=subprocess.DEVNULL
-            )
-            _, status, usage = os.wait4(process.pid, 0)
-        seconds, peak = time.perf_counter() - start, usage.ru_maxrss * 1024
-        if status or peak >= 1e9:
-            raise RuntimeError(f"status {status}, peak memory {peak / 1e6:.0f} MB")
-        pairs = json.loads((folder / "report.json").read_text())["results"]["n_pairs"]
+        report, seconds, peak = run_measured(pairwise(build, folder, "exp1"), 2)
+        if peak >= 1e9:
+            raise RuntimeError(f"peak memory {peak / 1e6:.0f} MB")
+        pairs = report["results"]["n_pairs"]
     note = (
         f"{LARGE_MEASURES} measures on {LARGE_NODES} nodes, files included; peak memory "
         f"{peak / 1e6:.0f} MB of 1000; POT's time is scaled up from {PEER_PAIRS} pairs"

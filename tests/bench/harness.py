@@ -44,3 +44,14 @@ def run_json(command: list[str | Path], threads: int) -> Any:
     if done.returncode:
         raise RuntimeError(f"{command} failed: {done.stderr}")
     return json.loads(done.stdout)
+
+
+def run_measured(command: list[str | Path], threads: int) -> tuple[Any, float, int]:
+    """As run_json, and also the seconds and the peak bytes of memory that the program took.
+
+    GNU time starts it, because a child of Python inherits Python's own peak.
+    """
+    with tempfile.NamedTemporaryFile("r") as peak:
+        start = time.perf_counter()
+        report = run_json(["time", "--format=%M", f"--output={peak.name}", *command], threads)
+        return report, time.perf_counter() - start, int(peak.read()) * 1024

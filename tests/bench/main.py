@@ -32,12 +32,18 @@ def main() -> None:
     if unknown := [name for name in wanted if name not in benchmarks]:
         sys.exit(f"no benchmark named {unknown[0]}; choose from {', '.join(benchmarks)}")
     print(f"{'name':<13}{'threads':>7}{'Lathe ms':>11}{'peer ms':>11}{'ratio':>10}")
-    rows = []
+    rows, failed = [], []
     for name in wanted or benchmarks:
-        for row in benchmarks[name](build):
-            show(row)
-            rows.append(asdict(row))
+        try:
+            for row in benchmarks[name](build):
+                show(row)
+                rows.append(asdict(row))
+        except RuntimeError as error:
+            print(f"{name:<16} FAILED: {error}", flush=True)
+            failed.append(name)
     (build / "bench.json").write_text(json.dumps(rows, indent=2) + "\n")
+    if failed:
+        sys.exit(f"failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":
