@@ -1,0 +1,11 @@
+#include "methods/prune/tasks.h"
+
+const lathe_method lathe_method_prune = {
+    .name = "prune",
+    .summary = "sparsify a language model",
+    .paper = "Pruner-Zero: Evolving Symbolic Pruning Metric from Scratch, ICML 2024",
+    .bring = "a Hugging Face language model and some text",
+    .get = "a pruned model, the perplexity that it cost, and a picture of which weights went",
+    .demo = "prune.search",
+    .tasks = (const lathe_task *const[]){NULL},
+};
