@@ -39,7 +39,10 @@ def mlp_small(build: Path) -> list[Row]:
 
 def logging(build: Path) -> list[Row]:
     repeats = run_json([build / "tests/bench/bench_nn", "20000"], threads=1)
-    in_run, alone = (statistics.median(repeats[side]) for side in ("in_run", "alone"))
+    # The machine's speed drifts by more than the cost, so each turn is set against its neighbour.
+    turns = zip(repeats["in_run"], repeats["alone"], strict=True)
+    alone = statistics.median(repeats["alone"])
+    in_run = alone * statistics.median(logged / plain for logged, plain in turns)
     note = f"logging every step, and checkpoints, cost {in_run / alone - 1:.1%}"
     return [Row("logging", 1, in_run, "the same steps with no run", alone, 1 / 1.05, note)]
 

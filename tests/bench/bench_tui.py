@@ -127,7 +127,7 @@ def first_frame(build: Path) -> list[Row]:
                 frames.append(time.perf_counter() - start)
             start = time.perf_counter()
             with workbench([build / "lathe"], folder) as screen:
-                screen.wait_for(b": %d" % RUNS_ON_DISK)
+                screen.wait_for(b"%d" % RUNS_ON_DISK)  # only changed cells are sent
                 lists.append(time.perf_counter() - start)
     note = f"{RUNS_ON_DISK} runs on disk, all listed after {statistics.median(lists) * 1e3:.0f} ms"
     return [Row("first-frame", THREADS, statistics.median(frames), "the budget", 0.100, note=note)]
