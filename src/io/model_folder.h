@@ -18,17 +18,17 @@ typedef struct {
     lathe_state tensors; /* of all shards; the data is mapped, and perhaps unaligned */
     lathe_shard *shards;
     size_t shard_count;
-} lathe_model_folder;
+} lathe_model_files;
 
-lathe_model_folder *lathe_model_folder_open(const char *path, lathe_error *error);
-void lathe_model_folder_close(lathe_model_folder *folder); /* accepts NULL */
+lathe_model_files *lathe_model_folder_open(const char *path, lathe_error *error);
+void lathe_model_folder_close(lathe_model_files *folder); /* accepts NULL */
 
 /* The tensor of that name, once it is known to hold floats and to have this shape. */
-const lathe_array *lathe_model_folder_need(const lathe_model_folder *folder, const char *name,
+const lathe_array *lathe_model_folder_need(const lathe_model_files *folder, const char *name,
                                            int rank, const int64_t *shape, lathe_error *error);
 /* Lets the system take back the memory that reading `array` took; it stays readable. Does nothing
  * for an array that is not the folder's. */
-void lathe_model_folder_release(const lathe_model_folder *folder, const lathe_array *array);
+void lathe_model_folder_release(const lathe_model_files *folder, const lathe_array *array);
 
 /* Writing. Tensors are declared first, because a file's header precedes its data, and are then
  * written one at a time in any order. All goes to a hidden folder beside `path`, which takes that
@@ -43,7 +43,7 @@ typedef struct lathe_model_writer lathe_model_writer;
 /* Never NULL. With a `source`, which must outlive the writer, the new folder starts as its copy:
  * the same tensors, dtypes, shards and side files, but no weights in other formats. Without one it
  * starts empty, and tensors go to model.safetensors. */
-lathe_model_writer *lathe_model_writer_open(const char *path, const lathe_model_folder *source);
+lathe_model_writer *lathe_model_writer_open(const char *path, const lathe_model_files *source);
 /* Adds a tensor, or gives one of the source's another dtype or shape; `form.data` is not read. */
 void lathe_model_writer_declare(lathe_model_writer *writer, const char *name, lathe_array form);
 void lathe_model_writer_drop(lathe_model_writer *writer, const char *name);

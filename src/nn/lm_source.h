@@ -3,7 +3,10 @@
  *     lathe_lm_source source;
  *     if (lathe_lm_source_open(context, &source, &(lathe_lm_request){.model = value}))
  *         lm = lathe_lm_open(source.folder, &context->error);
- *     lathe_lm_source_close(&source); */
+ *     lathe_lm_source_close(&source);
+ *
+ * A task whose key is set passes what lathe_model_folder (run/download.h) makes of it, so that the
+ * run shows the download and records the commit. */
 #ifndef LATHE_NN_LM_SOURCE_H
 #define LATHE_NN_LM_SOURCE_H
 
