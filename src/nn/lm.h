@@ -85,7 +85,8 @@ lathe_lm_weight *lathe_lm_find(const lathe_lm *lm, const char *name);
 
 /* Weights. */
 
-/* An untracked F32 copy, [out, in] or [out], with any LoRA merged in; the caller may write to it. */
+/* An untracked F32 copy, [out, in] or [out], with any LoRA merged in; the caller may write to it.
+ */
 lathe_tensor *lathe_lm_read(lathe_context *context, const lathe_lm *lm,
                             const lathe_lm_weight *weight);
 /* Rows first .. first+count-1 of the same, without LoRA, into `out` [count, in]. */

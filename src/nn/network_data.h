@@ -10,7 +10,7 @@
 #ifndef LATHE_NN_NETWORK_DATA_H
 #define LATHE_NN_NETWORK_DATA_H
 
-#include "learn/dataset.h"
+#include "learn/encoding.h"
 #include "nn/network.h"
 
 /* Rows for a task's table of keys. The arguments end the row of `data`: .demo = "digits". */
@@ -28,8 +28,8 @@
         {"test_fraction", LATHE_NUMBER,    "0.2", "the share of data held out, without test",      \
          LATHE_FRESH,     .range = "[0,1)"},                                                       \
     {                                                                                              \
-        "standardize", LATHE_CHOICE, NULL, "by the mean and deviation of the training rows",       \
-            LATHE_FRESH, .choices = "none,x,xy", .automatic = "none with weights"                  \
+        "standardize", LATHE_CHOICE, NULL, "by the mean and deviation of data", LATHE_FRESH,       \
+            .choices = "none,x,xy", .automatic = "none with weights"                               \
     }
 
 typedef enum {
@@ -60,9 +60,11 @@ typedef struct {
     lathe_network_rows train, test; /* `test` may have no rows */
     int64_t source_rows;            /* all rows of `data`, also those in neither list */
     bool classifies;
-    lathe_strings classes; /* the name of each output's class; two for a single logit */
-    lathe_strings files;   /* the user's files that were read, for input hashes */
-    lathe_strings notes;   /* for the task to pass on as warnings */
+    lathe_strings classes;   /* the name of each output's class; two for a single logit */
+    lathe_strings targets;   /* the names of a table's columns that are predicted */
+    lathe_encoding encoding; /* the columns that are inputs, before scaling */
+    lathe_strings files;     /* the user's files that were read, for input hashes */
+    lathe_strings notes;     /* for the task to pass on as warnings */
 } lathe_network_data;
 
 bool lathe_network_open(lathe_context *context, lathe_network *network, lathe_network_data *data,
@@ -80,6 +82,18 @@ bool lathe_network_open_to_predict(lathe_context *context, lathe_network *networ
 bool lathe_network_read_inputs(lathe_context *context, const lathe_network *network,
                                lathe_network_data *data, const char *key, const char *path,
                                lathe_network_rows *rows);
+
+/* Pieces of the above, for a task that loads and encodes its data itself. */
+
+/* What to build for: the data's images, channels first, or else vectors of this width. */
+lathe_extent lathe_network_row_extent(const lathe_dataset *data, int64_t width);
+/* Puts the channels first in rows x [count, inputs] of `data`, if it has them last. */
+void lathe_network_arrange(const lathe_network *network, const lathe_dataset *data, lathe_array x);
+double lathe_network_usual_scale(const lathe_dataset *data); /* 1/255 for bytes, else 1 */
+/* Adds the class of each output to `classes`. Labels that count from 0 stand for their own outputs,
+ * and some may be absent; any others must be as many as the outputs, and keep their order. */
+bool lathe_network_name_classes(const lathe_network *network, const lathe_strings *labels,
+                                lathe_strings *classes, lathe_error *error);
 
 void lathe_network_rows_free(lathe_network_rows *rows);
 void lathe_network_data_free(lathe_network_data *data);

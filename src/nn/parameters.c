@@ -5,18 +5,29 @@
 
 #include <inttypes.h>
 
-lathe_tensor *lathe_parameters_add(lathe_context *context, lathe_parameters *parameters,
-                                   const char *prefix, const char *name, lathe_tensor *initial) {
+static lathe_tensor *add(lathe_context *context, lathe_parameters *parameters, const char *prefix,
+                         const char *name, lathe_tensor *initial, bool tracked) {
     char *full = prefix && *prefix ? lathe_format("%s.%s", prefix, name) : lathe_copy(name);
     if (lathe_parameters_find(parameters, full))
         lathe_refuse(&context->error, "two parameters are named '%s'", full);
-    lathe_tensor *parameter = lathe_tensor_parameter(context, initial);
+    lathe_tensor *parameter =
+        tracked ? lathe_tensor_parameter(context, initial) : lathe_tensor_own(context, initial);
     if (!lathe_tensor_is_poison(parameter)) {
         *LATHE_PUSH(parameters->items, parameters->count) = parameter;
         lathe_state_add(&parameters->state, full, lathe_tensor_array(parameter));
     }
     free(full);
     return parameter;
+}
+
+lathe_tensor *lathe_parameters_add(lathe_context *context, lathe_parameters *parameters,
+                                   const char *prefix, const char *name, lathe_tensor *initial) {
+    return add(context, parameters, prefix, name, initial, true);
+}
+
+lathe_tensor *lathe_parameters_hold(lathe_context *context, lathe_parameters *held,
+                                    const char *prefix, const char *name, lathe_tensor *initial) {
+    return add(context, held, prefix, name, initial, false);
 }
 
 lathe_tensor *lathe_parameters_find(const lathe_parameters *parameters, const char *name) {

@@ -17,6 +17,9 @@ typedef struct {
 /* Adds a tracked copy of `initial`, named PREFIX.NAME, or NAME if the prefix is NULL or empty. */
 lathe_tensor *lathe_parameters_add(lathe_context *context, lathe_parameters *parameters,
                                    const char *prefix, const char *name, lathe_tensor *initial);
+/* The same, but untracked and of any dtype: for a list of tensors that no optimiser gets. */
+lathe_tensor *lathe_parameters_hold(lathe_context *context, lathe_parameters *held,
+                                    const char *prefix, const char *name, lathe_tensor *initial);
 lathe_tensor *lathe_parameters_find(const lathe_parameters *parameters,
                                     const char *name);             /* or NULL */
 int64_t lathe_parameters_size(const lathe_parameters *parameters); /* numbers in all */
