@@ -32,7 +32,8 @@ int lathe_ink_colour(int ink, int colours) {
 }
 
 lathe_cells lathe_cells_new(int width, int height, lathe_glyphs glyphs, bool colour) {
-    lathe_cells cells = {width > 0 ? width : 0, height > 0 ? height : 0, NULL, glyphs, colour};
+    lathe_cells cells = {
+        width > 0 ? width : 0, height > 0 ? height : 0, NULL, glyphs, colour, colour};
     size_t count = (size_t)cells.width * (size_t)cells.height;
     cells.cells = lathe_alloc(count, sizeof *cells.cells);
     for (size_t i = 0; i < count; i++)
@@ -124,7 +125,7 @@ int lathe_cells_text(lathe_cells *cells, int x, int y, int width, const char *te
         return 0;
     char *safe = shown(cells, text);
     bool cut = lathe_text_width(safe) > width;
-    lathe_cell cell = {0, (uint8_t)ink, (uint8_t)attributes};
+    lathe_cell cell = {0, ink, (uint8_t)attributes};
     int used = 0;
     for (const char *at = safe; *at;) {
         cell.glyph = lathe_utf8_next(&at);

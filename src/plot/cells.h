@@ -24,11 +24,21 @@ enum {
 /* An ink's colour on a terminal of `colours` colours (8, 16 or 256), or -1 for its own. */
 int lathe_ink_colour(int ink, int colours);
 
+/* A picture's ink: two colours, 0xRRGGBB, for a glyph and the rest of its cell, kept to five bits a
+ * channel. Only for a grid that is `rich`. */
+int32_t lathe_ink_of_paints(uint32_t glyph, uint32_t ground);
+/* False for an ink that is a role. */
+bool lathe_ink_paints(int32_t ink, uint32_t *glyph, uint32_t *ground);
+/* The nearest of a 256-colour terminal's colours from 16 on, and the colour of one of those. */
+int lathe_palette_nearest(uint32_t colour);
+uint32_t lathe_palette_colour(int index);
+
 enum { LATHE_BOLD = 1, LATHE_DIM = 2, LATHE_REVERSE = 4, LATHE_UNDERLINE = 8 };
 
 typedef struct {
     int32_t glyph; /* a code point; 0 in the second cell of a wide one */
-    uint8_t ink, attributes;
+    int32_t ink;
+    uint8_t attributes;
 } lathe_cell;
 
 typedef struct {
@@ -40,6 +50,7 @@ typedef struct {
     lathe_cell *cells; /* row by row */
     lathe_glyphs glyphs;
     bool colour; /* without it, glyphs alone tell series and values apart */
+    bool rich;   /* it has 256 colours or more, so pictures can be painted */
 } lathe_cells;
 
 lathe_cells lathe_cells_new(int width, int height, lathe_glyphs glyphs, bool colour); /* blank */

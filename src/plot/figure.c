@@ -1,14 +1,12 @@
 #include "plot/figure.h"
 
 #include "plot/png.h"
+#include "run/view_images.h"
 
 static const double leading = 1.35; /* from line to line, in ems */
 
 lathe_colour lathe_series_colour(size_t series) {
-    /* Okabe and Ito's, with their yellow, which fades on white, changed for violet. */
-    static const uint32_t hues[LATHE_SERIES_COLOURS] = {0x0072b2, 0xd55e00, 0x009e73, 0xcc79a7,
-                                                        0xe69f00, 0x6a51a3, 0x56b4e9, 0x555555};
-    return lathe_rgb(hues[series % LATHE_SERIES_COLOURS]);
+    return lathe_rgb(lathe_picture_hue(series));
 }
 
 lathe_colour lathe_colour_between(lathe_colour a, lathe_colour b, double t) {

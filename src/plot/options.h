@@ -24,6 +24,12 @@ typedef struct {
     lathe_graph_memory *memory; /* see graph_pane.h; may be NULL, and pixels never use it */
 } lathe_graph_look;
 
+typedef struct {
+    int zoom;            /* 0 shows the whole matrix; see plot/mask.h */
+    int64_t row, column; /* the entry under the cursor */
+    int64_t top, left;   /* where the window starts, as far as the cursor lets it */
+} lathe_mask_look;
+
 /* {0} shows the view as its task made it. */
 typedef struct {
     bool flip_log;    /* the other scale for y, or for a heatmap's colours */
@@ -40,6 +46,8 @@ typedef struct {
      * row stands out, in `selected_column`. */
     int name_columns, selected_column;
     lathe_graph_look graph;
+    lathe_mask_look mask;
+    bool enlarged; /* of images: the selected picture alone */
 } lathe_plot_options;
 
 #endif

@@ -185,6 +185,7 @@ lathe_plot_layout lathe_plot_cells(lathe_cells *cells, lathe_box box, const lath
         return (lathe_plot_layout){.area = {box.x, box.y, 0, 0}, .x_max = 1};
     options = options ? options : &unselected;
     lathe_cells pane = lathe_cells_new(box.width, box.height, cells->glyphs, cells->colour);
+    pane.rich = cells->rich;
     lathe_cells above = pane;
     if (!options->compact)
         above.height -= draw_caption(&pane, view->caption);

@@ -48,7 +48,7 @@ static void draw_views(lathe_run *run, const lathe_json *files) {
         lathe_view *view = NULL;
         if (spec && spec->compute) {
             lathe_inspection request = {spec->name, run->config, lathe_json_get(report, "results"),
-                                        run->dir,   NULL,        &run->cancel};
+                                        run->dir, .cancel = &run->cancel};
             view = spec->compute(&request, &error);
         } else if (record || lathe_keeper_publish(run, lathe_run_error(run))) {
             record = record ? record : lathe_record_open(run->dir, LATHE_READ_LOGS);

@@ -230,9 +230,11 @@ static bool edits_steer_a_loop(const branch *plan) {
     const lathe_task *task = plan->config->task;
     if (task->brief) /* it starts again */
         return false;
-    LATHE_JSON_EACH (edit, plan->edits)
-        if (!lathe_task_views_take(task, lathe_task_param(task, edit->key, NULL)))
+    LATHE_JSON_EACH (edit, plan->edits) {
+        const lathe_param *param = lathe_task_param(task, edit->key, NULL);
+        if (!lathe_task_views_take(task, param) || !(param->flags & (LATHE_LIVE | LATHE_VIEW_ONLY)))
             return true;
+    }
     return false;
 }
 

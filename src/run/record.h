@@ -107,6 +107,7 @@ typedef struct {
     int64_t step;
     const lathe_json *view_keys, *cursor; /* for computed views */
     const atomic_bool *cancel;
+    bool hurried; /* see lathe_inspection */
 } lathe_view_request;
 
 /* A new view, with edits and checkpoints marked on charts. It may read files or compute.

@@ -236,8 +236,9 @@ static lathe_view *computed_view(const lathe_record *record, const lathe_view_sp
     lathe_config *config = config_for_looking(record, request, error);
     if (!config)
         return NULL;
-    lathe_inspection inspection = {spec->name,  config,          record->results,
-                                   record->dir, request->cursor, request->cancel};
+    lathe_inspection inspection = {spec->name,     config,          record->results,
+                                   record->dir,    request->cursor, request->cancel,
+                                   record->config, request->hurried};
     lathe_view *view = spec->compute(&inspection, error);
     if (view && (!view->title || !*view->title))
         lathe_replace(&view->title, spec->title);

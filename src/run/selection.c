@@ -1,5 +1,7 @@
 #include "run/selection.h"
 
+#include "run/view_images.h"
+
 bool lathe_cursor_is(const lathe_json *cursor, const char *kind) {
     return lathe_same(lathe_json_get_text(cursor, "kind", NULL), kind);
 }
@@ -56,6 +58,22 @@ static lathe_json *cell_cursor(const lathe_view *view, size_t row, size_t column
     return cursor;
 }
 
+static lathe_json *picture_cursor(const lathe_view *view, int row, int column) {
+    int rows, columns;
+    lathe_view_images_size(view, &rows, &columns);
+    if (row < 0 || column < 0 || row >= rows || column >= columns)
+        return NULL;
+    const lathe_picture *picture = lathe_view_picture_at(view, row, column);
+    lathe_json *cursor = cursor_at("cell", "row", (size_t)row);
+    lathe_json_set_number(cursor, "column", column);
+    if ((size_t)row < view->rows.count)
+        lathe_json_set_text(cursor, "row_name", view->rows.items[row]);
+    if ((size_t)column < view->columns.count)
+        lathe_json_set_text(cursor, "column_name", view->columns.items[column]);
+    lathe_json_set_text(cursor, "caption", picture ? picture->caption : NULL);
+    return cursor;
+}
+
 static lathe_json *row_cursor(const lathe_view *view, size_t row, size_t column) {
     const lathe_json *cells = lathe_json_at(view->cells, row);
     char *name = lathe_json_plain(lathe_json_at(cells, 0), 0);
@@ -78,6 +96,8 @@ lathe_json *lathe_view_cursor(const lathe_view *view, int row, int column) {
                    : named(cursor_at("node", "node", down), view->graph.nodes[down].name);
     if (view->kind == LATHE_VIEW_HEATMAP && down < view->rows.count && across < view->columns.count)
         return cell_cursor(view, down, across);
+    if (view->kind == LATHE_VIEW_IMAGES)
+        return picture_cursor(view, row, column);
     if (view->kind == LATHE_VIEW_TABLE && down < lathe_json_count(view->cells))
         return row_cursor(view, down, across);
     if (view->kind == LATHE_VIEW_BARS && down < view->rows.count)

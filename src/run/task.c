@@ -131,7 +131,7 @@ const lathe_param *lathe_task_param(const lathe_task *task, const char *key, lat
 
 bool lathe_task_views_take(const lathe_task *task, const lathe_param *param) {
     for (const lathe_view_spec *spec = task->views; spec && spec->name; spec++)
-        if (lathe_same(spec->nudge, param->name))
+        if (lathe_same(spec->nudge, param->name) || lathe_listed(spec->previews, param->name))
             return true;
     return param->flags & LATHE_VIEW_ONLY;
 }

@@ -18,6 +18,11 @@ typedef struct {
     const char *dir;            /* the run's folder; NULL in a calculator */
     const lathe_json *cursor;   /* what is selected (see selection.h); may be NULL */
     const atomic_bool *cancel;  /* raised once nobody wants the answer; may be NULL */
+    const lathe_json *own;      /* the run's values without the view keys; NULL: the same */
+    /* Someone is waiting: leave out what takes long, and say so in the view's `awaited`. The same
+     * request then comes without haste on another thread, while hurried ones follow its progress.
+     */
+    bool hurried;
 } lathe_inspection;
 
 /* A view that a task offers. With `series` it is a chart of logged values, with `compute` it is
@@ -38,6 +43,10 @@ typedef struct {
      * edits a live run, and on an ended one changes views alone. If it is "threshold", a graph's
      * cut follows it at once. */
     const char *nudge;
+    const char *variant; /* a view-only choice that v goes through */
+    /* Fixed keys that, while the view is shown, change views alone and as they are typed, so that
+     * a value can be tried before it is run. The first has a key of its own in the workbench. */
+    const char *previews;
 } lathe_view_spec;
 
 /* Free with lathe_answer_free. */
@@ -120,7 +129,7 @@ const lathe_task *lathe_task_find(const char *name, lathe_error *error);
 const lathe_param *lathe_task_param_at(const lathe_task *task, size_t index);
 const lathe_param *lathe_task_param(const lathe_task *task, const char *key, lathe_error *error);
 const lathe_view_spec *lathe_task_view(const lathe_task *task, const char *name); /* or NULL */
-/* Whether a key may be changed just for looking: it is view-only, or some view nudges it. */
+/* Whether a key may be changed just for looking: view-only, or nudged or previewed by a view. */
 bool lathe_task_views_take(const lathe_task *task, const lathe_param *param);
 /* Moves a graph's cut to the `threshold` among `values`, if its spec nudges that key, and returns
  * whether it moved. `view` and `spec` may be NULL. */

@@ -1,5 +1,8 @@
 #include "run/view.h"
 
+#include "run/view_images.h"
+#include "run/view_mask.h"
+
 #include <math.h>
 
 lathe_view *lathe_view_new(lathe_view_kind kind, const char *title) {
@@ -38,6 +41,9 @@ void lathe_view_free(lathe_view *view) {
     lathe_json_free(view->cells);
     free(view->text);
     lathe_view_graph_free(&view->graph);
+    lathe_view_mask_free(view->mask);
+    lathe_view_images_free(view->images);
+    free(view->awaited);
     free(view);
 }
 
@@ -187,5 +193,9 @@ lathe_view *lathe_view_copy(const lathe_view *view) {
     copy->cells = lathe_json_copy(view->cells);
     copy->text = lathe_copy(view->text);
     lathe_view_graph_copy(copy, view);
+    copy->mask = lathe_view_mask_copy(view->mask);
+    lathe_view_images_copy(copy, view);
+    copy->awaited = lathe_copy(view->awaited);
+    copy->progress = view->progress;
     return copy;
 }

@@ -13,6 +13,8 @@ typedef enum {
     LATHE_VIEW_GRAPH,   /* graph */
     LATHE_VIEW_LADDER,  /* series placed in column x at row y, counted from the bottom, with spans
                            from low to high; point marks are landmarks */
+    LATHE_VIEW_MASK,    /* mask */
+    LATHE_VIEW_IMAGES,  /* images */
     LATHE_VIEW_TABLE,   /* cells */
     LATHE_VIEW_TEXT,    /* text */
 } lathe_view_kind;
@@ -60,6 +62,9 @@ typedef struct {
     bool averaged;   /* of colours: a tile of several values shows their mean */
 } lathe_axis;
 
+typedef struct lathe_view_mask lathe_view_mask;
+typedef struct lathe_view_images lathe_view_images;
+
 struct lathe_view {
     lathe_view_kind kind;
     char *title;
@@ -74,7 +79,13 @@ struct lathe_view {
     double *values;              /* rows.count x columns.count, row by row; NaN is empty */
     lathe_json *cells;           /* an array of rows, each an array of numbers, text or null */
     char *text;
-    lathe_view_graph graph; /* see view_graph.h; `value.label` says what the weights are */
+    lathe_view_graph graph;    /* see view_graph.h; `value.label` says what the weights are */
+    lathe_view_mask *mask;     /* see view_mask.h; may be NULL */
+    lathe_view_images *images; /* see view_images.h; may be NULL */
+    /* Of a view that was computed in a hurry (task.h): what it still lacks, or NULL, and the share
+     * of that which is done. Neither is stored. */
+    char *awaited;
+    double progress;
 };
 
 lathe_view *lathe_view_new(lathe_view_kind kind, const char *title);

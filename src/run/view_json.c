@@ -1,13 +1,16 @@
 /* A view as it is stored in a run's folder. docs/views.md describes the members. */
 #include "run/view.h"
 
+#include "run/view_images.h"
+#include "run/view_mask.h"
+
 #include <math.h>
 
 enum { FORMAT = 1 };
 
 /* In the order of their enums, each ended by NULL. */
-static const char *const kinds[] = {"lines",  "scatter", "bars", "heatmap", "graph",
-                                    "ladder", "table",   "text", NULL};
+static const char *const kinds[] = {"lines", "scatter", "bars",  "heatmap", "graph", "ladder",
+                                    "mask",  "images",  "table", "text",    NULL};
 static const char *const styles[] = {"usual", "line", "dashed", "points", NULL};
 static const char *const mark_kinds[] = {"point", "x_rule", "y_rule", "edit", "checkpoint", NULL};
 
@@ -95,6 +98,8 @@ lathe_json *lathe_view_to_json(const lathe_view *view) {
     lathe_json_set_text(json, "text", view->text);
     if (view->kind == LATHE_VIEW_GRAPH)
         lathe_view_graph_write(json, &view->graph);
+    lathe_view_mask_write(json, view->mask);
+    lathe_view_images_write(json, view->images);
     return json;
 }
 
@@ -260,7 +265,8 @@ lathe_view *lathe_view_from_json(const lathe_json *json, lathe_error *error) {
         lathe_view_read_each(view, json, "series", read_series, error) &&
         lathe_view_read_each(view, json, "marks", read_mark, error) &&
         lathe_view_read_each(view, json, "cells", read_row, error) &&
-        lathe_view_graph_read(view, json, error))
+        lathe_view_graph_read(view, json, error) && lathe_view_mask_read(view, json, error) &&
+        lathe_view_images_read(view, json, error))
         return view;
     lathe_view_free(view);
     return NULL;

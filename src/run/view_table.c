@@ -3,6 +3,8 @@
 
 #include "base/escape.h"
 #include "base/number.h"
+#include "run/view_images.h"
+#include "run/view_mask.h"
 
 #include <math.h>
 
@@ -180,6 +182,10 @@ lathe_view *lathe_view_as_table(const lathe_view *view) {
         tabulate_grid(table, view);
     else if (view->kind == LATHE_VIEW_GRAPH)
         lathe_view_graph_tabulate(table, view);
+    else if (view->kind == LATHE_VIEW_MASK)
+        lathe_view_mask_tabulate(table, view);
+    else if (view->kind == LATHE_VIEW_IMAGES)
+        lathe_view_images_tabulate(table, view);
     else if (view->kind == LATHE_VIEW_LADDER)
         tabulate_ladder(table, view);
     else if (view->kind == LATHE_VIEW_BARS)

@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "base/pool.h"
 #include "io/csv.h"
+#include "io/npy_writer.h"
 #include "methods/gst/tasks.h"
 
 #include <inttypes.h>
@@ -88,28 +89,21 @@ void lathe_gst_save_matrix_csv(lathe_run *run, const lathe_gst_matrix *matrix) {
     lathe_gst_csv_close(run, &csv);
 }
 
-/* NPY 1.0: a magic string, the length of a padded description, that, and the rows. */
 void lathe_gst_save_matrix_npy(lathe_run *run, const lathe_gst_matrix *matrix) {
-    enum { DESCRIPTION = 118 };
-    lathe_draft draft;
-    if (!lathe_ok(lathe_run_context(run)) ||
-        !lathe_draft_open(&draft, lathe_artifact(run, "distances_npy", "distances.npy"),
-                          lathe_run_error(run)))
+    if (!lathe_ok(lathe_run_context(run)))
         return;
-    char *description = lathe_format(
-        "{'descr': '%cf8', 'fortran_order': False, 'shape': (%" PRId64 ", %" PRId64 "), }",
-        __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? '>' : '<', matrix->count, matrix->count);
-    fprintf(draft.stream, "\x93NUMPY%c%c%c%c%-*s\n", 1, 0, DESCRIPTION, 0, DESCRIPTION - 1,
-            description);
+    lathe_npy_writer *writer =
+        lathe_npy_open(lathe_artifact(run, "distances_npy", "distances.npy"), lathe_run_error(run));
+    lathe_npy_declare(writer, NULL,
+                      (lathe_array){LATHE_F64, 2, {matrix->count, matrix->count}, NULL}, false);
     double *row = lathe_alloc((size_t)matrix->count, sizeof *row);
     for (int64_t a = 0; a < matrix->count; a++) {
         for (int64_t b = 0; b < matrix->count; b++)
             row[b] = lathe_gst_matrix_at(matrix, a, b);
-        fwrite(row, sizeof *row, (size_t)matrix->count, draft.stream);
+        lathe_npy_add(writer, row, (size_t)matrix->count);
     }
-    lathe_draft_commit(&draft, LATHE_WRITE_QUICK, lathe_run_error(run));
+    lathe_npy_commit(writer, lathe_run_error(run));
     free(row);
-    free(description);
 }
 
 /* Fills `nearest` [most + 1] with measures as `v`. Of equals, the earlier in the file is first. */
