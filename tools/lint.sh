@@ -10,10 +10,12 @@ python_tool() { tools/python.sh tools/lint-requirements.txt -m "$@"; }
 
 check_format() { files '\.[ch]$' | xargs -r clang-format --dry-run --Werror; }
 
+# The analyser's own budget of 225000 nodes a function takes six times as long, which CI cannot spare.
 check_tidy() {
+    local budget=(-Xclang -analyzer-config -Xclang "max-nodes=${TIDY_NODES:-25000}")
     # shellcheck disable=SC2086 # the flags are a list of words
     files '\.c$' | xargs -r -P "$(getconf _NPROCESSORS_ONLN)" -I{} \
-        clang-tidy --quiet {} -- $LANGUAGE_FLAGS 2> >(grep -v ' generated\.$' >&2)
+        clang-tidy --quiet {} -- $LANGUAGE_FLAGS "${budget[@]}" 2> >(grep -v ' generated\.$' >&2)
 }
 
 check_layers() { tools/layers.sh; }

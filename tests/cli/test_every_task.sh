@@ -57,4 +57,5 @@ choose='.[]'
 for task in $(jq -rs "$choose | .task" tasks.json); do
     eval "test_${task/./_}() { check_task $task; }"
 done
+lanes=3
 run_tests

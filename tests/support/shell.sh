@@ -38,20 +38,31 @@ eventually() {
     done
 }
 
-# Runs every test_* function, or those whose name holds $CASE.
+run_test() {
+    mkdir "$1"
+    (
+        set -eE
+        trap 'echo "    failed at line $LINENO: $BASH_COMMAND" >&2' ERR
+        cd "$1"
+        export LATHE_RUNS=$PWD/runs
+        "$1"
+    )
+    # shellcheck disable=SC2181 # inside `if`, the subshell would lose `set -e`
+    if (($? == 0)); then echo "ok $1"; else echo "not ok $1" && touch .failed; fi
+}
+
+# Runs every test_* function, or those whose name holds $CASE. A file whose tests mostly wait sets
+# $lanes to how many may run at once.
 run_tests() {
-    local name failures=0
-    for name in $(compgen -A function test_ | grep -e "${CASE-}"); do
-        mkdir "$name"
-        (
-            set -eE
-            trap 'echo "    failed at line $LINENO: $BASH_COMMAND" >&2' ERR
-            cd "$name"
-            export LATHE_RUNS=$PWD/runs
-            "$name"
-        )
-        # shellcheck disable=SC2181 # inside `if`, the subshell would lose `set -e`
-        if (($? == 0)); then echo "ok $name"; else echo "not ok $name" && failures=1; fi
-    done
-    return $failures
+    local names lane turn
+    mapfile -t names < <(compgen -A function test_ | grep -e "${CASE-}")
+    if ((${lanes:=1} == 1)); then
+        for turn in "${!names[@]}"; do run_test "${names[turn]}"; done
+    else
+        for ((lane = 0; lane < lanes; lane++)); do
+            for ((turn = lane; turn < ${#names[@]}; turn += lanes)); do run_test "${names[turn]}"; done &
+        done
+        wait
+    fi
+    [[ ! -e .failed ]]
 }
