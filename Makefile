@@ -16,7 +16,8 @@ SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(J
 LUA_PACKAGE := $(firstword $(foreach name,lua5.4 lua-5.4 lua,\
     $(shell pkg-config --exists $(name) 2>/dev/null && echo $(name))) lua5.4)
 PACKAGES := openblas ncursesw $(LUA_PACKAGE) stb zlib libsodium libutf8proc libpcre2-8
-PACKAGE_FLAGS := $(filter -I%,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
+# Only the headers of libcurl are used here: src/io/http.c loads it when it is first needed.
+PACKAGE_FLAGS := $(filter -I%,$(shell pkg-config --cflags $(PACKAGES) libcurl 2>/dev/null))
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wformat-security $(if $(WERROR),-Werror)
@@ -26,7 +27,7 @@ LANGUAGE := -std=c11 -D_GNU_SOURCE -ffp-contract=off -fno-math-errno -Isrc -Iinc
 SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) $(SANITIZER) -pthread -MMD -MP
 LINK = $(CC) $(CFLAGS) $(SANITIZER) $(LDFLAGS) -pthread
-LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lm
+LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lm -ldl
 
 SOURCES := $(sort $(shell find src -name '*.c'))
 FRONT_SOURCES := $(filter src/cli/% src/tui/%,$(SOURCES))
@@ -48,7 +49,7 @@ all:
 
 programs: $(BUILD)/liblathe.a $(BUILD)/lathe
 	@:
-test-programs: programs $(UNIT_TESTS) $(BUILD)/tests/lathe-probe
+test-programs: programs $(UNIT_TESTS) $(BUILD)/tests/lathe-probe $(BUILD)/tests/lathe-mock
 	@:
 bench-programs: programs $(BENCH_PROGRAMS)
 	@:
@@ -113,6 +114,10 @@ $(BUILD)/lathe: $(BUILD)/obj/src/cli/main.o $(BUILD)/libfront.a $(BUILD)/liblath
 
 # The program with the tasks of tests/probe beside its own, to test the engine from outside.
 $(BUILD)/tests/lathe-probe: $(call object,src/cli/main.c $(wildcard tests/probe/*.c)) $(BUILD)/libfront.a $(BUILD)/liblathe.a
+	@mkdir -p $(@D)
+	@$(LINK) $^ $(LIBS) -o $@
+
+$(BUILD)/tests/lathe-mock: $(call object,tests/mock/main.c tests/support/mock_server.c) $(BUILD)/liblathe.a
 	@mkdir -p $(@D)
 	@$(LINK) $^ $(LIBS) -o $@
 

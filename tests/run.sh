@@ -11,6 +11,9 @@ shift
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export work
+# No test sees the user's keys or models. The hub is off, and a test that turns it on names a mock.
+unset "${!HF_@}" HUGGINGFACE_HUB_CACHE TRANSFORMERS_OFFLINE XDG_CACHE_HOME LATHE_API_KEY
+export HF_HUB_OFFLINE=1 HF_ENDPOINT=no-hub-in-tests
 
 run_file() {
     local file=$1 scratch=$work/${1//\//-} command status=0 start=$SECONDS

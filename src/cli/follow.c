@@ -42,6 +42,17 @@ static meter meter_for(const lathe_arguments *arguments) {
                    .due = lathe_clock() + (on_terminal ? 0.2 : 1)};
 }
 
+static void add_activity(lathe_buffer *line, const lathe_progress *progress) {
+    enum { WIDTH = 20 };
+    if (progress->activity_done >= 0) {
+        lathe_buffer_add(line, "  [");
+        for (int i = 0; i < WIDTH; i++)
+            lathe_buffer_char(line, i + 0.5 < progress->activity_done * WIDTH ? '#' : '.');
+        lathe_buffer_char(line, ']');
+    }
+    lathe_buffer_format(line, "  %s", progress->activity);
+}
+
 static char *progress_line(const lathe_record *record) {
     const lathe_progress *progress = &record->progress;
     char *steps = lathe_progress_text(progress);
@@ -50,7 +61,12 @@ static char *progress_line(const lathe_record *record) {
                         record->status == LATHE_RUNNING ? progress->stage
                                                         : lathe_status_name(record->status),
                         steps);
-    if (progress->rate > 0 && progress->steps > progress->step)
+    bool waiting = record->status == LATHE_RUNNING && *progress->activity;
+    if (waiting && !progress->step && !progress->steps)
+        lathe_buffer_truncate(&line, strlen(record->id));
+    if (waiting)
+        add_activity(&line, progress);
+    else if (progress->rate > 0 && progress->steps > progress->step)
         lathe_buffer_format(
             &line, "  %s left",
             lathe_format_duration((double)(progress->steps - progress->step) / progress->rate)

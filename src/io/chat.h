@@ -64,6 +64,8 @@ typedef struct {
 
 typedef struct lathe_chat lathe_chat;
 
+/* Checks the text of the key `endpoint`, `api_key_env` or `extra_body`; any other passes. */
+bool lathe_chat_check(const char *key, const char *text, lathe_error *error);
 /* Checks the options and copies them. Nothing is sent until the first question. */
 lathe_chat *lathe_chat_open(const lathe_chat_options *options, lathe_error *error);
 void lathe_chat_close(lathe_chat *chat);

@@ -21,11 +21,13 @@ typedef struct {
     void *context;
 } lathe_hub_request;
 
-/* Whether `model` is to be looked up on the hub: it has the form [OWNER/]NAME[@REVISION], and
- * neither it nor a folder OWNER is on the disk. */
+/* Whether `model` is to be looked up on the hub: it has the form [OWNER/]NAME[@REVISION], is not
+ * on the disk, and does not look like a mistyped path. */
 bool lathe_hub_is_name(const char *model);
 /* The folder of `model`, which the caller frees: its own absolute path if it is a folder, else the
  * cache's snapshot of that name, with every file of the part in it. `request` may be NULL. */
 char *lathe_hub_folder(const char *model, const lathe_hub_request *request, lathe_error *error);
+/* The same for what is known to be a name, whatever is on the disk. */
+char *lathe_hub_fetch(const char *name, const lathe_hub_request *request, lathe_error *error);
 
 #endif

@@ -1,7 +1,8 @@
 #include "run/config.h"
 
 #include "base/escape.h"
-#include "run/task.h"
+#include "io/hub.h"
+#include "run/endpoint.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -25,11 +26,23 @@ static bool is_path(const lathe_param *param, const lathe_json *value) {
            lathe_json_is(value, LATHE_JSON_STRING) && !lathe_listed(param->choices, value->text);
 }
 
+static bool is_endpoint_key(const lathe_param *param) {
+    const lathe_param *row = lathe_endpoint_params;
+    while (row->name && row != param)
+        row++;
+    return row->name;
+}
+
 /* Paths are anchored now, because the run may be resumed from another folder. */
 static lathe_json *read_setting(const lathe_param *param, const lathe_json *value,
                                 lathe_error *error) {
     lathe_json *stored = lathe_param_read(param, value, error);
-    if (is_path(param, stored)) {
+    /* Checked here, so that a password in an address is never stored. */
+    if (stored && is_endpoint_key(param) && !lathe_chat_check(param->name, stored->text, error))
+        lathe_json_replace(&stored, NULL);
+    /* Only the disk tells a hub's name from a path, and a preview has no `error` and no disk. */
+    if (is_path(param, stored) &&
+        !((param->flags & LATHE_OR_HUB) && (!error || lathe_hub_is_name(stored->text)))) {
         char *absolute = lathe_path_absolute(stored->text);
         lathe_replace(&stored->text, absolute);
         free(absolute);
@@ -103,7 +116,8 @@ static lathe_json *complete(const lathe_task *task, const lathe_json *given, lat
 }
 
 static bool check_input(const lathe_param *param, const char *path, lathe_error *error) {
-    if (access(path, R_OK) == 0)
+    bool on_hub = (param->flags & LATHE_OR_HUB) && *path != '/';
+    if (on_hub || access(path, R_OK) == 0)
         return true;
     char *shown = lathe_path_short(path), *folder = lathe_path_parent(path);
     lathe_strings known = lathe_folder_list(folder, false),
@@ -113,6 +127,10 @@ static bool check_input(const lathe_param *param, const char *path, lathe_error 
     const char *near = lathe_nearest(lathe_path_name(path), &known);
     if (lathe_path_exists(path))
         lathe_refuse(error, "%s: no permission to read %s", param->name, shown);
+    else if (param->flags & LATHE_OR_HUB)
+        lathe_refuse(error, "%s: no such folder: %s%s%s%s (to ask the hub, write OWNER/NAME@main)",
+                     param->name, shown, near ? "; did you mean '" : "", near ? near : "",
+                     near ? "'?" : "");
     else if (near)
         lathe_refuse(error, "%s: no such file: %s; did you mean '%s'?", param->name, shown, near);
     else

@@ -13,7 +13,7 @@
  *     lathe_endpoint_close(endpoint);
  *
  * Each reply is recorded in the run's folder as it arrives. A resume, fork or replay that comes to
- * the same question at the same step gets that reply, and sends nothing. */
+ * the same question gets that reply, and sends nothing. */
 #ifndef LATHE_RUN_ENDPOINT_H
 #define LATHE_RUN_ENDPOINT_H
 

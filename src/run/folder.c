@@ -198,6 +198,10 @@ lathe_json *lathe_progress_to_json(const lathe_progress *progress) {
     lathe_json_set_number(json, "pace", progress->pace);
     lathe_json_set_number(json, "memory", progress->memory);
     lathe_json_set_text(json, "stage", progress->stage);
+    if (*progress->activity) {
+        lathe_json_set_text(json, "activity", progress->activity);
+        lathe_json_set_number(json, "activity_done", progress->activity_done);
+    }
     return json;
 }
 
@@ -213,6 +217,9 @@ lathe_progress lathe_progress_from_json(const lathe_json *json) {
         .memory = lathe_json_get_number(json, "memory", 0),
     };
     snprintf(progress.stage, sizeof progress.stage, "%s", lathe_json_get_text(json, "stage", ""));
+    snprintf(progress.activity, sizeof progress.activity, "%s",
+             lathe_json_get_text(json, "activity", ""));
+    progress.activity_done = lathe_json_get_number(json, "activity_done", -1);
     return progress;
 }
 

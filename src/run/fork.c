@@ -218,6 +218,7 @@ static bool fill_folder(const char *dir, void *context, lathe_error *error) {
     bool ok = (!plan->base || copy_checkpoint(plan->parent->dir, dir, plan->base, error)) &&
               (!plan->parent->secure ||
                copy_if_there(plan->parent->dir, dir, "spent.jsonl", -1, error)) &&
+              copy_if_there(plan->parent->dir, dir, "replies.jsonl", -1, error) &&
               lathe_lines_open(&journal, lathe_in(dir, "journal.jsonl").text, 0, error);
     LATHE_JSON_EACH (entry, plan->journal)
         ok = ok && lathe_lines_append(&journal, entry, error);
@@ -242,6 +243,7 @@ static lathe_json *branch_document(const branch *plan) {
     const lathe_record *parent = plan->parent;
     lathe_json *document = lathe_document_new(plan->config);
     lathe_json_set(document, "inputs", lathe_json_copy(lathe_json_get(plan->stored, "inputs")));
+    lathe_json_set(document, "models", lathe_json_copy(lathe_json_get(plan->stored, "models")));
     lathe_json_set_text(document, "parent", parent->id);
     lathe_json_set_text(document, "family",
                         lathe_json_get_text(plan->stored, "family", parent->id));

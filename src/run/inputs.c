@@ -58,6 +58,7 @@ lathe_json *lathe_inputs_describe(const lathe_config *config, const lathe_json *
     LATHE_JSON_EACH (value, config->values) {
         const lathe_param *param = lathe_task_param(config->task, value->key, NULL);
         if (param && param->type == LATHE_INPUT && value->text &&
+            (!(param->flags & LATHE_OR_HUB) || *value->text == '/') &&
             !lathe_listed(param->choices, value->text) && !lathe_json_get(inputs, value->key))
             describe(inputs, value->key, value->text, error);
     }

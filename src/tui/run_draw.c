@@ -33,6 +33,15 @@ void lathe_run_screen_status(lathe_screen *screen, lathe_pen *pen) {
         lathe_pen_write(pen, LATHE_INK_PLAIN, "/%lld", (long long)progress->steps);
     lathe_pen_write(pen, LATHE_INK_PLAIN, " ");
 
+    if (run->status == LATHE_RUNNING && *progress->activity) {
+        pen->x++;
+        if (progress->activity_done >= 0)
+            draw_bar(pen, pen->end - pen->x > 60 ? 20 : 10, progress->activity_done,
+                     lathe_facts_ink(run));
+        lathe_pen_write(pen, LATHE_INK_PLAIN, "%s%s", progress->activity_done >= 0 ? "  " : "",
+                        progress->activity);
+        return;
+    }
     bool going = run->status == LATHE_RUNNING && progress->rate > 0;
     bool wide = pen->end - pen->x > 60;
     if (wide && lathe_status_is_live(run->status) && progress->memory > 0)
