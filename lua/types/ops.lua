@@ -68,3 +68,13 @@
 ---@field gather fun(x: lathe.Tensor, indices: lathe.Tensor, axis: integer): lathe.Tensor
 ---@field index_add fun(x: lathe.Tensor, indices: lathe.Tensor, axis: integer, length: integer): lathe.Tensor
 ---@field scatter_add fun(x: lathe.Tensor, indices: lathe.Tensor, axis: integer, length: integer): lathe.Tensor
+---@field conv fun(x: lathe.Tensor, weight: lathe.Tensor, bias?: lathe.Tensor|integer, stride?: integer, pad?: integer): lathe.Tensor
+---@field conv_transposed fun(y: lathe.Tensor, weight: lathe.Tensor, stride: integer, pad: integer, height: integer, width: integer): lathe.Tensor
+---@field conv_weights fun(x: lathe.Tensor, y: lathe.Tensor, stride: integer, pad: integer, height: integer, width: integer): lathe.Tensor
+---@field conv_weights_each fun(x: lathe.Tensor, y: lathe.Tensor, kernel: integer, stride?: integer, pad?: integer): lathe.Tensor
+---@field unfold fun(x: lathe.Tensor, kernel: integer, stride?: integer, pad?: integer): lathe.Tensor
+---@field max_pool fun(x: lathe.Tensor, kernel: integer): lathe.Tensor
+---@field avg_pool fun(x: lathe.Tensor, kernel: integer): lathe.Tensor
+---@field upsample fun(x: lathe.Tensor, factor: integer): lathe.Tensor
+---@field group_norm fun(x: lathe.Tensor, weight: lathe.Tensor|integer, bias?: lathe.Tensor, groups?: integer): lathe.Tensor
+---@field batch_norm fun(x: lathe.Tensor, weight?: lathe.Tensor, bias?: lathe.Tensor): lathe.Tensor

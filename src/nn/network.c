@@ -1,6 +1,7 @@
 /* A network's tensors, and the pass through its modules. */
 #include "nn/network_parts.h"
 
+#include "nn/image_layers.h"
 #include "tensor/op.h"
 
 #include <inttypes.h>
@@ -150,10 +151,17 @@ static lathe_tensor *apply(lathe_context *context, const lathe_network *network,
     case LATHE_MODULE_LINEAR:
         return lathe_op_linear(context, x, weight, bias);
     case LATHE_MODULE_CONV:
+        return lathe_op_conv(context, x, weight, bias, module->stride, module->pad);
     case LATHE_MODULE_BATCHNORM:
+        /* One value a channel has no variance, as in a last batch of one row. */
+        return lathe_batch_norm_forward(
+            context, &(lathe_batch_norm){weight, bias, module->mean, module->variance}, x,
+            pass->rng && !network->loaded && index >= network->frozen &&
+                x->count > module->input.channels);
     case LATHE_MODULE_MAXPOOL:
+        return lathe_op_max_pool(context, x, module->kernel);
     case LATHE_MODULE_AVGPOOL:
-        return lathe_misuse(context, "arch", "%s is not available", module->text);
+        return lathe_op_avg_pool(context, x, module->kernel);
     case LATHE_MODULE_FLATTEN:
         return shaped(context, x, module->output);
     case LATHE_MODULE_ACTIVATION:
@@ -202,8 +210,9 @@ lathe_tensor *lathe_module_patches(lathe_context *context, const lathe_module *m
     if (!module->kernel)
         return lathe_op_reshape(context, input,
                                 LATHE_SHAPE(input->shape[0], 1, module->input.channels));
-    return lathe_op_transpose(context, lathe_misuse(context, "arch", "conv is not available"), 1,
-                              2);
+    return lathe_op_transpose(
+        context, lathe_op_unfold(context, input, module->kernel, module->stride, module->pad), 1,
+        2);
 }
 
 lathe_tensor *lathe_module_deltas(lathe_context *context, const lathe_module *module,
@@ -218,7 +227,8 @@ lathe_tensor *lathe_module_gradients(lathe_context *context, const lathe_module 
     lathe_tensor *columns = delta_columns(context, module, delta);
     lathe_tensor *weights =
         module->kernel
-            ? lathe_module_patches(context, module, input)
+            ? lathe_op_conv_weights_each(context, input, delta, module->kernel, module->stride,
+                                         module->pad)
             : lathe_op_mul(context, columns, lathe_module_patches(context, module, input));
     weights =
         lathe_op_reshape(context, weights, LATHE_SHAPE(input->shape[0], module->weight->count));

@@ -1,6 +1,7 @@
 #include "tensor/catalog.h"
 
 #include "base/text.h"
+#include "tensor/image.h"
 #include "tensor/op.h"
 
 #include <limits.h>
@@ -85,6 +86,57 @@ static lathe_tensor *call_scatter_add(lathe_context *context, const arguments *g
                                 given->whole[1]);
 }
 
+static lathe_tensor *tensor_or_null(const arguments *given, int which) {
+    return which < given->tensor_count ? given->x[which] : NULL;
+}
+
+static lathe_tensor *call_conv(lathe_context *context, const arguments *given) {
+    return lathe_op_conv(context, given->x[0], given->x[1], tensor_or_null(given, 2),
+                         small(given, 0, 1), given->whole[1]);
+}
+
+static lathe_tensor *call_conv_transposed(lathe_context *context, const arguments *given) {
+    const int64_t *n = given->whole;
+    return lathe_op_conv_transposed(context, given->x[0], given->x[1], n[0], n[1], n[2], n[3]);
+}
+
+static lathe_tensor *call_conv_weights(lathe_context *context, const arguments *given) {
+    const int64_t *n = given->whole;
+    return lathe_op_conv_weights(context, given->x[0], given->x[1], n[0], n[1], n[2], n[3]);
+}
+
+static lathe_tensor *call_conv_weights_each(lathe_context *context, const arguments *given) {
+    return lathe_op_conv_weights_each(context, given->x[0], given->x[1], given->whole[0],
+                                      small(given, 1, 1), given->whole[2]);
+}
+
+static lathe_tensor *call_unfold(lathe_context *context, const arguments *given) {
+    return lathe_op_unfold(context, given->x[0], given->whole[0], small(given, 1, 1),
+                           given->whole[2]);
+}
+
+static lathe_tensor *call_max_pool(lathe_context *context, const arguments *given) {
+    return lathe_op_max_pool(context, given->x[0], given->whole[0]);
+}
+
+static lathe_tensor *call_avg_pool(lathe_context *context, const arguments *given) {
+    return lathe_op_avg_pool(context, given->x[0], given->whole[0]);
+}
+
+static lathe_tensor *call_upsample(lathe_context *context, const arguments *given) {
+    return lathe_op_upsample(context, given->x[0], given->whole[0]);
+}
+
+static lathe_tensor *call_group_norm(lathe_context *context, const arguments *given) {
+    return lathe_op_group_norm(context, given->x[0], tensor_or_null(given, 1),
+                               tensor_or_null(given, 2), given->whole[0], LATHE_NORM_EPSILON);
+}
+
+static lathe_tensor *call_batch_norm(lathe_context *context, const arguments *given) {
+    return lathe_op_batch_norm(context, given->x[0], tensor_or_null(given, 1),
+                               tensor_or_null(given, 2), LATHE_NORM_EPSILON, NULL);
+}
+
 /* One of the functions is set. */
 typedef struct {
     lathe_op_entry entry;
@@ -160,6 +212,18 @@ static const row rows[] = {
     {{"gather", "x, indices, axis", 2, 2, 1, 1}, .other = call_gather},
     {{"index_add", "x, indices, axis, length", 2, 2, 2, 2}, .other = call_index_add},
     {{"scatter_add", "x, indices, axis, length", 2, 2, 2, 2}, .other = call_scatter_add},
+    {{"conv", "x, weight, bias?, stride?, pad?", 2, 3, 0, 2}, .other = call_conv},
+    {{"conv_transposed", "y, weight, stride, pad, height, width", 2, 2, 4, 4},
+     .other = call_conv_transposed},
+    {{"conv_weights", "x, y, stride, pad, height, width", 2, 2, 4, 4}, .other = call_conv_weights},
+    {{"conv_weights_each", "x, y, kernel, stride?, pad?", 2, 2, 1, 3},
+     .other = call_conv_weights_each},
+    {{"unfold", "x, kernel, stride?, pad?", 1, 1, 1, 3}, .other = call_unfold},
+    {{"max_pool", "x, kernel", 1, 1, 1, 1}, .other = call_max_pool},
+    {{"avg_pool", "x, kernel", 1, 1, 1, 1}, .other = call_avg_pool},
+    {{"upsample", "x, factor", 1, 1, 1, 1}, .other = call_upsample},
+    {{"group_norm", "x, weight?, bias?, groups", 1, 3, 1, 1}, .other = call_group_norm},
+    {{"batch_norm", "x, weight?, bias?", 1, 3, 0, 0}, .other = call_batch_norm},
 };
 
 const lathe_op_entry *lathe_catalog_at(size_t index) {

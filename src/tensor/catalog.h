@@ -1,5 +1,5 @@
-/* Every op of ops.h by name, behind one way of calling: its tensors, then its numbers. A language
- * binding or a test can so serve all ops with one function. */
+/* Every op of ops.h and image.h by name, behind one way of calling: its tensors, then its numbers.
+ * A language binding or a test can so serve all ops with one function. */
 #ifndef LATHE_TENSOR_CATALOG_H
 #define LATHE_TENSOR_CATALOG_H
 

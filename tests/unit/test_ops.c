@@ -240,6 +240,95 @@ FORMULA(is_argmin, summarise(t, place).argmin)
 FORMULA(is_softmax, exp(A) / summarise(t, place).sum_exp)
 FORMULA(is_log_softmax, A - log(summarise(t, place).sum_exp))
 
+/* Images. */
+
+static double pixel(const trial *t, int i, int64_t image, int64_t channel, int64_t row,
+                    int64_t column) {
+    const int64_t *shape = t->x[i]->shape;
+    bool inside = row >= 0 && row < shape[2] && column >= 0 && column < shape[3];
+    return inside ? element(t, i, 4, (int64_t[]){image, channel, row, column}) : 0;
+}
+
+#define NUMBER(i) ((int64_t)t->numbers[i])
+/* Loops over the elements of input i, with their places in `at`. */
+#define EACH_PLACE(i)                                                                              \
+    for (int64_t flat = 0, at[LATHE_MAX_RANK] = {0};                                               \
+         flat < t->x[i]->count && (unflatten(flat, t->x[i], at), true); flat++)
+
+static double is_conv(const trial *t, const int64_t *place) {
+    double total = t->count == 3 ? lathe_tensor_at(t->x[2], place[1]) : 0;
+    EACH_PLACE(1) {
+        if (at[0] == place[1])
+            total += lathe_tensor_at(t->x[1], flat) *
+                     pixel(t, 0, place[0], at[1], place[2] * NUMBER(0) + at[2] - NUMBER(1),
+                           place[3] * NUMBER(0) + at[3] - NUMBER(1));
+    }
+    return total;
+}
+
+static double is_conv_transposed(const trial *t, const int64_t *place) {
+    double total = 0;
+    EACH_PLACE(0) {
+        if (at[0] == place[0])
+            total += lathe_tensor_at(t->x[0], flat) *
+                     pixel(t, 1, at[1], place[1], place[2] + NUMBER(1) - at[2] * NUMBER(0),
+                           place[3] + NUMBER(1) - at[3] * NUMBER(0));
+    }
+    return total;
+}
+
+/* With a fifth axis, for one image; the stride and the padding then come one number later. */
+static double is_conv_weights(const trial *t, const int64_t *place) {
+    int each = t->rank == 5;
+    const int64_t *tap = place + each, stride = NUMBER(each), pad = NUMBER(each + 1);
+    double total = 0;
+    EACH_PLACE(1) {
+        if (at[1] == tap[0] && (!each || at[0] == place[0]))
+            total += lathe_tensor_at(t->x[1], flat) * pixel(t, 0, at[0], tap[1],
+                                                            at[2] * stride + tap[2] - pad,
+                                                            at[3] * stride + tap[3] - pad);
+    }
+    return total;
+}
+
+static double is_unfold(const trial *t, const int64_t *place) {
+    int64_t k = NUMBER(0), stride = NUMBER(1), pad = NUMBER(2);
+    int64_t across = (t->x[0]->shape[3] + 2 * pad - k) / stride + 1;
+    return pixel(t, 0, place[0], place[1] / (k * k),
+                 place[2] / across * stride + place[1] / k % k - pad,
+                 place[2] % across * stride + place[1] % k - pad);
+}
+
+static summary of_square(const trial *t, const int64_t *place) {
+    summary s = {.max = -INFINITY};
+    for (int64_t i = 0, k = NUMBER(0); i < k * k; i++) {
+        double value = pixel(t, 0, place[0], place[1], place[2] * k + i / k, place[3] * k + i % k);
+        s.max = fmax(s.max, value);
+        s.mean += value / (double)(k * k);
+    }
+    return s;
+}
+
+FORMULA(is_max_pool, of_square(t, place).max)
+FORMULA(is_avg_pool, of_square(t, place).mean)
+FORMULA(is_upsample, pixel(t, 0, place[0], place[1], place[2] / NUMBER(0), place[3] / NUMBER(0)))
+
+static double is_norm(const trial *t, const int64_t *place) {
+    int64_t channels = t->number_count ? t->x[0]->shape[1] / NUMBER(0) : 1;
+    double count = 0, sum = 0, squares = 0;
+    EACH_PLACE(0) {
+        if (at[1] / channels == place[1] / channels && (!t->number_count || at[0] == place[0])) {
+            count++;
+            sum += lathe_tensor_at(t->x[0], flat);
+            squares += pow(lathe_tensor_at(t->x[0], flat), 2);
+        }
+    }
+    double z = (A - sum / count) / sqrt(squares / count - pow(sum / count, 2) + 1e-5);
+    return t->count == 1
+               ? z
+               : z * lathe_tensor_at(t->x[1], place[1]) + lathe_tensor_at(t->x[2], place[1]);
+}
+
 /* Rows with more than 65,536 elements are cut into ranges for the pool. */
 static const op_case cases[] = {
     {"neg", "3x7", "", "3x7", is_neg},
@@ -340,6 +429,24 @@ static const op_case cases[] = {
     {"index_add", "2x5x4 #5", "1 3", "2x3x4", is_added_back},
     {"gather", "2x3x4 #2x5x4", "1", "2x5x4", is_gather},
     {"scatter_add", "2x5x4 #2x5x4", "1 4", "2x4x4", is_added_back},
+    {"conv", "3x2x3x4 2x2x2x3 2", "1 1", "3x2x4x4", is_conv},
+    {"conv", "1x1x5x4 3x1x3x3", "2 1", "1x3x3x2", is_conv},
+    {"conv", "0x1x3x3 2x1x2x2 2", "1 0", "0x2x2x2", is_conv},
+    {"conv_transposed", "2x2x2x3 2x1x2x2", "2 0 5 6", "2x1x5x6", is_conv_transposed},
+    {"conv_weights", "2x1x3x3 2x2x2x2", "2 1 3 2", "2x1x3x2", is_conv_weights},
+    {"conv_weights_each", "2x2x3x3 2x2x2x2", "2 1 0", "2x2x2x2x2", is_conv_weights},
+    {"unfold", "2x2x3x4", "2 2 1", "2x8x6", is_unfold},
+    {"max_pool", "1x2x2x18", "2", "1x2x1x9", is_max_pool},
+    {"max_pool", "2x1x5x3", "2", "2x1x2x1", is_max_pool},
+    {"max_pool", "1x1x4x7", "3", "1x1x1x2", is_max_pool},
+    {"avg_pool", "1x2x4x6", "2", "1x2x2x3", is_avg_pool},
+    {"avg_pool", "1x1x4x7", "3", "1x1x1x2", is_avg_pool},
+    {"upsample", "1x2x2x9", "2", "1x2x4x18", is_upsample},
+    {"upsample", "2x1x1x2", "3", "2x1x3x6", is_upsample},
+    {"group_norm", "2x4x3x3 4 4", "2", "2x4x3x3", is_norm},
+    {"group_norm", "2x2x11", "2", "2x2x11", is_norm},
+    {"batch_norm", "3x2x3x3 2 2", "", "3x2x3x3", is_norm},
+    {"batch_norm", "9x3", "", "9x3", is_norm},
 };
 
 static int parse_shape(const char *text, int64_t *shape) {
@@ -534,8 +641,8 @@ TEST(a_spoilt_row_gives_an_error_or_else_a_result_that_has_a_gradient) {
     }
 }
 
-TEST(every_op_in_the_header_is_in_the_catalog_and_has_a_row) {
-    char *path = lathe_format("%s/src/tensor/ops.h", getenv("ROOT") ? getenv("ROOT") : ".");
+static size_t check_header(const char *file) {
+    char *path = lathe_format("%s/src/tensor/%s", getenv("ROOT") ? getenv("ROOT") : ".", file);
     lathe_error error = {0};
     char *header = lathe_file_read(path, NULL, &error);
     assert_ok(header, &error);
@@ -550,10 +657,15 @@ TEST(every_op_in_the_header_is_in_the_catalog_and_has_a_row) {
             fail_msg("%s needs a row in catalog.c and in this test", name);
         free(name);
     }
-    assert_non_null(lathe_catalog_at(declared - 1));
-    assert_null(lathe_catalog_at(declared));
     free(header);
     free(path);
+    return declared;
+}
+
+TEST(every_op_in_the_header_is_in_the_catalog_and_has_a_row) {
+    size_t declared = check_header("ops.h") + check_header("image.h");
+    assert_non_null(lathe_catalog_at(declared - 1));
+    assert_null(lathe_catalog_at(declared));
 }
 
 int main(int count, char **arguments) {

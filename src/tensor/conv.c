@@ -1,0 +1,313 @@
+#include "tensor/conv.h"
+
+#include "base/pool.h"
+#include "tensor/image_kernels.h"
+#include "tensor/kernels.h"
+#include "tensor/op.h"
+
+#include <string.h>
+
+enum {
+    GROUP_LENGTH = 1024,   /* places in a plane, unless one image needs more */
+    MOST_SHARES = 16,      /* partial sums of a weight's gradient */
+    SHARES_SIZE = 1 << 21, /* numbers in all of them, unless there is only one */
+    SHORTEST_BAND = 32,    /* outputs in a task, when there are too few shares to go round */
+};
+static const double WORTH_SHARING = 0x1p20; /* multiply-adds */
+
+typedef struct plan plan;
+
+/* A thread's planes: those on the side of x, and those on the side of y. */
+typedef struct {
+    char *x, *y;
+    int64_t images; /* that were last put there */
+} sheets;
+
+struct plan {
+    lathe_conv conv;
+    lathe_context *context;
+    const lathe_conv_kernels *kernels;
+    int64_t size, line; /* bytes in a number, and numbers in a cache line */
+    int64_t phase_rows, phase_columns, phases;
+    int64_t pitch, block;   /* places from row to row, and from image to image */
+    int64_t group, groups;  /* images in a plane, and how many times that takes */
+    int64_t margin, plane;  /* places before the first image of y, and in a whole plane */
+    int64_t taps, *offsets; /* of the kernel, among the planes */
+    int64_t *phase_starts;  /* for the adjoint in x, which lists its taps phase by phase */
+    char *x, *y, *weight;   /* the caller's; the weight may be packed, or in shares */
+    const void *bias;
+    int64_t shares, bands;
+    int64_t tasks;
+    void (*work)(const plan *p, sheets *own, int64_t task);
+    char *scratch;
+    atomic_llong next;
+};
+
+static int64_t least(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static int64_t most(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+static int64_t pieces(int64_t length, int64_t piece) {
+    return (length + piece - 1) / piece;
+}
+
+static int64_t whole_lines(const plan *p, int64_t length) {
+    return pieces(length, p->line) * p->line;
+}
+
+/* The places that an image takes along an axis. What reads past them finds the padding that starts
+ * the next row or image. */
+static int64_t span(const lathe_conv *c, lathe_conv_axis axis) {
+    return most(most(axis.out, (axis.in - 1 + c->pad) / c->stride + 1),
+                axis.out + (axis.kernel - 1) / c->stride - c->pad / c->stride);
+}
+
+static int64_t shift_of(const plan *p, int64_t row, int64_t column) {
+    return row / p->conv.stride * p->pitch + column / p->conv.stride;
+}
+
+static plan new_plan(lathe_context *context, const lathe_conv *c, bool singly) {
+    plan p = {.conv = *c,
+              .context = context,
+              .kernels = &lathe_image_kernels_of(c->dtype)->conv,
+              .size = (int64_t)lathe_dtype_size(c->dtype),
+              .phase_rows = least(c->stride, c->rows.kernel),
+              .phase_columns = least(c->stride, c->columns.kernel),
+              .pitch = span(c, c->columns),
+              .taps = c->channels * c->rows.kernel * c->columns.kernel};
+    p.line = LATHE_CONV_LINE / p.size;
+    p.phases = p.phase_rows * p.phase_columns;
+    p.block = span(c, c->rows) * p.pitch;
+    p.group = singly ? 1 : most(1, least(GROUP_LENGTH / p.block, pieces(c->images, 2)));
+    p.groups = pieces(c->images, p.group);
+    p.margin = whole_lines(&p, shift_of(&p, c->rows.kernel - 1, c->columns.kernel - 1));
+    /* An odd number of lines spreads the planes over the cache. */
+    p.plane = ((pieces(p.group * p.block + p.margin, p.line) + 1) | 1) * p.line;
+    return p;
+}
+
+static bool list_offsets(plan *p) {
+    const lathe_conv *c = &p->conv;
+    int64_t *offset = p->offsets = lathe_scratch(p->context, p->taps, sizeof *offset);
+    int64_t area = c->rows.kernel * c->columns.kernel;
+    for (int64_t i = 0; offset && i < c->rows.kernel; i++)
+        for (int64_t j = 0; j < c->columns.kernel; j++)
+            *offset++ =
+                (i % c->stride * p->phase_columns + j % c->stride) * p->plane + shift_of(p, i, j);
+    for (int64_t t = area; offset && t < p->taps; t++)
+        p->offsets[t] = p->offsets[t - area] + p->phases * p->plane;
+    return offset;
+}
+
+static int64_t sheet_bytes(const plan *p) {
+    return (p->conv.channels * p->phases + p->conv.outputs) * p->plane * p->size;
+}
+
+static void work_through(void *job, int64_t worker) {
+    plan *p = job;
+    char *start = p->scratch + worker * sheet_bytes(p);
+    sheets own = {start, start + p->conv.channels * p->phases * p->plane * p->size, INT64_MAX};
+    const atomic_bool *cancel = p->context->cancel;
+    for (int64_t task; (task = p->next++) < p->tasks && !(cancel && *cancel);)
+        p->work(p, &own, task);
+}
+
+static void run(plan *p, int64_t tasks, void (*work)(const plan *, sheets *, int64_t)) {
+    double cost =
+        (double)p->conv.images * (double)p->block * (double)p->conv.outputs * (double)p->taps;
+    int64_t workers = cost < WORTH_SHARING ? 1 : least(tasks, lathe_thread_count());
+    p->scratch = lathe_tensor_empty(
+                     p->context, p->conv.dtype,
+                     LATHE_SHAPE(workers, p->conv.channels * p->phases + p->conv.outputs, p->plane))
+                     ->data;
+    p->tasks = tasks;
+    p->work = work;
+    if (lathe_ok(p->context))
+        lathe_parallel(workers, work_through, p);
+    lathe_ok(p->context); /* skipped tasks must not pass for a result */
+}
+
+/* The images of a group. Its planes start as zeros, and only the same places are ever written. */
+static int64_t begin_group(const plan *p, sheets *own, int64_t group) {
+    int64_t images = least(p->group, p->conv.images - group * p->group);
+    if (images < own->images)
+        memset(own->x, 0, (size_t)sheet_bytes(p));
+    return own->images = images;
+}
+
+static void copy(const plan *p, lathe_conv_copy job, bool backwards) {
+    lathe_conv_copy turned = {job.planes,       job.height, job.width, job.to,
+                              (void *)job.from, {0},        {0}};
+    memcpy(turned.from_strides, job.to_strides, sizeof job.to_strides);
+    memcpy(turned.to_strides, job.from_strides, sizeof job.to_strides);
+    p->kernels->copy(backwards ? &turned : &job);
+}
+
+/* Copies a group of x into its planes, or back. */
+static void move_x(const plan *p, const sheets *own, int64_t group, bool back) {
+    const lathe_conv *c = &p->conv;
+    int64_t s = c->stride, height = c->rows.in, width = c->columns.in, area = height * width;
+    for (int64_t phase = 0; phase < p->phases; phase++) {
+        int64_t top = (phase / p->phase_columns + s - c->pad % s) % s;
+        int64_t left = (phase % p->phase_columns + s - c->pad % s) % s;
+        for (int64_t i = 0; i < own->images && top < height && left < width; i++) {
+            int64_t from = (group * p->group + i) * c->channels * area + top * width + left;
+            int64_t to = phase * p->plane + i * p->block + shift_of(p, top + c->pad, left + c->pad);
+            copy(p,
+                 (lathe_conv_copy){c->channels,
+                                   pieces(height - top, s),
+                                   pieces(width - left, s),
+                                   p->x + from * p->size,
+                                   own->x + to * p->size,
+                                   {area, s * width, s},
+                                   {p->phases * p->plane, p->pitch, 1}},
+                 back);
+        }
+    }
+}
+
+/* The same for `count` channels of y, from channel `first`. */
+static void move_y(const plan *p, const sheets *own, int64_t group, int64_t first, int64_t count,
+                   bool back) {
+    const lathe_conv *c = &p->conv;
+    int64_t area = c->rows.out * c->columns.out;
+    for (int64_t i = 0; i < own->images; i++)
+        copy(
+            p,
+            (lathe_conv_copy){count,
+                              c->rows.out,
+                              c->columns.out,
+                              p->y + ((group * p->group + i) * c->outputs + first) * area * p->size,
+                              own->y + (p->margin + i * p->block) * p->size,
+                              {area, c->columns.out, 1},
+                              {p->plane, p->pitch, 1}},
+            back);
+}
+
+static int64_t y_length(const plan *p, int64_t images) {
+    return whole_lines(p, (images - 1) * p->block + (p->conv.rows.out - 1) * p->pitch +
+                              p->conv.columns.out);
+}
+
+static void forward_group(const plan *p, sheets *own, int64_t group) {
+    int64_t images = begin_group(p, own, group);
+    move_x(p, own, group, false);
+    p->kernels->sweep(&(lathe_conv_sweep){p->conv.outputs, p->taps, y_length(p, images), p->plane,
+                                          p->offsets, p->weight, p->bias, own->x,
+                                          own->y + p->margin * p->size});
+    move_y(p, own, group, 0, p->conv.outputs, true);
+}
+
+void lathe_conv_forward(lathe_context *context, const lathe_conv *conv, const void *x,
+                        const void *weight, const void *bias, void *y) {
+    lathe_arena_mark scope = lathe_scope_open(context);
+    plan p = new_plan(context, conv, false);
+    p.x = (char *)x;
+    p.y = y;
+    p.bias = bias;
+    p.weight = lathe_scratch(context, conv->outputs * p.taps, (size_t)p.size);
+    const int64_t *places = lathe_tensor_range(context, LATHE_I64, p.taps)->data;
+    if (list_offsets(&p)) {
+        p.kernels->pack(conv->outputs, p.taps, weight, p.taps, places, p.weight);
+        run(&p, p.groups, forward_group);
+    }
+    lathe_scope_close(context, scope);
+}
+
+/* Each phase of x gathers from y by its own taps, turned round. */
+static void inputs_group(const plan *p, sheets *own, int64_t group) {
+    const lathe_conv *c = &p->conv;
+    int64_t images = begin_group(p, own, group), start = shift_of(p, c->pad, c->pad);
+    int64_t stop = (images - 1) * p->block +
+                   shift_of(p, c->rows.in - 1 + c->pad, c->columns.in - 1 + c->pad) + 1;
+    move_y(p, own, group, 0, c->outputs, false);
+    for (int64_t phase = 0; phase < p->phases; phase++) {
+        int64_t first = p->phase_starts[phase];
+        p->kernels->sweep(&(lathe_conv_sweep){
+            c->channels, p->phase_starts[phase + 1] - first, whole_lines(p, stop - start),
+            p->phases * p->plane, p->offsets + first, p->weight + first * c->channels * p->size,
+            NULL, own->y + (p->margin + start) * p->size,
+            own->x + (phase * p->plane + start) * p->size});
+    }
+    move_x(p, own, group, true);
+}
+
+/* Lists a phase's taps from number `first` on, and returns the next number. */
+static int64_t list_phase(plan *p, int64_t phase, int64_t first, int64_t *places) {
+    const lathe_conv *c = &p->conv;
+    int64_t next = first;
+    for (int64_t i = phase / p->phase_columns; i < c->rows.kernel; i += c->stride)
+        for (int64_t j = phase % p->phase_columns; j < c->columns.kernel; j += c->stride, next++) {
+            p->offsets[next] = -shift_of(p, i, j);
+            places[next] = i * c->columns.kernel + j;
+        }
+    for (int64_t each = next - first; next < first + each * c->outputs; next++) {
+        p->offsets[next] = p->offsets[next - each] + p->plane;
+        places[next] = places[next - each] + p->taps;
+    }
+    return next;
+}
+
+void lathe_conv_to_inputs(lathe_context *context, const lathe_conv *conv, const void *y,
+                          const void *weight, void *x) {
+    lathe_arena_mark scope = lathe_scope_open(context);
+    plan p = new_plan(context, conv, false);
+    int64_t area = conv->rows.kernel * conv->columns.kernel;
+    p.x = x;
+    p.y = (char *)y;
+    p.weight = lathe_scratch(context, conv->outputs * p.taps, (size_t)p.size);
+    p.offsets = lathe_scratch(context, conv->outputs * area, sizeof(int64_t));
+    p.phase_starts = lathe_scratch(context, p.phases + 1, sizeof(int64_t));
+    int64_t *places = lathe_scratch(context, conv->outputs * area, sizeof *places);
+    for (int64_t phase = 0, first = 0; places && phase < p.phases; phase++) {
+        int64_t next = list_phase(&p, phase, first, places);
+        p.kernels->pack(conv->channels, next - first, weight, area, places + first,
+                        p.weight + first * conv->channels * p.size);
+        p.phase_starts[phase] = first;
+        p.phase_starts[phase + 1] = first = next;
+    }
+    if (places && p.phases < conv->stride * conv->stride) /* some pixels are never looked at */
+        memset(x, 0,
+               (size_t)(conv->images * conv->channels * conv->rows.in * conv->columns.in * p.size));
+    run(&p, p.groups, inputs_group);
+    lathe_scope_close(context, scope);
+}
+
+/* One band of outputs, summed over one share of the groups. */
+static void weights_task(const plan *p, sheets *own, int64_t task) {
+    int64_t share = task / p->bands, band = task % p->bands, outputs = p->conv.outputs;
+    int64_t first = outputs * band / p->bands, count = outputs * (band + 1) / p->bands - first;
+    char *sums = p->weight + (share * outputs + first) * p->taps * p->size;
+    memset(sums, 0, (size_t)(count * p->taps * p->size));
+    for (int64_t group = p->groups * share / p->shares; group < p->groups * (share + 1) / p->shares;
+         group++) {
+        int64_t images = begin_group(p, own, group);
+        move_x(p, own, group, false);
+        move_y(p, own, group, first, count, false);
+        p->kernels->match(&(lathe_conv_match){count, p->taps, y_length(p, images), p->plane,
+                                              p->offsets, own->x, own->y + p->margin * p->size,
+                                              sums});
+    }
+}
+
+void lathe_conv_to_weights(lathe_context *context, const lathe_conv *conv, bool each, const void *x,
+                           const void *y, void *weight) {
+    lathe_arena_mark scope = lathe_scope_open(context);
+    plan p = new_plan(context, conv, each);
+    int64_t count = conv->outputs * p.taps;
+    p.x = (char *)x;
+    p.y = (char *)y;
+    p.shares = each ? p.groups : most(1, least(least(p.groups, MOST_SHARES), SHARES_SIZE / count));
+    p.bands = most(1, least(MOST_SHARES / 2 / most(1, p.shares), conv->outputs / SHORTEST_BAND));
+    bool summed = !each && p.shares > 1;
+    p.weight = summed ? lathe_scratch(context, p.shares * count, (size_t)p.size) : weight;
+    if (list_offsets(&p))
+        run(&p, p.shares * p.bands, weights_task);
+    if (summed && lathe_ok(context))
+        lathe_kernels_of(conv->dtype)->column_sums(p.shares, count, p.weight, weight);
+    lathe_scope_close(context, scope);
+}

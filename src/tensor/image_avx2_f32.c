@@ -1,0 +1,6 @@
+#ifdef __x86_64__
+#define KERNEL_TABLE lathe_image_avx2_f32
+#define KERNEL_BITS 32
+#define KERNEL_AVX2
+#include "tensor/image_template.h"
+#endif
