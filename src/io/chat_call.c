@@ -38,6 +38,7 @@ static bool pause_for(const call *self, double seconds, const char *notice) {
     else
         for (double end = lathe_clock() + seconds; lathe_clock() < end && may_send(self);)
             lathe_sleep(0.02);
+    line->notify(line->context, "");
     return may_send(self);
 }
 
@@ -187,7 +188,6 @@ static lathe_json *obtain(const lathe_chat_line *line, const lathe_question *que
         again = judge(&self, &response, &body);
         lathe_http_response_free(&response);
     }
-    line->notify(line->context, "");
     if (body && chat->key && strlen(chat->key) >= SHORTEST_SECRET)
         lathe_chat_blank_key(body, chat->key);
     return body;

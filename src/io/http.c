@@ -68,7 +68,8 @@ const char *lathe_http_setting(const char *variable) {
 }
 
 char *lathe_http_token(const char *text, const char *source, lathe_error *error) {
-    char *copy = lathe_copy(text ? text : ""), *token = lathe_copy(lathe_trim(copy));
+    char *copy = lathe_copy(text ? text : "");
+    char *token = lathe_copy(lathe_trim(copy + (lathe_starts_with(copy, "\xef\xbb\xbf") ? 3 : 0)));
     free(copy);
     bool usable = *token;
     for (const char *at = token; usable && *at; at++)
