@@ -19,6 +19,11 @@ void dgetrs_(const char *, const int *, const int *, const double *, const int *
              double *, const int *, int *, size_t);
 void dsyev_(const char *, const char *, const int *, double *, const int *, double *, double *,
             const int *, int *, size_t, size_t);
+void dtrtri_(const char *, const char *, const int *, double *, const int *, int *, size_t, size_t);
+void dsyevr_(const char *, const char *, const char *, const int *, double *, const int *,
+             const double *, const double *, const int *, const int *, const double *, int *,
+             double *, double *, const int *, int *, double *, const int *, int *, const int *,
+             int *, size_t, size_t, size_t);
 
 static void hold_to_one_thread(void) {
     openblas_set_num_threads(1);
@@ -66,6 +71,20 @@ void lathe_cholesky_invert(int64_t n, double *l) {
             l[i * n + j] = l[j * n + i];
 }
 
+void lathe_triangular_solve(int64_t n, const double *l, int64_t count, double *b) {
+    lathe_blas_start();
+    if (n > 0 && count > 0)
+        cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, (int)count,
+                    (int)n, 1, l, (int)n, b, (int)n);
+}
+
+void lathe_triangular_invert(int64_t n, double *l) {
+    int size = (int)n, info;
+    lathe_blas_start();
+    if (n > 0)
+        dtrtri_("U", "N", &size, l, &size, &info, 1, 1);
+}
+
 bool lathe_solve(int64_t n, double *a, int64_t count, double *b) {
     int size = (int)n, sides = (int)count, info = 0;
     int *pivots = lathe_alloc((size_t)n + 1, sizeof *pivots);
@@ -86,6 +105,21 @@ bool lathe_symmetric_eigen(int64_t n, double *a, double *values) {
         dsyev_("V", "U", &size, a, &size, values, work, &room, &info, 1, 1);
     free(work);
     return info == 0;
+}
+
+bool lathe_leading_eigen(int64_t n, double *a, int64_t count, double *values, double *vectors) {
+    if (count < 1 || count > n)
+        return count == 0;
+    int size = (int)n, first = (int)(n - count + 1), room = 70 * size, whole_room = 10 * size;
+    int found = 0, info = 0, *whole = lathe_alloc(12 * (size_t)size, sizeof *whole);
+    double zero = 0, *work = lathe_alloc((size_t)room, sizeof *work);
+    lathe_blas_start();
+    dsyevr_(vectors ? "V" : "N", count == n ? "A" : "I", "U", &size, a, &size, &zero, &zero, &first,
+            &size, &zero, &found, values, vectors ? vectors : work, &size, whole + whole_room, work,
+            &room, whole, &whole_room, &info, 1, 1, 1);
+    free(work);
+    free(whole);
+    return info == 0 && found == count;
 }
 
 static void multiply(int64_t n, const double *a, const double *b, double *out) {

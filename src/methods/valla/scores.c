@@ -1,0 +1,120 @@
+/* Scores of predictions. */
+#include "methods/valla/belief.h"
+
+#include "numeric/special.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { LEVELS = 10 };
+
+static void score_numbers(const lathe_valla_prediction *all, const double *y, const double *y_std,
+                          lathe_valla_scores *scores) {
+    double nll = 0, squares = 0, crps = 0, inside[LEVELS + 1] = {0};
+    double count = (double)(all->rows * all->outputs);
+    for (int64_t i = 0; i < all->rows * all->outputs; i++) {
+        double unit = y_std ? y_std[i % all->outputs] : 1, miss = unit * (y[i] - all->mean[i]);
+        double deviation = unit * sqrt(all->variance[i] + all->noise_var), z = miss / deviation;
+        double central = 2 * lathe_normal_cdf(fabs(z)) - 1; /* the narrowest interval that has y */
+        nll += log(deviation) + (z * z + log(2 * M_PI)) / 2;
+        squares += miss * miss;
+        crps += fabs(miss) * central + deviation * (M_SQRT2 * exp(-z * z / 2) - 1) / sqrt(M_PI);
+        for (int level = 1; level <= LEVELS; level++)
+            inside[level] += central <= (double)level / LEVELS;
+    }
+    scores->nll = nll / (double)all->rows;
+    scores->rmse = sqrt(squares / count);
+    scores->crps = crps / count;
+    scores->cqm = 0;
+    for (int level = 0; level <= LEVELS; level++) {
+        scores->promised[level] = (double)level / LEVELS;
+        scores->observed[level] = inside[level] / count;
+        scores->cqm += fabs(scores->observed[level] - scores->promised[level]) / LEVELS;
+    }
+}
+
+/* A row whose label is unknown does not count. */
+static void score_classes(const lathe_valla_prediction *all, const int64_t *labels,
+                          lathe_valla_scores *scores) {
+    double nll = 0, brier = 0, right = 0, count = 0, gaps = 0;
+    struct {
+        double rows, confidence, right;
+    } bins[LATHE_VALLA_BINS] = {0};
+    for (int64_t n = 0; n < all->rows; n++) {
+        if (labels[n] < 0)
+            continue;
+        const double *log_p = all->log_p + n * all->classes;
+        int64_t top = 0;
+        for (int64_t c = 0; c < all->classes; c++) {
+            top = log_p[c] > log_p[top] ? c : top;
+            brier += pow(exp(log_p[c]) - (c == labels[n]), 2);
+        }
+        double confidence = exp(log_p[top]);
+        int bin = (int)fmin(fmax(ceil(confidence * LATHE_VALLA_BINS) - 1, 0), LATHE_VALLA_BINS - 1);
+        bins[bin].rows++;
+        bins[bin].confidence += confidence;
+        bins[bin].right += top == labels[n];
+        right += lathe_valla_likeliest(all, n) == labels[n];
+        nll -= log_p[labels[n]];
+        count++;
+    }
+    for (int bin = 0; bin < LATHE_VALLA_BINS; bin++) {
+        if (bins[bin].rows == 0)
+            continue;
+        scores->promised[bin] = bins[bin].confidence / bins[bin].rows;
+        scores->observed[bin] = bins[bin].right / bins[bin].rows;
+        gaps += fabs(bins[bin].confidence - bins[bin].right);
+    }
+    scores->nll = nll / count;
+    scores->acc = right / count;
+    scores->ece = gaps / count;
+    scores->brier = brier / count;
+}
+
+lathe_valla_scores lathe_valla_score(const lathe_valla_prediction *prediction,
+                                     const lathe_tensor *y, const double *y_std) {
+    lathe_valla_scores scores = {
+        NAN, 0, NAN, NAN, NAN, NAN, NAN, NAN, NAN, .mean_shift = prediction->mean_shift};
+    for (int bin = 0; bin < LATHE_VALLA_BINS; bin++)
+        scores.promised[bin] = scores.observed[bin] = NAN;
+    int64_t count = prediction->rows * prediction->outputs;
+    for (int64_t i = 0; i < count; i++) {
+        double unit = y_std ? y_std[i % prediction->outputs] : 1;
+        scores.f_var += unit * unit * prediction->variance[i] / (double)count;
+    }
+    if (y && prediction->classes)
+        score_classes(prediction, y->data, &scores);
+    else if (y)
+        score_numbers(prediction, y->data, y_std, &scores);
+    return scores;
+}
+
+double lathe_valla_auc(lathe_context *context, const lathe_valla_prediction *usual,
+                       const lathe_valla_prediction *strange) {
+    const double *low = lathe_valla_sorted(context, usual->doubt, usual->rows);
+    const double *high = lathe_valla_sorted(context, strange->doubt, strange->rows);
+    if (!low || !high)
+        return NAN;
+    double wins = 0;
+    for (int64_t i = 0, below = 0, up_to = 0; i < strange->rows; i++) {
+        while (below < usual->rows && low[below] < high[i])
+            below++;
+        while (up_to < usual->rows && low[up_to] <= high[i])
+            up_to++;
+        wins += (double)(below + up_to) / 2;
+    }
+    return wins / (double)usual->rows / (double)strange->rows;
+}
+
+static int rising(const void *a, const void *b) {
+    double left = *(const double *)a, right = *(const double *)b;
+    return (left > right) - (left < right);
+}
+
+const double *lathe_valla_sorted(lathe_context *context, const double *values, int64_t count) {
+    lathe_tensor *copy = lathe_tensor_from(context, LATHE_F64, LATHE_SHAPE(count), values);
+    if (!lathe_ok(context))
+        return NULL;
+    qsort(copy->data, (size_t)count, sizeof(double), rising);
+    return copy->data;
+}
