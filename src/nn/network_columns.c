@@ -123,6 +123,10 @@ static bool assign_columns(lathe_network_source *source, const lathe_network *ne
                            lathe_error *error) {
     const lathe_table *table = source->data.table;
     bool *unused = lathe_alloc((size_t)table->width, sizeof *unused);
+    const char *group = lathe_json_get_text(keys, "group_column", NULL);
+    const lathe_column *groups = group ? lathe_table_column(table, group, NULL) : NULL;
+    if (groups)
+        unused[groups - table->columns] = true;
     int64_t left = mark_unused(table, lathe_json_get(keys, "drop"), unused, data, error);
     if (!data->targets.count && (need == LATHE_TARGETS_NEEDED || left != network->inputs))
         choose_targets(table, unused, data->classifies || !network->outputs ? 1 : network->outputs,

@@ -284,8 +284,13 @@ static bool begin(lathe_context *context, lathe_network *network, lathe_network_
                   lathe_network_source *source, const lathe_json *keys,
                   const lathe_network_options *options, lathe_need need) {
     const lathe_dataset *file = &source->data;
-    if (!lathe_network_read(context, network, keys, options->dtype) ||
-        !recall(data, network, keys, options->predicts, &context->error) ||
+    if (!lathe_network_read(context, network, keys, options->dtype))
+        return false;
+    LATHE_JSON_EACH (item, options->columns)
+        if (lathe_listed("encoding,targets,classes", item->key) &&
+            !lathe_json_get(network->metadata, item->key))
+            lathe_json_set(network->metadata, item->key, lathe_json_copy(item));
+    if (!recall(data, network, keys, options->predicts, &context->error) ||
         !lathe_network_source_read(context, source, network, data, keys,
                                    lathe_json_get_text(keys, "data", ""), need))
         return false;
@@ -316,6 +321,25 @@ static bool read_test(lathe_context *context, const lathe_network *network,
     return lathe_ok(context);
 }
 
+/* A number for each row of the file, or NULL without the key. */
+static int64_t *read_groups(const lathe_table *table, const lathe_json *keys, lathe_error *error) {
+    const char *name = lathe_json_get_text(keys, "group_column", NULL);
+    const lathe_column *column = name ? lathe_table_column(table, name, error) : NULL;
+    if (name && !column)
+        lathe_error_at(error, "group_column");
+    if (!column)
+        return NULL;
+    lathe_rows all = lathe_rows_range(0, table->rows);
+    lathe_strings values = lathe_categories(column, all, SIZE_MAX);
+    int64_t *groups = lathe_alloc((size_t)all.count, sizeof *groups);
+    lathe_category_codes(column, all, &values, groups);
+    for (int64_t i = 0, alone = (int64_t)values.count; i < all.count; i++)
+        groups[i] = groups[i] < 0 ? alone++ : groups[i];
+    lathe_strings_free(&values);
+    free(all.items);
+    return groups;
+}
+
 static bool divide(lathe_context *context, lathe_network *network, lathe_network_data *data,
                    const lathe_network_source *source, const lathe_json *keys,
                    const lathe_network_options *options) {
@@ -328,11 +352,16 @@ static bool divide(lathe_context *context, lathe_network *network, lathe_network
                           ? 0
                           : lathe_json_get_number(keys, "test_fraction", 0.2);
     lathe_split_rows split = {0};
-    bool ok = (rows.count || lathe_refuse(error, "data: no row of %s has a target", file->name)) &&
-              lathe_split_holdout(&split, rows, NULL, fraction, options->split_seed, error) &&
-              standardise(network, source, data, lathe_json_get_text(keys, "standardize", NULL),
-                          rows, error) &&
-              fill_rows(context, &data->train, source, network, data, split.train);
+    data->groups = read_groups(file->table, keys, error);
+    bool ok =
+        !error->code &&
+        (rows.count || lathe_refuse(error, "data: no row of %s has a target", file->name)) &&
+        lathe_split_holdout(&split, rows, data->groups, fraction, options->split_seed, error) &&
+        standardise(network, source, data, lathe_json_get_text(keys, "standardize", NULL), rows,
+                    error) &&
+        fill_rows(context, &data->train, source, network, data, split.train);
+    for (int64_t i = 0; data->groups && i < split.train.count; i++)
+        data->groups[i] = data->groups[split.train.items[i]];
     if (file->own_test_set) {
         free(split.test.items);
         split.test = labelled(source, file->split.test);
@@ -406,6 +435,7 @@ void lathe_network_rows_free(lathe_network_rows *rows) {
 void lathe_network_data_free(lathe_network_data *data) {
     lathe_network_rows_free(&data->train);
     lathe_network_rows_free(&data->test);
+    free(data->groups);
     lathe_strings_free(&data->classes);
     lathe_strings_free(&data->targets);
     lathe_strings_free(&data->files);

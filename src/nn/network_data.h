@@ -5,8 +5,9 @@
  *     if (lathe_network_open(context, &network, &data, config->values, &options)) ...
  *
  * The keys that it reads, where the task has them, are those of LATHE_NETWORK_KEYS and `data`,
- * `test`, `test_fraction`, `target`, `drop` and `standardize`. The network remembers its columns
- * and classes, and saves them with its weights. A failure goes into the context. */
+ * `test`, `test_fraction`, `target`, `drop`, `group_column` and `standardize`. The network
+ * remembers its columns and classes, and saves them with its weights. A failure goes into the
+ * context. */
 #ifndef LATHE_NN_NETWORK_DATA_H
 #define LATHE_NN_NETWORK_DATA_H
 
@@ -44,6 +45,9 @@ typedef struct {
     bool keep_all; /* hold no rows out, whatever `test_fraction` says */
     uint64_t split_seed;
     lathe_rng *rng; /* for first values, without `weights` */
+    /* Metadata that was saved apart from the weights, or NULL. Its `encoding`, `targets` and
+     * `classes` name the columns and classes, where the weights do not. */
+    const lathe_json *columns;
 } lathe_network_options;
 
 /* The tensors are owned. End with lathe_network_rows_free, also after a failure. */
@@ -59,6 +63,7 @@ typedef struct {
 typedef struct {
     lathe_network_rows train, test; /* `test` may have no rows */
     int64_t source_rows;            /* all rows of `data`, also those in neither list */
+    int64_t *groups;                /* [train.count] by `group_column`, from 0; else NULL */
     bool classifies;
     lathe_strings classes;   /* the name of each output's class; two for a single logit */
     lathe_strings targets;   /* the names of a table's columns that are predicted */

@@ -373,10 +373,11 @@ static void view_computed(lathe_ui *ui, lathe_job *job) {
     lathe_pane_fill(lathe_viewer_pane(self->screen.viewer, job->topic), job->view,
                     job->error.message);
     job->view = NULL;
-    self->compute_due = lathe_clock() + fmax(1, 4 * job->seconds);
+    self->compute_due = lathe_clock() + fmax(fmin(1, 20 * job->seconds), 4 * job->seconds);
 }
 
-/* A computed view follows its keys and its selection at once, and the run at leisure. */
+/* A computed view follows its keys and its selection at once, and the run at leisure: once a
+ * second, unless it is cheap. */
 static void compute_view(lathe_run_screen *self, lathe_pane *pane) {
     bool moved = lathe_pane_follow(self->screen.viewer, pane);
     bool due = lathe_clock() >= self->compute_due || (!pane->view && !pane->problem);

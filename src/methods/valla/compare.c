@@ -64,7 +64,8 @@ static void run_baseline(lathe_valla_study *study, entry *own, bool main) {
         lathe_tensor_full(context, LATHE_F64, LATHE_SHAPE(study->probes->shape[0]), 0);
     lathe_json *seconds = NULL;
     lathe_stage_open(run, "%s", own->name);
-    lathe_keep(run, "outcome", lathe_vector(LATHE_F64, &own->kept, sizeof(outcome) / sizeof(double)));
+    lathe_keep(run, "outcome",
+               lathe_vector(LATHE_F64, &own->kept, sizeof(outcome) / sizeof(double)));
     lathe_keep(run, "probed", lathe_tensor_array(probed));
     lathe_keep_json(run, "seconds", &seconds);
     if (lathe_stage_enter(run)) {

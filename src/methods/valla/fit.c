@@ -40,8 +40,9 @@ static lathe_json *settings_to_predict(const lathe_config *config, const lathe_j
     (void)results;
     lathe_json *settings = lathe_json_object();
     lathe_json_set_text(settings, "posterior", lathe_json_get_text(artifacts, "posterior", NULL));
-    lathe_json_set_text(settings, "weights",
-                        lathe_json_get_text(artifacts, "weights", lathe_config_text(config, "weights")));
+    lathe_json_set_text(
+        settings, "weights",
+        lathe_json_get_text(artifacts, "weights", lathe_config_text(config, "weights")));
     lathe_json_set_text(settings, "data", lathe_config_text(config, "test"));
     return settings;
 }
@@ -58,11 +59,11 @@ const lathe_task lathe_valla_fit_task = {
     .summary = "fit error bars to a network, and save them",
     .params =
         (const lathe_param *const[]){lathe_valla_fitting_params, lathe_valla_common_params, NULL},
-    .views =
-        (const lathe_view_spec[]){LATHE_VALLA_UNCERTAINTY_VIEW(.overview = true, .nudge = "overlay"),
-                                  {"calibration", .title = "Calibration"},
-                                  LATHE_VALLA_TRAINING_VIEWS,
-                                  {0}},
+    .views = (const lathe_view_spec[]){LATHE_VALLA_UNCERTAINTY_VIEW(.overview = true,
+                                                                    .nudge = "overlay"),
+                                       {"calibration", .title = "Calibration"},
+                                       LATHE_VALLA_TRAINING_VIEWS,
+                                       {0}},
     .headline = "nll",
     .timings = "ms_per_step",
     .prepare = lathe_valla_prepare,

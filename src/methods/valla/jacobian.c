@@ -29,10 +29,11 @@ int64_t lathe_valla_part_size(const lathe_valla_model *model, int64_t extra) {
     for (int i = 0; i < network->count; i++) {
         const lathe_module *module = &network->modules[i];
         bool counts = lathe_valla_counts(model, i);
-        numbers += lathe_extent_size(module->output) * (i < model->first ? 1 : 2 * network->outputs);
+        numbers +=
+            lathe_extent_size(module->output) * (i < model->first ? 1 : 2 * network->outputs);
         if (counts && module->kind == LATHE_MODULE_CONV)
-            numbers += 2 * sizes_of(module).in * (sizes_of(module).positions +
-                                                  network->outputs * module->out);
+            numbers += 2 * sizes_of(module).in *
+                       (sizes_of(module).positions + network->outputs * module->out);
     }
     return (int64_t)fmin(MOST_EXAMPLES, fmax(4, (double)PART_NUMBERS / (double)numbers));
 }
@@ -67,10 +68,9 @@ static lathe_valla_block block_of(lathe_context *context, const lathe_module *mo
                                   lathe_tensor *input, lathe_tensor **deltas, int64_t each) {
     lathe_valla_block block = sizes_of(module);
     int64_t examples = input->shape[0], places = examples * block.positions;
-    lathe_tensor *parts[] = {
-        lathe_op_reshape(context, lathe_module_patches(context, module, input),
-                         LATHE_SHAPE(places, -1)),
-        lathe_tensor_full(context, LATHE_F64, LATHE_SHAPE(places, 1), 1)};
+    lathe_tensor *parts[] = {lathe_op_reshape(context, lathe_module_patches(context, module, input),
+                                              LATHE_SHAPE(places, -1)),
+                             lathe_tensor_full(context, LATHE_F64, LATHE_SHAPE(places, 1), 1)};
     block.a = module->bias ? lathe_op_concat(context, 2, parts, 1) : parts[0];
     for (int64_t k = 0; k < each; k++)
         deltas[k] = lathe_op_reshape(context, lathe_module_deltas(context, module, deltas[k]),
@@ -121,7 +121,8 @@ lathe_valla_jacobian lathe_valla_linearise(lathe_context *context, const lathe_v
             continue;
         lathe_tensor *input =
             rows.movable ? trace[i].input : lathe_tensor_detach(context, trace[i].input);
-        jacobian.blocks[b] = block_of(context, &network->modules[i], input, deltas + b * each, each);
+        jacobian.blocks[b] =
+            block_of(context, &network->modules[i], input, deltas + b * each, each);
         b++;
     }
     jacobian.count = lathe_ok(context) ? count : 0;
@@ -150,16 +151,18 @@ lathe_valla_jacobian lathe_valla_linearise_all(lathe_context *context,
                                          LATHE_SHAPE(examples, each, block.out * block.in));
         } else {
             block.a = lathe_tensor_empty(context, LATHE_F64, LATHE_SHAPE(examples, block.in));
-            block.d = lathe_tensor_empty(context, LATHE_F64, LATHE_SHAPE(examples, each, block.out));
+            block.d =
+                lathe_tensor_empty(context, LATHE_F64, LATHE_SHAPE(examples, each, block.out));
         }
         all.blocks[all.count++] = block;
     }
     int64_t size = lathe_valla_part_size(model, 0);
     for (int64_t first = 0; first < examples && lathe_ok(context); first += size) {
         lathe_arena_mark scope = lathe_scope_open(context);
-        lathe_valla_jacobian part = lathe_valla_linearise(
-            context, model, lathe_valla_part(context, x, first, size),
-            (lathe_valla_selection){rows.chosen ? rows.chosen + first : NULL, rows.weighted, false});
+        lathe_valla_jacobian part =
+            lathe_valla_linearise(context, model, lathe_valla_part(context, x, first, size),
+                                  (lathe_valla_selection){rows.chosen ? rows.chosen + first : NULL,
+                                                          rows.weighted, false});
         for (int b = 0; b < part.count; b++) {
             copy_rows(all.blocks[b].a, first, part.blocks[b].a);
             copy_rows(all.blocks[b].d, first, part.blocks[b].d);

@@ -62,10 +62,11 @@ bool lathe_valla_baseline_suits(const char *name, const lathe_valla_problem *pro
         size = problem->z->shape[0] * outputs;
     }
     return size <= LARGEST_MATRIX ||
-           lathe_refuse(error,
-                        "methods: %s is too large here: it would factor a matrix of %" PRId64
-                        " rows, and the most is %d; leave it out, as in methods=map,diag,ella,valla",
-                        name, size, LARGEST_MATRIX);
+           lathe_refuse(
+               error,
+               "methods: %s is too large here: it would factor a matrix of %" PRId64
+               " rows, and the most is %d; leave it out, as in methods=map,diag,ella,valla",
+               name, size, LARGEST_MATRIX);
 }
 
 lathe_valla_belief lathe_valla_belief_for(const lathe_valla_problem *problem) {
@@ -105,7 +106,8 @@ double lathe_valla_squared_weights(const lathe_valla_model *model) {
 typedef struct {
     const lathe_tensor *eigenvalues;
     double untouched, weights;
-    double targets, errors; /* how many numbers are fitted, and their squared error; 0 for classes */
+    double targets,
+        errors; /* how many numbers are fitted, and their squared error; 0 for classes */
 } evidence;
 
 /* For a given ratio, the best noise has a closed form. */
@@ -139,7 +141,7 @@ void lathe_valla_maximise_evidence(const lathe_valla_problem *problem, lathe_val
 bool lathe_valla_pass(lathe_context *context, const lathe_loop *loop,
                       const lathe_valla_model *model, lathe_tensor *x, int64_t size,
                       void (*add)(lathe_context *context, const lathe_valla_jacobian *part,
- void *sums),
+                                  void *sums),
                       void *sums) {
     int64_t steps = (x->shape[0] + size - 1) / size, step = -1;
     while (lathe_ok(context) && loop->step(loop->owner, steps, &step)) {
@@ -182,9 +184,9 @@ lathe_tensor *lathe_valla_eigen(lathe_context *context, lathe_tensor *matrix, in
         *vectors = lathe_tensor_empty(context, LATHE_F64, LATHE_SHAPE(count, n));
     lathe_arena_mark scope = lathe_scope_open(context);
     lathe_tensor *copy = lathe_tensor_from(context, LATHE_F64, LATHE_SHAPE(n, n), matrix->data);
-    if (lathe_ok(context) &&
-        (!isfinite(lathe_kernels_of(LATHE_F64)->sum(n * n, copy->data)) ||
-         !lathe_leading_eigen(n, copy->data, count, values->data, vectors ? (*vectors)->data : NULL)))
+    if (lathe_ok(context) && (!isfinite(lathe_kernels_of(LATHE_F64)->sum(n * n, copy->data)) ||
+                              !lathe_leading_eigen(n, copy->data, count, values->data,
+                                                   vectors ? (*vectors)->data : NULL)))
         lathe_fail(&context->error, LATHE_FAILED,
                    "the curvature is too large to decompose; standardize the inputs");
     lathe_scope_close(context, scope);

@@ -15,7 +15,7 @@ typedef struct {
     double prior_std, noise_var;          /* used as they are unless `tune` */
     bool tune;
     int64_t ella_samples, ella_rank, sampled_draws, sampled_steps;
-    lathe_tensor *z; /* for valla_opt */
+    lathe_tensor *z;      /* for valla_opt */
     lathe_strings *notes; /* gets warnings; may be NULL */
 } lathe_valla_problem;
 
@@ -51,7 +51,7 @@ void lathe_valla_maximise_evidence(const lathe_valla_problem *problem, lathe_val
 bool lathe_valla_pass(lathe_context *context, const lathe_loop *loop,
                       const lathe_valla_model *model, lathe_tensor *x, int64_t size,
                       void (*add)(lathe_context *context, const lathe_valla_jacobian *part,
- void *sums),
+                                  void *sums),
                       void *sums);
 /* Zeros that the loop keeps under NAME and a number. */
 lathe_tensor *lathe_valla_kept_zeros(lathe_context *context, const lathe_loop *loop,

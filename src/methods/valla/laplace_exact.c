@@ -15,14 +15,12 @@ static bool is_one_linear_layer(const lathe_valla_model *model) {
     return layers == 1;
 }
 
-static void add_rows(lathe_context *context, const lathe_valla_jacobian *part,
-                     void *gram) {
+static void add_rows(lathe_context *context, const lathe_valla_jacobian *part, void *gram) {
     lathe_valla_add_gram(context, gram, lathe_valla_explicit(context, part));
 }
 
 /* One linear layer has G = sum_n (D^T Lam D) (x) a a^T, so its Jacobian is never built. */
-static void add_layer(lathe_context *context, const lathe_valla_jacobian *part,
-                      void *sums) {
+static void add_layer(lathe_context *context, const lathe_valla_jacobian *part, void *sums) {
     const lathe_valla_block *block = part->blocks;
     int64_t rows = part->examples, in = block->in, columns = block->out * in;
     lathe_tensor *gram = sums, *a = lathe_op_reshape(context, block->a, LATHE_SHAPE(rows, 1, in));
@@ -30,7 +28,8 @@ static void add_layer(lathe_context *context, const lathe_valla_jacobian *part,
     for (int64_t o = 0; o < block->out; o++) {
         lathe_arena_mark scope = lathe_scope_open(context);
         lathe_tensor *column = lathe_op_slice(context, curvature, 2, o, o + 1);
-        lathe_tensor *right = lathe_op_mul(context, lathe_op_slice(context, column, 1, 0, o + 1), a);
+        lathe_tensor *right =
+            lathe_op_mul(context, lathe_op_slice(context, column, 1, 0, o + 1), a);
         if (lathe_ok(context))
             lathe_dgemm(true, false, in, (o + 1) * in, rows, 1, a->data, in, right->data,
                         (o + 1) * in, 1, (double *)gram->data + o * in * columns, columns);

@@ -5,23 +5,21 @@
 /* A belief's `layers` has these for each block. */
 enum { SPECTRUM, IN_AXES, OUT_AXES, SLOTS };
 
-static void add_diagonal(lathe_context *context, const lathe_valla_jacobian *part,
-                         void *sums) {
+static void add_diagonal(lathe_context *context, const lathe_valla_jacobian *part, void *sums) {
     for (int64_t b = 0; b < part->count; b++) {
         const lathe_valla_block *block = &part->blocks[b];
         lathe_tensor *squares = lathe_op_sum(
             context, lathe_op_square(context, block->g ? block->g : block->d), 1, false);
-        lathe_tensor *sum = block->g ? lathe_op_sum(context, squares, 0, false)
-                                     : lathe_op_matmul_transposed(context, squares,
-                                                                  lathe_op_square(context, block->a),
-                                                                  true, false);
+        lathe_tensor *sum =
+            block->g ? lathe_op_sum(context, squares, 0, false)
+                     : lathe_op_matmul_transposed(context, squares,
+                                                  lathe_op_square(context, block->a), true, false);
         lathe_tensor_add_scaled(context, ((lathe_tensor **)sums)[SLOTS * b + SPECTRUM], 1,
                                 lathe_op_reshape(context, sum, LATHE_SHAPE(block->out, block->in)));
     }
 }
 
-static void add_factors(lathe_context *context, const lathe_valla_jacobian *part,
-                        void *sums) {
+static void add_factors(lathe_context *context, const lathe_valla_jacobian *part, void *sums) {
     for (int64_t b = 0; b < part->count; b++) {
         lathe_tensor **layer = (lathe_tensor **)sums + SLOTS * b;
         lathe_valla_add_gram(context, layer[IN_AXES], part->blocks[b].a);
@@ -39,7 +37,8 @@ static lathe_tensor *block_factor(lathe_context *context, const lathe_valla_jaco
                                   const lathe_valla_block *block, lathe_tensor *const *layer) {
     if (!block->g) {
         lathe_tensor *a = lathe_op_square(context, turned(context, block->a, layer[IN_AXES]));
-        lathe_tensor *spread = lathe_op_sqrt(context, lathe_valla_dots(context, a, layer[SPECTRUM]));
+        lathe_tensor *spread =
+            lathe_op_sqrt(context, lathe_valla_dots(context, a, layer[SPECTRUM]));
         return lathe_op_mul(context, turned(context, block->d, layer[OUT_AXES]),
                             lathe_op_reshape(context, spread, LATHE_SHAPE(at->examples, 1, -1)));
     }
@@ -48,7 +47,8 @@ static lathe_tensor *block_factor(lathe_context *context, const lathe_valla_jaco
                layer[IN_AXES]);
     if (layer[OUT_AXES])
         g = lathe_op_matmul(context, layer[OUT_AXES], g);
-    return lathe_op_reshape(context, lathe_op_mul(context, g, lathe_op_sqrt(context, layer[SPECTRUM])),
+    return lathe_op_reshape(context,
+                            lathe_op_mul(context, g, lathe_op_sqrt(context, layer[SPECTRUM])),
                             LATHE_SHAPE(at->examples, at->each, -1));
 }
 

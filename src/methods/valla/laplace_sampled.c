@@ -165,7 +165,7 @@ lathe_valla_belief lathe_valla_sampled(lathe_context *context, const lathe_loop 
     belief.factor = self.w;
     belief.covariance = covariance;
     for (int i = 0; i < problem->model.network->count; i++)
-        belief.width += draws * problem->model.network->modules[i].out /
-                        problem->model.network->outputs;
+        belief.width +=
+            draws * problem->model.network->modules[i].out / problem->model.network->outputs;
     return belief;
 }

@@ -1,6 +1,7 @@
 /* `ella` and `valla_opt`: the exact posterior within the span Q of some rows Jz of the Jacobian.
- * With (e, U) the eigenpairs of Jz Jz^T, Q = Jz^T U e^-1/2, so the features J Q come from the kernel
- * alone. `projection` takes a kernel row to them, and `factor` has their posterior deviations. */
+ * With (e, U) the eigenpairs of Jz Jz^T, Q = Jz^T U e^-1/2, so the features J Q come from the
+ * kernel alone. `projection` takes a kernel row to them, and `factor` has their posterior
+ * deviations. */
 #include "methods/valla/laplace.h"
 
 #include <math.h>
@@ -16,8 +17,8 @@ static lathe_tensor *features(lathe_context *context, const lathe_valla_belief *
 
 static lathe_tensor *inside(lathe_context *context, const lathe_valla_belief *self,
                             const lathe_valla_jacobian *at, bool full) {
-    return lathe_valla_outer(context,
-                             lathe_op_mul(context, features(context, self, at), self->factor), full);
+    return lathe_valla_outer(
+        context, lathe_op_mul(context, features(context, self, at), self->factor), full);
 }
 
 /* Outside the span, the prior is left as it was. */
@@ -33,8 +34,9 @@ static lathe_tensor *everywhere(lathe_context *context, const lathe_valla_belief
 static void span(lathe_context *context, lathe_valla_belief *belief, int64_t most) {
     int64_t rows = belief->anchors.examples * belief->anchors.each, first = 0;
     int64_t count = most < rows ? most : rows;
-    lathe_tensor *vectors, *values = lathe_valla_eigen(
-                               context, lathe_valla_gram(context, &belief->anchors), count, &vectors);
+    lathe_tensor *vectors,
+        *values = lathe_valla_eigen(context, lathe_valla_gram(context, &belief->anchors), count,
+                                    &vectors);
     double greatest = lathe_tensor_at(values, count - 1);
     while (first < count - 1 && lathe_tensor_at(values, first) <= 1e-12 * greatest)
         first++;
@@ -50,8 +52,7 @@ typedef struct {
     lathe_tensor *gram, *trace; /* Q^T G Q, and tr G */
 } curvature;
 
-static void add_features(lathe_context *context, const lathe_valla_jacobian *part,
-                         void *sums) {
+static void add_features(lathe_context *context, const lathe_valla_jacobian *part, void *sums) {
     const curvature *so_far = sums;
     lathe_valla_add_gram(context, so_far->gram, features(context, so_far->belief, part));
     lathe_tensor *own = lathe_valla_own_kernel(context, part, false);
@@ -92,9 +93,9 @@ static lathe_tensor *squared_features(lathe_context *context, const lathe_valla_
         lathe_tensor_empty(context, LATHE_F64, LATHE_SHAPE(x->shape[0], outputs, rank));
     for (int64_t first = 0; first < x->shape[0] && lathe_ok(context); first += size) {
         lathe_arena_mark scope = lathe_scope_open(context);
-        lathe_valla_jacobian part =
-            lathe_valla_linearise(context, &belief->model, lathe_valla_part(context, x, first, size),
-                                  (lathe_valla_selection){0});
+        lathe_valla_jacobian part = lathe_valla_linearise(context, &belief->model,
+                                                          lathe_valla_part(context, x, first, size),
+                                                          (lathe_valla_selection){0});
         lathe_tensor_assign(context, lathe_valla_part(context, all, first, size),
                             lathe_op_square(context, features(context, belief, &part)));
         lathe_scope_close(context, scope);
@@ -112,9 +113,10 @@ static double judge(lathe_context *context, const lathe_valla_belief *trial, lat
     at.variance = v->data;
     at.noise_var = trial->noise_var;
     if (at.classes)
-        at.log_p = lathe_valla_probit(
-                       context, lathe_tensor_from(context, LATHE_F64, v->rank, v->shape, at.mean), v)
-                       ->data;
+        at.log_p =
+            lathe_valla_probit(context,
+                               lathe_tensor_from(context, LATHE_F64, v->rank, v->shape, at.mean), v)
+                ->data;
     double nll = lathe_ok(context) ? lathe_valla_score(&at, y, NULL).nll : NAN;
     lathe_scope_close(context, scope);
     return nll;

@@ -88,18 +88,21 @@ void lathe_valla_lay_probes(lathe_valla_study *study) {
     } else if (kind == MAP) {
         find_window(study, 0, 0.5);
         find_window(study, 1, 0.5);
-        study->probes = lathe_tensor_empty(context, LATHE_F64, LATHE_SHAPE((int64_t)ACROSS * UP, 2));
+        study->probes =
+            lathe_tensor_empty(context, LATHE_F64, LATHE_SHAPE((int64_t)ACROSS * UP, 2));
         for (int64_t i = 0; i < study->probes->count / 2; i++) {
             lathe_tensor_set(study->probes, 2 * i, within(study, 0, i % ACROSS, ACROSS));
             lathe_tensor_set(study->probes, 2 * i + 1, within(study, 1, UP - 1 - i / ACROSS, UP));
         }
     } else if (kind == ERROR_BARS || !study->ood.count) {
-        study->probes = thinned(context, study->scored->x, kind == ERROR_BARS ? MOST_BARS : MOST_POINTS);
+        study->probes =
+            thinned(context, study->scored->x, kind == ERROR_BARS ? MOST_BARS : MOST_POINTS);
     } else {
-        study->probes = lathe_op_concat(context,
-                                        LATHE_TENSORS(thinned(context, study->scored->x, MOST_POINTS),
-                                                      thinned(context, study->ood.x, MOST_POINTS)),
-                                        0);
+        study->probes =
+            lathe_op_concat(context,
+                            LATHE_TENSORS(thinned(context, study->scored->x, MOST_POINTS),
+                                          thinned(context, study->ood.x, MOST_POINTS)),
+                            0);
     }
 }
 
@@ -159,7 +162,8 @@ static void draw_band(const lathe_valla_study *study, lathe_view *view, const ch
         low = fmin(low, mean);
         high = fmax(high, mean);
     }
-    lathe_series *data = rows->y ? add_coloured(view, "data", LATHE_STYLE_POINTS, LATHE_GREY) : NULL;
+    lathe_series *data =
+        rows->y ? add_coloured(view, "data", LATHE_STYLE_POINTS, LATHE_GREY) : NULL;
     for (int64_t i = 0; data && i < at_most(rows->count, MOST_POINTS); i++) {
         int64_t row = spread(i, rows->count, MOST_POINTS);
         double y = raw_target(study, rows->y, row);
@@ -189,7 +193,8 @@ static void draw_map(const lathe_valla_study *study, lathe_view *view, const lat
         for (int64_t i = 0; i < places[column]; i++) {
             double at = raw_input(study, column,
                                   within(study, column, column ? UP - 1 - i : i, places[column]));
-            lathe_strings_add(column ? &view->rows : &view->columns, lathe_format_short(at, 3).text);
+            lathe_strings_add(column ? &view->rows : &view->columns,
+                              lathe_format_short(at, 3).text);
         }
     memcpy(lathe_view_grid(view), probed->data, (size_t)probed->count * sizeof(double));
     for (int64_t m = 0; z && m < z->shape[0]; m++) {
@@ -239,8 +244,8 @@ static void draw_entropies(const lathe_valla_study *study, lathe_view *view, con
     int64_t usual = at_most(study->scored->count, MOST_POINTS);
     for (int strange = 0; strange <= (usual < probed->count); strange++) {
         int64_t count = strange ? probed->count - usual : usual;
-        const double *rising =
-            lathe_valla_sorted(study->context, (const double *)probed->data + strange * usual, count);
+        const double *rising = lathe_valla_sorted(
+            study->context, (const double *)probed->data + strange * usual, count);
         char *name = lathe_format("%s%s", method, strange ? " ood" : "");
         lathe_series *series =
             lathe_view_add_series(view, name, main ? LATHE_STYLE_LINE : LATHE_STYLE_DASHED);
@@ -249,9 +254,9 @@ static void draw_entropies(const lathe_valla_study *study, lathe_view *view, con
         free(name);
     }
     lathe_view_label(view, "share of rows, surest first", "entropy");
-    lathe_replace(&view->caption, study->ood.count
-                                      ? "Rows unlike the training data should lie higher."
-                                      : "With ood=FILE, rows unlike the training data are drawn too.");
+    lathe_replace(&view->caption,
+                  study->ood.count ? "Rows unlike the training data should lie higher."
+                                   : "With ood=FILE, rows unlike the training data are drawn too.");
 }
 
 static char *path_of(const char *dir, const char *part) {
@@ -311,9 +316,10 @@ lathe_view *lathe_valla_uncertainty_view(const lathe_inspection *request, lathe_
     lathe_view *other = load_part(request->dir, overlay, &(lathe_error){0});
     if (!other) {
         free(view->caption);
-        view->caption = lathe_format("This run has not drawn %s; valla.compare does, if it is among "
-                                     "its methods.",
-                                     overlay);
+        view->caption =
+            lathe_format("This run has not drawn %s; valla.compare does, if it is among "
+                         "its methods.",
+                         overlay);
         return view;
     }
     if (view->kind != LATHE_VIEW_LINES) {

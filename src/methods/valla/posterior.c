@@ -5,6 +5,7 @@
 #include "tensor/kernels.h"
 
 #include <math.h>
+#include <string.h>
 
 static lathe_tensor *identity(lathe_context *context, int64_t size) {
     lathe_tensor *matrix = lathe_tensor_empty(context, LATHE_F64, LATHE_SHAPE(size, size));
@@ -20,10 +21,12 @@ bool lathe_valla_posterior_make(lathe_context *context, lathe_valla_posterior *p
     posterior->z = lathe_parameters_add(context, all, NULL, "z", z);
     posterior->l =
         lathe_parameters_add(context, all, NULL, "l", l ? l : identity(context, z->shape[0]));
-    posterior->log_prior_std = lathe_parameters_add(
-        context, all, NULL, "log_prior_std", lathe_tensor_scalar(context, LATHE_F64, log(prior_std)));
-    posterior->log_noise_var = lathe_parameters_add(
-        context, all, NULL, "log_noise_var", lathe_tensor_scalar(context, LATHE_F64, log(noise_var)));
+    posterior->log_prior_std =
+        lathe_parameters_add(context, all, NULL, "log_prior_std",
+                             lathe_tensor_scalar(context, LATHE_F64, log(prior_std)));
+    posterior->log_noise_var =
+        lathe_parameters_add(context, all, NULL, "log_noise_var",
+                             lathe_tensor_scalar(context, LATHE_F64, log(noise_var)));
     posterior->z_class = lathe_tensor_own(context, z_class);
     return lathe_ok(context);
 }
@@ -50,7 +53,8 @@ static lathe_tensor *inverse_root(lathe_context *context, lathe_tensor *s, doubl
     for (int64_t i = 0; i < m; i++)
         half_logdet += log(r[i * m + i]);
     lathe_triangular_invert(m, r);
-    *kl = fmax(0, half_logdet + (lathe_kernels_of(LATHE_F64)->sum_squares(m * m, r) - (double)m) / 2);
+    *kl =
+        fmax(0, half_logdet + (lathe_kernels_of(LATHE_F64)->sum_squares(m * m, r) - (double)m) / 2);
     return root;
 }
 
@@ -134,9 +138,9 @@ lathe_tensor *lathe_valla_objective(lathe_context *context, const lathe_valla_mo
     lathe_tensor *prior =
         lathe_op_exp(context, lathe_op_scale(context, posterior->log_prior_std, 2));
     lathe_tensor *l = lathe_op_mul(context, posterior->l, prior);
-    lathe_tensor *both =
-        explain(context, lathe_op_matmul(context, lathe_valla_kernel(context, &at, &anchors), l),
-                sandwich(context, posterior->l, lathe_valla_kernel(context, &anchors, &anchors), l));
+    lathe_tensor *both = explain(
+        context, lathe_op_matmul(context, lathe_valla_kernel(context, &at, &anchors), l),
+        sandwich(context, posterior->l, lathe_valla_kernel(context, &anchors, &anchors), l));
     int64_t rows = at.examples * at.each;
     lathe_tensor *explained = lathe_op_reshape(context, lathe_op_slice(context, both, 0, 0, rows),
                                                LATHE_SHAPE(at.examples, at.each));
@@ -160,9 +164,10 @@ double lathe_valla_step(lathe_context *context, const lathe_valla_model *model,
     double *scales[] = {posterior->log_prior_std->data, posterior->log_noise_var->data};
     double before[] = {*scales[0], *scales[1]}, *l = posterior->l->data;
     lathe_valla_rows batch = lathe_valla_batch(context, rows, settings.batch, rng);
-    double objective = lathe_optimizer_minimize(
-        context, adam,
-        lathe_valla_objective(context, model, posterior, batch, rows.x->shape[0], settings.alpha, kl));
+    double objective =
+        lathe_optimizer_minimize(context, adam,
+                                 lathe_valla_objective(context, model, posterior, batch,
+                                                       rows.x->shape[0], settings.alpha, kl));
     /* Adam moves each number by its own gradient, so putting one back is the same as fixing it. */
     for (int i = 0; i < 2 && !settings.tune; i++)
         *scales[i] = before[i];
@@ -175,8 +180,8 @@ double lathe_valla_step(lathe_context *context, const lathe_valla_model *model,
 /* `projection` is s0 R L^T. */
 static lathe_tensor *covariance(lathe_context *context, const lathe_valla_belief *self,
                                 const lathe_valla_jacobian *at, bool full) {
-    lathe_tensor *white =
-        lathe_valla_dots(context, lathe_valla_kernel(context, at, &self->anchors), self->projection);
+    lathe_tensor *white = lathe_valla_dots(context, lathe_valla_kernel(context, at, &self->anchors),
+                                           self->projection);
     white = lathe_op_reshape(context, white, LATHE_SHAPE(at->examples, at->each, -1));
     return lathe_op_sub(context, lathe_valla_own_kernel(context, at, full),
                         lathe_valla_outer(context, white, full));

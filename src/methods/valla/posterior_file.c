@@ -83,10 +83,10 @@ static lathe_tensor *stored(lathe_context *context, const lathe_state *state, co
                             int64_t count, unsigned rules) {
     const lathe_array *array = lathe_state_find(state, name);
     if (!array)
-        return rules & OPTIONAL ? NULL
-                                : lathe_misuse(context, "posterior",
-                                               "there is no tensor '%s'; valla.fit writes such files",
-                                               name);
+        return rules & OPTIONAL
+                   ? NULL
+                   : lathe_misuse(context, "posterior",
+                                  "there is no tensor '%s'; valla.fit writes such files", name);
     int64_t found = lathe_array_count(array);
     if (array->dtype >= LATHE_F16 || !found || (count && found != count))
         return lathe_misuse(context, "posterior", "tensor '%s' cannot be %s%s", name,
@@ -179,8 +179,8 @@ bool lathe_valla_posterior_fits(lathe_context *context, const lathe_valla_poster
                             posterior->z->shape[1], network->inputs);
     for (int64_t i = 0; i < posterior->z_class->count; i++)
         if (lathe_tensor_at(posterior->z_class, i) >= (double)network->outputs)
-            return lathe_refuse(error,
-                                "posterior: tensor 'z_class' names output %.0f, and arch has %" PRId64,
-                                lathe_tensor_at(posterior->z_class, i), network->outputs);
+            return lathe_refuse(
+                error, "posterior: tensor 'z_class' names output %.0f, and arch has %" PRId64,
+                lathe_tensor_at(posterior->z_class, i), network->outputs);
     return true;
 }

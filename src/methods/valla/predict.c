@@ -39,7 +39,8 @@ static bool generate(lathe_run *run, lathe_json *keys) {
               lathe_valla_train(&study, &ms_per_step, &seconds);
     if (ok) {
         const char *path = lathe_artifact(run, "posterior", "posterior.safetensors");
-        ok = lathe_valla_posterior_save(study.context, &study.posterior, &study.problem.model, path);
+        ok =
+            lathe_valla_posterior_save(study.context, &study.posterior, &study.problem.model, path);
         lathe_json_set_text(keys, "posterior", path);
         lathe_json_set_text(keys, "weights", lathe_artifact(run, "weights", "weights.safetensors"));
         lathe_json_set_text(keys, "data", lathe_artifact(run, "data", "data.csv"));

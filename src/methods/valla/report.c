@@ -5,11 +5,11 @@
 
 #include <math.h>
 
-#define METRIC(name) {#name, offsetof(lathe_valla_scores, name)}
+#define METRIC(name)                                                                               \
+    { #name, offsetof(lathe_valla_scores, name) }
 const lathe_valla_metric lathe_valla_metrics[] = {
-    METRIC(nll), METRIC(f_var), METRIC(rmse),  METRIC(crps),    METRIC(cqm),
-    METRIC(acc), METRIC(ece),   METRIC(brier), METRIC(ood_auc), METRIC(mean_shift),
-    {0}};
+    METRIC(nll), METRIC(f_var), METRIC(rmse),    METRIC(crps),       METRIC(cqm), METRIC(acc),
+    METRIC(ece), METRIC(brier), METRIC(ood_auc), METRIC(mean_shift), {0}};
 
 double lathe_valla_metric_of(const lathe_valla_scores *scores, const lathe_valla_metric *metric) {
     return *(const double *)((const char *)scores + metric->offset);
@@ -81,10 +81,10 @@ static void write_numbers(lathe_csv *csv, const lathe_valla_study *study,
         double variance = unit * unit * (all->variance[i] + all->noise_var);
         if (study->scored->y) /* rounded, to undo the standardising's last bits */
             lathe_csv_number(
-                csv, lathe_strtod(
-                         lathe_format_short(centre + unit * lathe_tensor_at(study->scored->y, i), 13)
-                             .text,
-                         NULL));
+                csv, lathe_strtod(lathe_format_short(
+                                      centre + unit * lathe_tensor_at(study->scored->y, i), 13)
+                                      .text,
+                                  NULL));
         lathe_csv_number(csv, mean);
         lathe_csv_number(csv, unit * unit * all->variance[i]);
         lathe_csv_number(csv, variance);

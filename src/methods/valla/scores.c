@@ -73,8 +73,8 @@ static void score_classes(const lathe_valla_prediction *all, const int64_t *labe
 
 lathe_valla_scores lathe_valla_score(const lathe_valla_prediction *prediction,
                                      const lathe_tensor *y, const double *y_std) {
-    lathe_valla_scores scores = {
-        NAN, 0, NAN, NAN, NAN, NAN, NAN, NAN, NAN, .mean_shift = prediction->mean_shift};
+    lathe_valla_scores scores = {NAN, 0,   NAN, NAN, NAN,
+                                 NAN, NAN, NAN, NAN, .mean_shift = prediction->mean_shift};
     for (int bin = 0; bin < LATHE_VALLA_BINS; bin++)
         scores.promised[bin] = scores.observed[bin] = NAN;
     int64_t count = prediction->rows * prediction->outputs;

@@ -42,7 +42,7 @@ static const char *generate(lathe_valla_study *study) {
 }
 
 lathe_predicts lathe_valla_predicts(const char *likelihood) {
-    return lathe_same(likelihood, "gaussian")               ? LATHE_PREDICTS_NUMBERS
+    return lathe_same(likelihood, "gaussian")              ? LATHE_PREDICTS_NUMBERS
            : lathe_listed("softmax,bernoulli", likelihood) ? LATHE_PREDICTS_CLASSES
                                                            : LATHE_PREDICTS_AUTO;
 }
@@ -62,7 +62,8 @@ static int64_t count_classes(lathe_context *context, const lathe_json *keys, boo
             column = &file.table->columns[file.table->width - 1];
         if (column && !column->problem)
             classes = lathe_categories(column, file.usable, MOST_CLASSES);
-        few = classes.count <= MOST_GUESSED_CLASSES && 2 * (int64_t)classes.count < file.usable.count;
+        few =
+            classes.count <= MOST_GUESSED_CLASSES && 2 * (int64_t)classes.count < file.usable.count;
         for (size_t i = 0; i < classes.count; i++)
             few = few && !classes.items[i][strspn(classes.items[i], "-0123456789")];
         few = few || (column && column->kind == LATHE_COLUMN_TEXT);
@@ -108,8 +109,8 @@ bool lathe_valla_study_settle(lathe_valla_study *study, const char *likelihood) 
         return lathe_refuse(&study->context->error, "data: there are no rows");
     if (!data->test.count)
         lathe_warn(study->run, "there are no test rows, so the scores are of the training rows");
-    if (ood && !lathe_network_read_inputs(study->context, &study->network, data, "ood", ood,
-                                          &study->ood))
+    if (ood &&
+        !lathe_network_read_inputs(study->context, &study->network, data, "ood", ood, &study->ood))
         return false;
     for (size_t i = 0; i < data->notes.count; i++)
         lathe_warn(study->run, "%s", data->notes.items[i]);
@@ -132,7 +133,8 @@ static lathe_tensor *map_loss(lathe_context *context, lathe_batch *batch, void *
     }
 }
 
-/* The rate falls to 0 over the last third: Laplace's method wants weights that have come to rest. */
+/* The rate falls to 0 over the last third: Laplace's method wants weights that have come to rest.
+ */
 static double cool_down(const lathe_batch *batch, void *user) {
     (void)user;
     return fmin(1, 3 * (1 - (double)batch->step / (double)batch->steps));
@@ -231,8 +233,8 @@ bool lathe_valla_study_open(lathe_valla_study *study) {
     study->problem.train = (lathe_valla_rows){study->data.train.x, study->data.train.y};
     lathe_result(study->run, "n_params", (double)lathe_valla_columns(&study->problem.model));
     if (!study->network.loaded) {
-        lathe_expect_steps(study->run,
-                           lathe_config_int(config, "map_steps") + lathe_config_int(config, "steps"));
+        lathe_expect_steps(study->run, lathe_config_int(config, "map_steps") +
+                                           lathe_config_int(config, "steps"));
         train_network(study);
     }
     pose_problem(study);

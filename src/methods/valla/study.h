@@ -2,6 +2,7 @@
 #ifndef LATHE_VALLA_STUDY_H
 #define LATHE_VALLA_STUDY_H
 
+#include "base/number.h"
 #include "methods/valla/laplace.h"
 #include "nn/network_data.h"
 #include "run/run.h"
@@ -29,7 +30,8 @@ lathe_valla_study lathe_valla_study_new(lathe_run *run);
 void lathe_valla_study_free(lathe_valla_study *study);
 /* Reads or generates the rows, and loads or trains the network. False if the run cannot go on. */
 bool lathe_valla_study_open(lathe_valla_study *study);
-/* The end of that, for a task that opened the network itself: the likelihood, `ood` and warnings. */
+/* The end of that, for a task that opened the network itself: the likelihood, `ood` and warnings.
+ */
 bool lathe_valla_study_settle(lathe_valla_study *study, const char *likelihood);
 lathe_predicts lathe_valla_predicts(const char *likelihood);
 /* Where the inducing points start among these rows, in a stage of that name. */
@@ -47,7 +49,8 @@ bool lathe_valla_train(lathe_valla_study *study, double *ms_per_step, double *se
 lathe_valla_scores lathe_valla_assess(lathe_valla_study *study, const lathe_valla_belief *belief,
                                       lathe_valla_prediction *prediction);
 /* A result for each score that applies; `method` is their suffix, or NULL. */
-void lathe_valla_report_scores(lathe_run *run, const lathe_valla_scores *scores, const char *method);
+void lathe_valla_report_scores(lathe_run *run, const lathe_valla_scores *scores,
+                               const char *method);
 /* All that `fit` and `predict` say of study->posterior. Returns its scores. */
 lathe_valla_scores lathe_valla_report_posterior(lathe_valla_study *study);
 void lathe_valla_warn_of_fit(const lathe_valla_study *study, double nll, double nll_map,

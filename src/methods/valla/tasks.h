@@ -10,7 +10,7 @@ extern const lathe_param lathe_valla_fitting_params[], lathe_valla_common_params
 bool lathe_valla_prepare(lathe_config *config, lathe_error *error);
 
 #define LATHE_VALLA_UNCERTAINTY_VIEW(...)                                                          \
-    {"uncertainty", "Uncertainty", .compute = lathe_valla_uncertainty_view, __VA_ARGS__}
+    { "uncertainty", "Uncertainty", .compute = lathe_valla_uncertainty_view, __VA_ARGS__ }
 
 #define LATHE_VALLA_TRAINING_VIEWS                                                                 \
     {"objective", "Objective", .series = "objective", .y_label = "nats"},                          \

@@ -90,8 +90,9 @@ static void take_step(trainer *self, lathe_optimizer *adam) {
     lathe_valla_step_settings settings = {lathe_config_int(study->config, "batch"),
                                           self->so_far.alpha, self->so_far.tune != 0};
     lathe_rng rng = lathe_random(run, "batch");
-    double kl, objective = lathe_valla_step(study->context, &study->problem.model, &study->posterior,
-                                            adam, study->problem.fitting, settings, &rng, &kl);
+    double kl,
+        objective = lathe_valla_step(study->context, &study->problem.model, &study->posterior, adam,
+                                     study->problem.fitting, settings, &rng, &kl);
     lathe_log_series(run, "objective", objective);
     lathe_log_series(run, "kl", kl);
     lathe_log_series(run, "prior_std", exp(lathe_tensor_at(study->posterior.log_prior_std, 0)));
@@ -111,9 +112,10 @@ static void loop(trainer *self) {
         return;
     lathe_keep_state(study->run, &adam->state);
     lathe_valla_show_frame(study);
-    for (int64_t step; lathe_step(
-             study->run,
-             self->so_far.misses < PATIENCE ? lathe_config_int(study->config, "steps") : 0, &step);) {
+    for (int64_t step;
+         lathe_step(study->run,
+                    self->so_far.misses < PATIENCE ? lathe_config_int(study->config, "steps") : 0,
+                    &step);) {
         double start = lathe_clock();
         take_step(self, adam);
         lathe_json_replace(&self->timing, lathe_json_number(lathe_json_to_number(self->timing, 0) +
@@ -129,11 +131,12 @@ bool lathe_valla_train(lathe_valla_study *study, double *ms_per_step, double *se
     const lathe_valla_problem *problem = &study->problem;
     lathe_tensor *z, *z_class;
     lathe_valla_start_points(study, "centres", problem->fitting, &z, &z_class);
-    if (lathe_stopping(run) || !lathe_valla_posterior_make(study->context, &study->posterior, z,
-                                                           z_class, NULL, problem->prior_std,
-                                                           problem->noise_var))
+    if (lathe_stopping(run) ||
+        !lathe_valla_posterior_make(study->context, &study->posterior, z, z_class, NULL,
+                                    problem->prior_std, problem->noise_var))
         return false;
-    trainer self = {study, .so_far = {problem->prior_std, problem->noise_var, .best_nll = INFINITY}};
+    trainer self = {study,
+                    .so_far = {problem->prior_std, problem->noise_var, .best_nll = INFINITY}};
     self.best = lathe_tensor_detach(study->context, flattened(&self));
     lathe_stage_open(run, "valla");
     lathe_keep_state(run, &study->posterior.parameters.state);

@@ -49,8 +49,7 @@ void lathe_valla_draw_overlays(lathe_valla_study *study) {
     for (size_t i = 0; i < list.count && lathe_ok(study->context); i++) {
         const char *name = list.items[i];
         lathe_valla_baseline *baseline = lathe_valla_baseline_named(name);
-        if (lathe_same(name, "sampled") ||
-            !lathe_valla_baseline_suits(name, &problem, NULL))
+        if (lathe_same(name, "sampled") || !lathe_valla_baseline_suits(name, &problem, NULL))
             continue;
         lathe_arena_mark scope = lathe_scope_open(study->context);
         lathe_plain_loop plain = {0};
