@@ -11,7 +11,7 @@ static int compare_links(const void *left, const void *right) {
                           : (a->weight > b->weight) - (a->weight < b->weight);
 }
 
-lathe_network lathe_network_of(int32_t nodes, const lathe_link *links, int64_t count) {
+lathe_links lathe_links_of(int32_t nodes, const lathe_link *links, int64_t count) {
     int64_t *first = lathe_alloc((size_t)nodes + 1, sizeof *first), kept = 0;
     lathe_link *both = lathe_alloc(2 * (size_t)count, sizeof *both);
     for (int64_t i = 0; i < count; i++) {
@@ -28,13 +28,13 @@ lathe_network lathe_network_of(int32_t nodes, const lathe_link *links, int64_t c
     }
     for (int32_t u = 0; u < nodes; u++)
         first[u + 1] += first[u];
-    return (lathe_network){nodes, kept / 2, first, both};
+    return (lathe_links){nodes, kept / 2, first, both};
 }
 
-void lathe_network_free(lathe_network *network) {
+void lathe_links_free(lathe_links *network) {
     free(network->first);
     free(network->links);
-    *network = (lathe_network){0};
+    *network = (lathe_links){0};
 }
 
 /* A binary heap of nodes by distance, from index 1. `place` is each node's index in it, or 0. */
@@ -70,7 +70,7 @@ static int32_t take_nearest(heap *h) {
     return nearest;
 }
 
-int32_t lathe_shortest_paths(const lathe_network *network, int32_t source, double *distance,
+int32_t lathe_shortest_paths(const lathe_links *network, int32_t source, double *distance,
                              int32_t *order, int32_t *previous) {
     size_t room = (size_t)network->nodes + 1;
     int32_t *memory = lathe_alloc(2 * room, sizeof *memory), reached = 0;
@@ -96,7 +96,7 @@ int32_t lathe_shortest_paths(const lathe_network *network, int32_t source, doubl
     return reached;
 }
 
-int32_t lathe_network_parts(const lathe_network *network, int32_t *part) {
+int32_t lathe_links_parts(const lathe_links *network, int32_t *part) {
     int32_t *stack = lathe_alloc((size_t)network->nodes, sizeof *stack), parts = 0;
     for (int32_t u = 0; u < network->nodes; u++)
         part[u] = -1;

@@ -10,25 +10,25 @@ typedef struct {
 } lathe_link;
 
 /* Adjacency lists. Node u's links are links[first[u]] up to links[first[u + 1]], by rising v, so
- * each edge is there twice. End with lathe_network_free. */
+ * each edge is there twice. End with lathe_links_free. */
 typedef struct {
     int32_t nodes;
     int64_t edges;
     int64_t *first;
     lathe_link *links;
-} lathe_network;
+} lathe_links;
 
 /* An edge that is given twice, in either direction, keeps its least weight. Loops are left out. */
-lathe_network lathe_network_of(int32_t nodes, const lathe_link *links, int64_t count);
-void lathe_network_free(lathe_network *network);
+lathe_links lathe_links_of(int32_t nodes, const lathe_link *links, int64_t count);
+void lathe_links_free(lathe_links *network);
 
 /* Dijkstra's method. Fills `distance` [nodes], which is infinite where no path leads, and returns
  * how many nodes were reached. Unless they are NULL, `order` gets those nodes from near to far, and
  * `previous` the node before each on a shortest path. Any thread may call. */
-int32_t lathe_shortest_paths(const lathe_network *network, int32_t source, double *distance,
+int32_t lathe_shortest_paths(const lathe_links *network, int32_t source, double *distance,
                              int32_t *order, int32_t *previous);
 /* Numbers the connected parts from 0 in `part` [nodes], and returns how many there are. */
-int32_t lathe_network_parts(const lathe_network *network, int32_t *part);
+int32_t lathe_links_parts(const lathe_links *network, int32_t *part);
 
 /* Offers a link to the `most` shortest so far, which stay in order. `shortest` has room for one
  * more, and starts with infinite weights. */

@@ -193,14 +193,14 @@ TEST(ties_go_to_the_lowest_numbered_parent) {
     /* 0.1 + 0.2 is not 0.15 + 0.15 in doubles. Node 4 is apart, and 0 - 1 is given twice. */
     lathe_link links[] = {{0, 1, 0.1}, {0, 2, 0.15}, {3, 2, 0.15},
                           {3, 1, 0.2}, {1, 0, 9},    {4, 4, 1}};
-    lathe_network network = lathe_network_of(5, links, LATHE_COUNT(links));
+    lathe_links network = lathe_links_of(5, links, LATHE_COUNT(links));
     lathe_gst_tree tree = lathe_gst_tree_grow(&network, 0, false);
     assert_true(network.edges == 4 && tree.reached == 4 && tree.ties == 1);
     assert_true(tree.parent[3] == 1 && tree.weight[3] == 0.2 && tree.parent[4] == -1);
     int32_t part[5];
-    assert_int_equal(lathe_network_parts(&network, part), 2);
+    assert_int_equal(lathe_links_parts(&network, part), 2);
     lathe_gst_tree_free(&tree);
-    lathe_network_free(&network);
+    lathe_links_free(&network);
 }
 
 TEST(clustering_takes_the_farthest_point_each_time) {

@@ -14,7 +14,7 @@ typedef struct {
 
 static void survey_from(void *context, int64_t index) {
     const survey *s = context;
-    const lathe_network *network = &s->reach.corpus->network;
+    const lathe_links *network = &s->reach.corpus->network;
     double *lengths = s->reach.lengths + index * network->nodes;
     if (!lathe_still_wanted(s->reach.cancel, NULL))
         return;

@@ -42,17 +42,16 @@ static void join_at_random(draft *graph, int64_t each, lathe_rng *rng) {
 }
 
 static void chain_parts(draft *graph, lathe_rng *rng) {
-    lathe_network network =
-        lathe_network_of(graph->count, graph->links, (int64_t)graph->link_count);
+    lathe_links network = lathe_links_of(graph->count, graph->links, (int64_t)graph->link_count);
     size_t count = (size_t)graph->count;
     int32_t *part = lathe_alloc(3 * count, sizeof *part), *seen = part + count;
-    int32_t *chosen = seen + count, parts = lathe_network_parts(&network, part);
+    int32_t *chosen = seen + count, parts = lathe_links_parts(&network, part);
     for (int32_t u = 0; u < graph->count; u++)
         if (lathe_rng_below(rng, (uint64_t)++seen[part[u]]) == 0)
             chosen[part[u]] = u;
     for (int32_t i = 1; i < parts; i++)
         join(graph, chosen[i - 1], chosen[i]);
-    lathe_network_free(&network);
+    lathe_links_free(&network);
     free(part);
 }
 
@@ -108,11 +107,11 @@ static lathe_label name_of(int32_t cluster) {
 /* Nodes are numbered as a reader of the saved edges would number them, so that both break ties
  * between paths alike. */
 static void settle(const draft *graph, lathe_gst_corpus *corpus, const int32_t *cluster) {
-    lathe_network merged = lathe_network_of(graph->count, graph->links, (int64_t)graph->link_count);
+    lathe_links merged = lathe_links_of(graph->count, graph->links, (int64_t)graph->link_count);
     for (const lathe_link *link = merged.links; link < merged.links + 2 * merged.edges; link++)
         if (link->u < link->v)
             lathe_gst_add_edge(corpus, name_of(link->u).text, name_of(link->v).text, link->weight);
-    lathe_network_free(&merged);
+    lathe_links_free(&merged);
     int32_t *node_of = lathe_alloc((size_t)graph->count, sizeof *node_of);
     corpus->positions = lathe_alloc((size_t)(graph->count * graph->width), sizeof(double));
     for (int32_t i = 0; i < graph->count; i++) {

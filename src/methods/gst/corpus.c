@@ -44,8 +44,8 @@ static void merge_atoms(lathe_gst_corpus *corpus) {
 }
 
 bool lathe_gst_corpus_finish(lathe_gst_corpus *corpus, lathe_error *error) {
-    corpus->network = lathe_network_of((int32_t)corpus->nodes.words.count, corpus->links,
-                                       (int64_t)corpus->link_count);
+    corpus->network = lathe_links_of((int32_t)corpus->nodes.words.count, corpus->links,
+                                     (int64_t)corpus->link_count);
     merge_atoms(corpus);
     corpus->count = (int64_t)corpus->ids.words.count;
     corpus->measures = lathe_alloc((size_t)corpus->count, sizeof *corpus->measures);
@@ -68,7 +68,7 @@ bool lathe_gst_corpus_finish(lathe_gst_corpus *corpus, lathe_error *error) {
 void lathe_gst_corpus_free(lathe_gst_corpus *corpus) {
     lathe_dictionary_free(&corpus->nodes);
     lathe_dictionary_free(&corpus->ids);
-    lathe_network_free(&corpus->network);
+    lathe_links_free(&corpus->network);
     lathe_strings *lists[] = {&corpus->labels, &corpus->groups, &corpus->axes, &corpus->notes};
     for (size_t i = 0; i < LATHE_COUNT(lists); i++)
         lathe_strings_free(lists[i]);

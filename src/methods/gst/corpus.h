@@ -24,7 +24,7 @@ typedef struct {
     lathe_dictionary nodes; /* numbered by first appearance in the list of edges */
     lathe_link *links;      /* that list */
     size_t link_count;
-    lathe_network network;
+    lathe_links network;
 
     lathe_dictionary ids;
     lathe_strings labels, groups; /* for each id; "" where it has none */

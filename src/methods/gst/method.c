@@ -133,12 +133,12 @@ bool lathe_gst_load_for_run(lathe_run *run, lathe_gst_corpus *corpus) {
         return false;
     for (size_t i = 0; i < corpus->notes.count; i++)
         lathe_warn(run, "%s", corpus->notes.items[i]);
-    const lathe_network *network = &corpus->network;
+    const lathe_links *network = &corpus->network;
     int32_t *part = lathe_alloc((size_t)network->nodes, sizeof *part);
     lathe_result(run, "n_measures", (double)corpus->count);
     lathe_result(run, "n_nodes", network->nodes);
     lathe_result(run, "n_edges", (double)network->edges);
-    lathe_result(run, "n_components", lathe_network_parts(network, part));
+    lathe_result(run, "n_components", lathe_links_parts(network, part));
     free(part);
     if (corpus->positions) {
         lathe_result(run, "radius", corpus->radii ? corpus->radii[network->nodes - 1] : 0);

@@ -5,8 +5,8 @@
 static const double least_gap = 1e-14;
 
 /* Dijkstra's own parent stands only where an edge is too short to change the distance. */
-static void choose_parent(lathe_gst_tree *tree, const lathe_network *network,
-                          const double *distance, int32_t v) {
+static void choose_parent(lathe_gst_tree *tree, const lathe_links *network, const double *distance,
+                          int32_t v) {
     int candidates = 0;
     for (int64_t at = network->first[v]; at < network->first[v + 1]; at++) {
         int32_t u = network->links[at].v;
@@ -20,7 +20,7 @@ static void choose_parent(lathe_gst_tree *tree, const lathe_network *network,
     tree->ties += candidates > 1;
 }
 
-lathe_gst_tree lathe_gst_tree_grow(const lathe_network *network, int32_t root, bool rescale) {
+lathe_gst_tree lathe_gst_tree_grow(const lathe_links *network, int32_t root, bool rescale) {
     size_t nodes = (size_t)network->nodes;
     lathe_gst_tree tree = {.root = root,
                            .order = lathe_alloc(nodes, sizeof(int32_t)),

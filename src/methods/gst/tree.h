@@ -22,7 +22,7 @@ typedef struct {
     int64_t count;
 } lathe_gst_embedding;
 
-lathe_gst_tree lathe_gst_tree_grow(const lathe_network *network, int32_t root, bool rescale);
+lathe_gst_tree lathe_gst_tree_grow(const lathe_links *network, int32_t root, bool rescale);
 void lathe_gst_tree_free(lathe_gst_tree *tree);
 
 /* The root must reach all of the measure's support. */
