@@ -7,6 +7,9 @@
 
 #include "io/safetensors.h"
 
+#define LATHE_MODEL_WEIGHTS "model.safetensors"
+#define LATHE_MODEL_INDEX "model.safetensors.index.json"
+
 typedef struct {
     char *name; /* of the file, without its folder */
     lathe_safetensors file;
@@ -20,6 +23,7 @@ typedef struct {
     size_t shard_count;
 } lathe_model_files;
 
+lathe_json *lathe_model_config(const char *path, lathe_error *error); /* its config.json alone */
 lathe_model_files *lathe_model_folder_open(const char *path, lathe_error *error);
 void lathe_model_folder_close(lathe_model_files *folder); /* accepts NULL */
 
@@ -55,6 +59,8 @@ bool lathe_model_writer_bytes(lathe_model_writer *writer, const char *name, cons
 bool lathe_model_writer_file(lathe_model_writer *writer, const char *name, const void *bytes,
                              size_t size);
 bool lathe_model_writer_json(lathe_model_writer *writer, const char *name, const lathe_json *value);
+bool lathe_model_writer_state(lathe_model_writer *writer, const char *name,
+                              const lathe_state *state);
 
 /* Copies from the source whatever was not written, and renames. It replaces an earlier model folder
  * or an empty one at `path`, but never the source or anything else. Both free the writer. */

@@ -103,7 +103,7 @@ void lathe_safetensors_close(lathe_safetensors *file) {
     *file = (lathe_safetensors){0};
 }
 
-static lathe_json *describe(const lathe_array *array, size_t offset) {
+lathe_json *lathe_safetensors_entry(const lathe_array *array, size_t offset) {
     lathe_json *entry = lathe_json_object();
     lathe_json_set_text(entry, "dtype", lathe_dtype_name(array->dtype));
     lathe_json *shape = lathe_json_set(entry, "shape", lathe_json_array());
@@ -129,7 +129,7 @@ bool lathe_safetensors_save(const char *path, const lathe_state *state, const la
             const lathe_array *array = &state->items[i].array;
             if (lathe_dtype_size(array->dtype) != width)
                 continue;
-            lathe_json_set(header, state->items[i].name, describe(array, offset));
+            lathe_json_set(header, state->items[i].name, lathe_safetensors_entry(array, offset));
             offset += lathe_array_bytes(array);
             order[placed++] = array;
         }

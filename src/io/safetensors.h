@@ -17,6 +17,9 @@ typedef struct {
 bool lathe_safetensors_open(lathe_safetensors *file, const char *path, lathe_error *error);
 void lathe_safetensors_close(lathe_safetensors *file);
 
+/* What a header says of an array that starts `offset` bytes into the data. */
+lathe_json *lathe_safetensors_entry(const lathe_array *array, size_t offset);
+
 /* `metadata` is an object of strings, or NULL. The file is replaced whole, durably. */
 bool lathe_safetensors_save(const char *path, const lathe_state *state, const lathe_json *metadata,
                             lathe_error *error);

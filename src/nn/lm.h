@@ -62,7 +62,7 @@ typedef struct {
 typedef struct {
     lathe_lm_design design;
     lathe_model_files *folder; /* NULL in a new model */
-    lathe_lm_weight **weights;  /* all, each once */
+    lathe_lm_weight **weights; /* all, each once */
     size_t weight_count;
     lathe_lm_weight *embedding, *positions, *norm, *head; /* `positions` is GPT-2's */
     lathe_lm_layer *layers;                               /* design.blocks of them */

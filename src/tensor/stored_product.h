@@ -1,0 +1,31 @@
+/* Matrix products whose right side is read straight from the dtype that it is stored in:
+ *
+ *     C (+)= A op(B)        A is m x k and C is m x n, both F32; op(B) is k x n
+ *
+ * B is widened in panels that stay in the cache, so a BF16 checkpoint is never held as floats.
+ * Every element of C is summed in an order that depends on the shapes alone, so the bits depend
+ * neither on the number of threads nor on whether AVX2 or AVX-512 does the work. */
+#ifndef LATHE_TENSOR_STORED_PRODUCT_H
+#define LATHE_TENSOR_STORED_PRODUCT_H
+
+#include "tensor/array.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+typedef struct {
+    int64_t m, n, k; /* k is at least 1 */
+    const float *a;
+    const void *b; /* needs no alignment */
+    float *c;
+    int64_t a_stride, b_stride, c_stride; /* in elements */
+    lathe_dtype b_dtype;
+    bool transpose_a, transpose_b;
+    bool add;                  /* to what C holds */
+    const atomic_bool *cancel; /* may be NULL; once raised, parts of C are left unset */
+} lathe_stored_product;
+
+/* Large ones are shared over the pool. Any thread may call, also from inside lathe_parallel. */
+void lathe_stored_gemm(const lathe_stored_product *product);
+
+#endif
