@@ -27,7 +27,9 @@ NAMED(tile)(int rows, int64_t depth, const float *a, int64_t a_row, int64_t a_st
 #pragma GCC unroll 4
         for (int v = 0; v < VECTORS; v++) {
             NAMED(lanes) *to = (NAMED(lanes) *)(c + r * c_stride) + v;
-            *to = add ? *to + sums[r][v] : sums[r][v];
+            if (add)
+                sums[r][v] += *to;
+            *to = sums[r][v];
         }
 }
 
