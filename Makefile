@@ -6,6 +6,7 @@
 # make lint       formatters, linters, type checks and the layering rules
 # make bench      Lathe beside its peers (BENCH=name for one row)
 # make crosscheck Lathe's numbers against independent Python packages
+# make tiny-llama train the built-in language model in assets/ again
 # SANITIZE=address,undefined or SANITIZE=thread builds into a folder of its own.
 
 comma := ,
@@ -39,7 +40,7 @@ SUPPORT_OBJECTS := $(call object,$(wildcard tests/support/*.c))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 
-.PHONY: all programs test-programs bench-programs run test test-all test-slurm lint format bench crosscheck clean FORCE
+.PHONY: all programs test-programs bench-programs run test test-all test-slurm lint format bench crosscheck tiny-llama clean FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -51,7 +52,7 @@ programs: $(BUILD)/liblathe.a $(BUILD)/lathe
 	@:
 test-programs: programs $(UNIT_TESTS) $(BUILD)/tests/lathe-probe $(BUILD)/tests/lathe-mock
 	@:
-bench-programs: programs $(BENCH_PROGRAMS)
+bench-programs: programs $(BENCH_PROGRAMS) $(BUILD)/tools/tiny_llama
 	@:
 
 run:
@@ -81,6 +82,11 @@ bench crosscheck:
 	@tools/setup.sh run test bench
 	+@$(SUBMAKE) bench-programs
 	@tools/python.sh tests/$@/requirements.txt tests/$@/main.py $(BUILD) $(BENCH) $(ONLY)
+
+tiny-llama:
+	@tools/setup.sh run
+	+@$(SUBMAKE) $(BUILD)/tools/tiny_llama
+	@$(BUILD)/tools/tiny_llama assets/tiny-llama 3000
 
 clean:
 	rm -rf build
@@ -127,6 +133,10 @@ $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(SUPPORT_OBJECTS) $(BUILD)/l
 	@$(LINK) $(filter %.o,$^) $(filter %.a,$^) $(LIBS) -lcmocka -o $@
 
 $(BUILD)/tests/bench/%: $(BUILD)/obj/tests/bench/%.o $(BUILD)/liblathe.a
+	@mkdir -p $(@D)
+	@$(LINK) $^ $(LIBS) -o $@
+
+$(BUILD)/tools/%: $(BUILD)/obj/tools/%.o $(BUILD)/liblathe.a
 	@mkdir -p $(@D)
 	@$(LINK) $^ $(LIBS) -o $@
 

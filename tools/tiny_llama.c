@@ -52,8 +52,12 @@ static void train(lathe_context *context, lesson *given, int64_t steps) {
     settings.weight_decay = 0.05;
     settings.clip_norm = 1;
     lathe_training training = {lathe_optimizer_new(context, &given->lm->parameters, settings),
-                               .rows = steps * WINDOWS, .batch = WINDOWS, .steps = steps,
-                               .loss = loss_of, .schedule = schedule, .user = given};
+                               .rows = steps * WINDOWS,
+                               .batch = WINDOWS,
+                               .steps = steps,
+                               .loss = loss_of,
+                               .schedule = schedule,
+                               .user = given};
     lathe_plain_loop plain = {.key = lathe_key_from_seed(0)};
     lathe_loop loop = lathe_loop_plain(&plain);
     lathe_train(context, &loop, &training);
@@ -89,9 +93,9 @@ int main(int count, char **arguments) {
     char *sample = lathe_grammar_text(&rng, 1 << 19);
     char *json = lathe_tokenizer_train(sample, strlen(sample), VOCABULARY, specials, error);
     lathe_tokenizer *tokenizer = json ? lathe_tokenizer_parse(json, strlen(json), error) : NULL;
-    lathe_lm_design design = {LATHE_LM_LLAMA, VOCABULARY,    .width = 64,  .hidden = 176,
-                              .context = LENGTH, .blocks = 3,   .heads = 4,   .kv_heads = 2,
-                              .tied = true,   .end_count = 1};
+    lathe_lm_design design = {LATHE_LM_LLAMA,    VOCABULARY,    .width = 64, .hidden = 176,
+                              .context = LENGTH, .blocks = 3,   .heads = 4,  .kv_heads = 2,
+                              .tied = true,      .end_count = 1};
     lesson given = {.lm = lathe_lm_new(&context, &design, 0.04, &rng)};
     write_lesson(tokenizer, (size_t)steps * WINDOWS * LENGTH, &given.tokens, error);
     if (lathe_ok(&context))

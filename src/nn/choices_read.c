@@ -64,8 +64,8 @@ static bool word_blank(const lathe_json *record, wording *words) {
         return false;
     words->first = 1;
     for (size_t i = 0; i < words->choices.count; i++) {
-        lathe_strings_take(&words->prompts, lathe_format("%.*s%s", (int)(blank - sentence), sentence,
-                                                         words->choices.items[i]));
+        lathe_strings_take(&words->prompts, lathe_format("%.*s%s", (int)(blank - sentence),
+                                                         sentence, words->choices.items[i]));
         lathe_replace(&words->choices.items[i], blank + 1);
     }
     return true;
@@ -162,7 +162,8 @@ static bool encode(const reading *in, const char *prompt, const char *text, lath
     bool ok = lathe_tokenizer_encode(in->tokenizer, prompt, bare, &alone, error) &&
               lathe_tokenizer_encode(in->tokenizer, whole, strlen(whole), tokens, error);
     size_t shared = 1;
-    while (shared < alone.count && shared < tokens->count && alone.ids[shared] == tokens->ids[shared])
+    while (shared < alone.count && shared < tokens->count &&
+           alone.ids[shared] == tokens->ids[shared])
         shared++;
     lathe_tokens_free(&alone);
     free(whole);

@@ -241,6 +241,5 @@ lathe_json *lathe_lm_design_config(const lathe_lm_design *d) {
                    d->bos >= 0 ? lathe_json_number(d->bos) : lathe_json_null());
     lathe_json_set(config, "eos_token_id",
                    d->end_count ? lathe_json_number(d->ends[0]) : lathe_json_null());
-    lathe_json_set_text(config, "torch_dtype", "float32");
     return config;
 }

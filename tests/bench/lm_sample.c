@@ -15,9 +15,9 @@ static void loss(lathe_context *context, const lathe_lm *lm, const lathe_lm_batc
                  long repeats) {
     double mean = NAN, least = INFINITY;
     while (repeats--) {
-        double start = lathe_clock_now();
+        double start = lathe_clock();
         mean = lathe_lm_mean_loss(context, lm, batch);
-        least = fmin(least, lathe_clock_now() - start);
+        least = fmin(least, lathe_clock() - start);
     }
     printf("%.9g %.6g\n", mean, least);
 }
@@ -67,7 +67,8 @@ static void act(lathe_context *context, lathe_lm *lm, const lathe_lm_batch *batc
         generate(context, lm, batch,
                  (lathe_lm_generation){strtol(words[4], NULL, 10), .min_new_tokens = fifth});
     } else if (count > 5) {
-        if (count > 6 ? lathe_lm_train_lora(context, lm, 4, 8, &rng) : lathe_lm_train_all(context, lm))
+        if (count > 6 ? lathe_lm_train_lora(context, lm, 4, 8, &rng)
+                      : lathe_lm_train_all(context, lm))
             tune(context, lm, batch);
         if (lathe_lm_save(context, lm, words[5]) && count > 6)
             lathe_lm_save_adapter(context, lm, words[6], words[2]);
