@@ -90,6 +90,7 @@ struct lathe_run {
     lathe_json *effects, *spent;
     lathe_json *inner_results; /* those made in stages, which a resume does not make again */
     lathe_json *view_artifacts;
+    bool out_is_model;
     lathe_strings artifact_paths;
     lathe_points row; /* logged since the last boundary */
     int64_t step, expected_steps, stop_at, first_loop_steps;
