@@ -97,9 +97,23 @@ static uint32_t select_key(const float *scores, int64_t count, int64_t *rank) {
     return prefix;
 }
 
+/* For a short group, counting the scores that go before each one is quicker. */
+static void lowest_of_few(const float *scores, int count, int wanted, uint8_t *removed) {
+    for (int i = 0; i < count; i++) {
+        int before = 0;
+        for (int j = 0; j < count; j++)
+            before += (scores[j] < scores[i]) | ((scores[j] == scores[i]) & (j < i));
+        removed[i] = before < wanted;
+    }
+}
+
 void lathe_prune_lowest(const float *scores, int64_t count, int64_t wanted, uint8_t *removed) {
     if (wanted <= 0 || wanted >= count) {
         memset(removed, wanted > 0, (size_t)count);
+        return;
+    }
+    if (count <= 16) {
+        lowest_of_few(scores, (int)count, (int)wanted, removed);
         return;
     }
     int64_t ties = wanted - 1;
@@ -109,16 +123,6 @@ void lathe_prune_lowest(const float *scores, int64_t count, int64_t wanted, uint
         removed[i] = key < last;
         if (key == last)
             removed[i] = ties-- >= 0;
-    }
-}
-
-/* For a short group, counting the scores that go before each one is quicker. */
-static void lowest_of_few(const float *scores, int count, int wanted, uint8_t *removed) {
-    for (int i = 0; i < count; i++) {
-        int before = 0;
-        for (int j = 0; j < count; j++)
-            before += (scores[j] < scores[i]) | ((scores[j] == scores[i]) & (j < i));
-        removed[i] = before < wanted;
     }
 }
 
@@ -134,8 +138,6 @@ static void choose_part(void *context, int64_t part) {
     for (int64_t at = first * c->size; first < end && first < c->groups; first++, at += c->size)
         if (c->size == 4) /* a constant length unrolls */
             lowest_of_few(c->scores + at, 4, (int)c->wanted, c->removed + at);
-        else if (c->size <= 16)
-            lowest_of_few(c->scores + at, (int)c->size, (int)c->wanted, c->removed + at);
         else
             lathe_prune_lowest(c->scores + at, c->size, c->wanted, c->removed + at);
 }
