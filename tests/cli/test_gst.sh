@@ -74,6 +74,31 @@ test_a_saved_graph_gives_the_same_distances() {
     refuses 2 "line 2, column 'site'" run gst.graph data=clouds.csv
 }
 
+# checkpoint NAME: tokens a, b and ab at (0, 0), (3, 0) and (3, 4) in BF16, and c without a place.
+checkpoint() {
+    local header="{\"$1\":{\"dtype\":\"BF16\",\"shape\":[3,2],\"data_offsets\":[0,12]}}"
+    mkdir -p model
+    echo '{}' >model/config.json
+    echo '{"model": {"vocab": {"a": 0, "b": 1, "ab": 2, "c": 3}, "merges": ["a b"]}}' >model/tokenizer.json
+    printf '\200\0\0\0\0\0\0\0%-128s\0\0\0\0\100\100\0\0\100\100\200\100' "$header" >model/model.safetensors
+}
+
+test_documents_by_a_language_model() {
+    printf 'id,text\nd1,aa\nd2,abb\nd3,\nd4,b\n' >texts.csv
+    checkpoint model.embed_tokens.weight
+    holds "$(gst graph data=texts.csv model=model)" '.results.n_nodes == 3 and .results.n_dropped == 1'
+    # Half of d2 lies 5 from d1, and half 3.
+    holds "$(gst distance data=texts.csv model=model a=d1 b=d2 phi=linear)" '.results.distance == 4'
+    checkpoint wte.weight
+    holds "$(gst pairwise data=texts.csv model=model phi=linear)" '.results.max_distance == 4'
+    refuses 2 "give one of them" run gst.graph data=texts.csv model=model vectors=texts.csv
+    refuses 2 "a file is needed with model" run gst.graph model=model
+    echo d5,c >>texts.csv
+    refuses 2 "only 3 embeddings" run gst.graph data=texts.csv model=model
+    checkpoint lm_head.weight
+    refuses 2 "no input embeddings" run gst.graph data=texts.csv model=model
+}
+
 test_documents_and_diagrams() {
     printf 'id,label,text\nd1,a,"ÉTÉ, chat-chat!"\nd2,b,猫 dog\nd3,b,the of\n' >texts.csv
     printf '4 2\nété 0 0\nchat 3 0\n猫 3 4\nunused x\n' >vectors.txt

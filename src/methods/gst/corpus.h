@@ -45,6 +45,7 @@ typedef struct {
 /* The fields are the keys of the same names; NULL where one is not given. */
 typedef struct {
     const char *graph, *measures, *labels, *data, *vectors;
+    const char *model; /* its folder */
     const char *drop, *group_column, *graph_type;
     int32_t nodes;
     uint64_t seed;

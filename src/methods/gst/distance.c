@@ -48,7 +48,7 @@ bool lathe_gst_pair_open(lathe_gst_pair *pair, const lathe_config *config, lathe
                          const atomic_bool *cancel) {
     *pair = (lathe_gst_pair){.context.cancel = cancel, .settings = lathe_gst_settings(config)};
     lathe_gst_metric *metric = &pair->metric;
-    if (!lathe_gst_load(&pair->context, &pair->corpus, config) || !find_items(pair, config) ||
+    if (!lathe_gst_load(&pair->context, &pair->corpus, config, run) || !find_items(pair, config) ||
         !lathe_gst_metric_open(&pair->context, metric, &pair->corpus,
                                (lathe_gst_metric_options){pair->settings, run, pair->items, 0}))
         return false;

@@ -1,6 +1,7 @@
 #include "methods/gst/tasks.h"
 
 #include "base/number.h"
+#include "run/download.h"
 
 const lathe_param lathe_gst_file_params[] = {
     {"graph", LATHE_INPUT, NULL, "an undirected graph: a table of u,v,weight",
@@ -21,6 +22,10 @@ const lathe_param lathe_gst_data_params[] = {
      "never matches to the diagonal)",
      LATHE_ESSENTIAL, .choices = "digits", .yields_to = "graph,measures"},
     {"vectors", LATHE_INPUT, .help = "word vectors for documents, as GloVe or word2vec text"},
+    {"model", LATHE_INPUT, NULL,
+     "in place of vectors: a language model's folder or hub name, for its tokens and their "
+     "embeddings",
+     .flags = LATHE_OR_HUB},
     {"nodes", LATHE_INTEGER, "200", "the most clusters that points are gathered into",
      LATHE_FRESH | LATHE_LOG, .range = "[2,100000]", .paper = "10000"},
     {"graph_type", LATHE_CHOICE, "log",
@@ -71,7 +76,9 @@ static bool check_inputs(const lathe_config *config, lathe_error *error) {
     bool own_data = !graph && !lathe_config_is(config, "data", "digits");
     if (!graph && !lathe_config_has(config, "data"))
         return lathe_refuse(error, "data: is needed, or else graph and measures");
-    static const char *const of_data[] = {"vectors", "drop"};
+    if (lathe_config_has(config, "vectors") && lathe_config_has(config, "model"))
+        return lathe_refuse(error, "model: takes the place of vectors; give one of them");
+    static const char *const of_data[] = {"vectors", "model", "drop"};
     for (size_t i = 0; i < LATHE_COUNT(of_data); i++)
         if (!own_data && lathe_config_has(config, of_data[i]))
             return lathe_refuse(error, "data: a file is needed with %s", of_data[i]);
@@ -96,9 +103,9 @@ bool lathe_gst_allow_edit(const lathe_config *config, const char *key, const lat
 }
 
 lathe_json *lathe_gst_carry_over(const lathe_config *config, const lathe_task *task) {
-    const char *keys =
-        "graph,measures,labels,data,vectors,nodes,graph_type,drop,seed,phi,p,phi_lua,root,roots,"
-        "rescale";
+    const char *keys = "graph,measures,labels,data,vectors,model,nodes,graph_type,drop,seed,phi,p,"
+                       "phi_lua,root,roots,"
+                       "rescale";
     lathe_json *settings = lathe_json_object(), *usual = lathe_config_preview(task, NULL);
     LATHE_JSON_EACH (value, config->values)
         if (lathe_listed(keys, value->key) && lathe_task_param(task, value->key, NULL) &&
@@ -109,7 +116,27 @@ lathe_json *lathe_gst_carry_over(const lathe_config *config, const lathe_task *t
     return settings;
 }
 
-bool lathe_gst_load(lathe_context *context, lathe_gst_corpus *corpus, const lathe_config *config) {
+static bool still_wanted(void *context, const char *file, int64_t done, int64_t total) {
+    (void)file, (void)done, (void)total;
+    return lathe_ok(context);
+}
+
+static char *model_folder(lathe_context *context, const lathe_config *config, lathe_run *run) {
+    lathe_hub_request request = {LATHE_HUB_MODEL, still_wanted, .context = context};
+    char *folder =
+        run ? lathe_model_folder(run, "model", LATHE_HUB_MODEL)
+            : lathe_hub_folder(lathe_config_text(config, "model"), &request, &context->error);
+    if (!folder && run)
+        lathe_fail_from(&context->error, lathe_run_error(run));
+    return folder;
+}
+
+bool lathe_gst_load(lathe_context *context, lathe_gst_corpus *corpus, const lathe_config *config,
+                    lathe_run *run) {
+    char *model = NULL;
+    if (!check_inputs(config, &context->error) ||
+        (lathe_config_has(config, "model") && !(model = model_folder(context, config, run))))
+        return false;
     const lathe_json *dropped = lathe_config_list(config, "drop");
     char *drop = lathe_json_count(dropped) ? lathe_json_plain(dropped, 0) : NULL;
     lathe_gst_sources sources = {.graph = lathe_config_text(config, "graph"),
@@ -117,19 +144,20 @@ bool lathe_gst_load(lathe_context *context, lathe_gst_corpus *corpus, const lath
                                  .labels = lathe_config_text(config, "labels"),
                                  .data = lathe_config_text(config, "data"),
                                  .vectors = lathe_config_text(config, "vectors"),
+                                 .model = model,
                                  .drop = drop,
                                  .group_column = lathe_config_text(config, "group_column"),
                                  .graph_type = lathe_config_text(config, "graph_type"),
                                  .nodes = (int32_t)lathe_config_int(config, "nodes"),
                                  .seed = (uint64_t)lathe_config_int(config, "seed")};
-    bool ok =
-        check_inputs(config, &context->error) && lathe_gst_corpus_load(context, corpus, &sources);
+    bool ok = lathe_gst_corpus_load(context, corpus, &sources);
+    free(model);
     free(drop);
     return ok;
 }
 
 bool lathe_gst_load_for_run(lathe_run *run, lathe_gst_corpus *corpus) {
-    if (!lathe_gst_load(lathe_run_context(run), corpus, lathe_run_config(run)))
+    if (!lathe_gst_load(lathe_run_context(run), corpus, lathe_run_config(run), run))
         return false;
     for (size_t i = 0; i < corpus->notes.count; i++)
         lathe_warn(run, "%s", corpus->notes.items[i]);

@@ -100,12 +100,14 @@ static void find_roles(lathe_gst_sheet *sheet, const lathe_gst_sources *sources,
                      "%s has no column 'id'; its header should be id,label and then text, or "
                      "birth,death, or coordinates",
                      path);
-    if (found->text && !sources->vectors)
-        lathe_refuse(
-            sheet->error,
-            "vectors: is needed, as %s holds documents; give a GloVe or word2vec text file", path);
-    if (!found->text && sources->vectors)
-        lathe_refuse(sheet->error, "vectors: is for documents, and %s has no column 'text'", path);
+    if (found->text && !sources->vectors && !sources->model)
+        lathe_refuse(sheet->error,
+                     "vectors: is needed, as %s holds documents; give a GloVe or word2vec text "
+                     "file, or a language model as model",
+                     path);
+    if (!found->text && (sources->vectors || sources->model))
+        lathe_refuse(sheet->error, "%s: is for documents, and %s has no column 'text'",
+                     sources->model ? "model" : "vectors", path);
     if (!found->text)
         find_axes(sheet, found);
     lathe_gst_note_unused(sheet);
@@ -133,10 +135,13 @@ static void read_point(const lathe_gst_sheet *sheet, const roles *found, int64_t
         lathe_gst_add_atom(sheet->corpus, item, (int32_t)points->count++, mass);
 }
 
-static void read_rows(lathe_gst_sheet *sheet, const roles *found, const char *vectors,
+static void read_rows(lathe_gst_sheet *sheet, const roles *found, const lathe_gst_sources *sources,
                       lathe_gst_points *points) {
     lathe_gst_corpus *corpus = sheet->corpus;
     lathe_dictionary words = {0};
+    lathe_gst_model model = {0};
+    if (sources->model && !lathe_gst_model_open(&model, sources->model, sheet->error))
+        lathe_error_at(sheet->error, "model");
     if (!found->text)
         points->coordinates = lathe_alloc_data((size_t)sheet->table->rows * found->width,
                                                sizeof(double), sheet->error);
@@ -144,13 +149,18 @@ static void read_rows(lathe_gst_sheet *sheet, const roles *found, const char *ve
         int32_t item = lathe_gst_add_item(corpus, lathe_gst_name_at(sheet, found->ids, row));
         lathe_gst_tag(sheet, found->labels, row, &corpus->labels, item);
         lathe_gst_tag(sheet, found->groups, row, &corpus->groups, item);
-        if (found->text)
+        if (found->text && sources->model)
+            lathe_gst_add_tokens(corpus, &model, item, found->text->cells[row], sheet->error);
+        else if (found->text)
             lathe_gst_add_words(corpus, &words, item, found->text->cells[row]);
         else
             read_point(sheet, found, row, item, points);
     }
-    if (found->text && lathe_ok(sheet->context))
-        lathe_gst_embed_words(sheet->context, corpus, &words, vectors, points);
+    if (sources->model && lathe_ok(sheet->context))
+        lathe_gst_embed_tokens(corpus, &model, points, sheet->error);
+    else if (found->text && lathe_ok(sheet->context))
+        lathe_gst_embed_words(sheet->context, corpus, &words, sources->vectors, points);
+    lathe_gst_model_close(&model);
     lathe_dictionary_free(&words);
 }
 
@@ -191,8 +201,10 @@ void lathe_gst_load_points(lathe_context *context, lathe_gst_corpus *corpus,
     if (lathe_gst_sheet_open(&sheet, context, corpus, sources->data))
         find_roles(&sheet, sources, &found);
     if (found.ids && lathe_ok(context))
-        read_rows(&sheet, &found, sources->vectors, &points);
-    const char *lack = found.text ? "word that `vectors` knows" : "finite point with mass";
+        read_rows(&sheet, &found, sources, &points);
+    const char *lack = sources->model ? "token"
+                       : found.text   ? "word that `vectors` knows"
+                                      : "finite point with mass";
     if (lathe_ok(context) && !points.count)
         lathe_refuse(&context->error, "%s has no %s", sheet.table->path, lack);
     lathe_table_free(sheet.table);

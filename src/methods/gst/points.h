@@ -2,7 +2,9 @@
 #ifndef LATHE_METHODS_GST_POINTS_H
 #define LATHE_METHODS_GST_POINTS_H
 
+#include "io/model_folder.h"
 #include "methods/gst/sheet.h"
+#include "nn/tokenizer.h"
 
 /* The pool of all items' points, in the order of the file. Their width is the corpus's number of
  * axes, and its atoms refer to them. A word is one point, however often it occurs. */
@@ -25,6 +27,23 @@ void lathe_gst_add_words(lathe_gst_corpus *corpus, lathe_dictionary *words, int3
 void lathe_gst_embed_words(lathe_context *context, lathe_gst_corpus *corpus,
                            const lathe_dictionary *words, const char *path,
                            lathe_gst_points *points);
+
+/* The same by a checkpoint, of which only the tokenizer and the input embeddings are read. A token
+ * is one point. Starts as {0}; close it also after a failure. */
+typedef struct {
+    lathe_tokenizer *tokenizer;
+    lathe_model_files *files;
+    const lathe_array *embeddings; /* [tokens, width] */
+    int32_t *point_of;             /* by token: its point plus one, or 0 */
+    lathe_tokens tokens;           /* by point */
+} lathe_gst_model;
+
+bool lathe_gst_model_open(lathe_gst_model *model, const char *folder, lathe_error *error);
+void lathe_gst_model_close(lathe_gst_model *model);
+bool lathe_gst_add_tokens(lathe_gst_corpus *corpus, lathe_gst_model *model, int32_t item,
+                          const char *text, lathe_error *error);
+bool lathe_gst_embed_tokens(lathe_gst_corpus *corpus, const lathe_gst_model *model,
+                            lathe_gst_points *points, lathe_error *error);
 
 /* Clusters the points into nodes, joins those, moves the atoms onto them, and finishes. */
 void lathe_gst_build_graph(lathe_context *context, lathe_gst_corpus *corpus,

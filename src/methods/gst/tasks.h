@@ -17,7 +17,9 @@ bool lathe_gst_allow_edit(const lathe_config *config, const char *key, const lat
 /* For a hand-off: the inputs and the metric's keys, as far as `task` takes them. */
 lathe_json *lathe_gst_carry_over(const lathe_config *config, const lathe_task *task);
 
-bool lathe_gst_load(lathe_context *context, lathe_gst_corpus *corpus, const lathe_config *config);
+/* `run`, unless NULL, shows the download of a model. */
+bool lathe_gst_load(lathe_context *context, lathe_gst_corpus *corpus, const lathe_config *config,
+                    lathe_run *run);
 /* The same for a run, which also gets the warnings and the results that describe the corpus. */
 bool lathe_gst_load_for_run(lathe_run *run, lathe_gst_corpus *corpus);
 /* "GST, phi=exp1". The caller frees it. */
