@@ -10,7 +10,7 @@ static const lathe_param data_params[] = {
     {0},
 };
 
-static const lathe_param predict_params[] = {
+const lathe_param lathe_scale_predict_params[] = {
     {"predict_params", LATHE_NUMBER, NULL, "the size of a model whose loss to predict",
      LATHE_LIVE | LATHE_LOG, .range = "[1,inf)"},
     {"predict_tokens", LATHE_NUMBER, NULL, "the training tokens of that model",
@@ -18,7 +18,7 @@ static const lathe_param predict_params[] = {
     {0},
 };
 
-static bool prepare(lathe_config *config, lathe_error *error) {
+bool lathe_scale_check_prediction(lathe_config *config, lathe_error *error) {
     bool sized = lathe_config_has(config, "predict_params");
     return sized == lathe_config_has(config, "predict_tokens") ||
            lathe_refuse(error, "predict_%s: is needed with predict_%s", sized ? "tokens" : "params",
@@ -111,7 +111,7 @@ static void run_fit(lathe_run *run) {
     if (lathe_scale_runs_of(&runs, lathe_run_config(run), lathe_run_error(run))) {
         for (size_t i = 0; i < runs.notes.count; i++)
             lathe_warn(run, "%s", runs.notes.items[i]);
-        if (lathe_scale_study_run(&study, run, &runs))
+        if (lathe_scale_study_run(&study, run, &runs, &(lathe_scale_tally){0}))
             lathe_scale_study_report(&study, run);
         lathe_result(run, "skipped", (double)runs.skipped);
     }
@@ -156,11 +156,11 @@ const lathe_task lathe_scale_fit_task = {
     .summary = "a scaling law with intervals, from a table of training runs",
     .params =
         (const lathe_param *const[]){data_params, lathe_scale_column_params, lathe_scale_fit_params,
-                                     predict_params, lathe_scale_out_params, NULL},
+                                     lathe_scale_predict_params, lathe_scale_out_params, NULL},
     .views = views,
     .headline = "fit_objective",
     .brief = true,
-    .prepare = prepare,
+    .prepare = lathe_scale_check_prediction,
     .run = run_fit,
     .handoffs = (const lathe_handoff[]){{"scale.plan", "plan with this law", plan_settings}, {0}},
 };

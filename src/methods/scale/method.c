@@ -67,8 +67,10 @@ const lathe_method lathe_method_scale = {
     .name = "scale",
     .summary = "size a model for its traffic",
     .paper = "Beyond Chinchilla-Optimal, ICML 2024",
-    .bring = "a quality target or a budget and your traffic, or a table of training runs",
+    .bring =
+        "a quality target or a budget and your traffic, a table of training runs, or a text file",
     .get = "the size and tokens that cost least over the model's life, and your own scaling law",
     .demo = "scale.fit",
-    .tasks = (const lathe_task *const[]){&lathe_scale_plan_task, &lathe_scale_fit_task, NULL},
+    .tasks = (const lathe_task *const[]){&lathe_scale_plan_task, &lathe_scale_fit_task,
+                                         &lathe_scale_ladder_task, NULL},
 };

@@ -8,9 +8,9 @@ typedef struct {
     lathe_run *run;
     lathe_scale_study *study;
     const lathe_scale_runs *runs;
+    lathe_scale_tally *tally;
     lathe_scale_fit_options heard; /* the last settings that were looked at */
     bool outdated;                 /* they differ from the study's, and leave enough runs */
-    int round;
 } session;
 
 static int64_t steps_for(int64_t work, int64_t each) {
@@ -26,6 +26,17 @@ static bool same_choice(lathe_scale_fit_options a, lathe_scale_fit_options b) {
     return a.cutoff == b.cutoff && a.drop_worst == b.drop_worst && a.huber_delta == b.huber_delta;
 }
 
+/* Warns if not. */
+static bool leaves_enough(const session *s, lathe_scale_fit_options edited) {
+    lathe_scale_problem trial;
+    lathe_error why = {0};
+    bool enough = lathe_scale_problem_make(&trial, s->runs, edited, &why);
+    if (!enough)
+        lathe_warn(s->run, "an edit was passed over; %s", why.message);
+    lathe_scale_problem_free(&trial);
+    return enough;
+}
+
 /* Whether an edit calls for a new round. One that leaves too few runs is passed over. */
 static bool is_outdated(session *s) {
     lathe_scale_fit_options now = lathe_scale_fit_options_of(lathe_run_config(s->run));
@@ -33,19 +44,13 @@ static bool is_outdated(session *s) {
     s->heard = now;
     if (known)
         return s->outdated;
-    lathe_scale_problem trial;
-    lathe_error why = {0};
-    bool enough = lathe_scale_problem_make(&trial, s->runs, now, &why);
-    if (!enough)
-        lathe_warn(s->run, "an edit was passed over; %s", why.message);
-    s->outdated = enough && !same_choice(now, s->study->problem.options);
-    lathe_scale_problem_free(&trial);
+    s->outdated = leaves_enough(s, now) && !same_choice(now, s->study->problem.options);
     return s->outdated;
 }
 
 static void open_stage(session *s, const char *name) {
-    if (s->round)
-        lathe_stage_open(s->run, "%s-%d", name, s->round + 1);
+    if (s->tally->rounds)
+        lathe_stage_open(s->run, "%s-%d", name, s->tally->rounds + 1);
     else
         lathe_stage_open(s->run, "%s", name);
 }
@@ -169,7 +174,8 @@ static void run_round(session *s) {
     size_t variants = list_variants(s);
     for (size_t i = 0; i < variants; i++)
         steps += earlier_fit(study, i) ? 0 : steps_for(starts, ABLATION_STARTS_A_STEP);
-    lathe_expect_steps(s->run, (steps + 1) * (s->round + 1));
+    s->tally->fit_steps += steps + 1;
+    lathe_expect_steps(s->run, s->tally->fit_steps + s->tally->other_steps);
     study->evidence.draw_count = 0;
     bool going = search(s, "starts", &study->problem, &study->fit);
     study->evidence.law = study->fit.law;
@@ -183,16 +189,21 @@ static void run_round(session *s) {
     close_stage(s);
 }
 
-bool lathe_scale_study_run(lathe_scale_study *study, lathe_run *run, const lathe_scale_runs *runs) {
-    session s = {run, study, runs, .heard = lathe_scale_fit_options_of(lathe_run_config(run))};
+bool lathe_scale_study_run(lathe_scale_study *study, lathe_run *run, const lathe_scale_runs *runs,
+                           lathe_scale_tally *tally) {
+    session s = {run, study, runs, tally,
+                 .heard = lathe_scale_fit_options_of(lathe_run_config(run))};
     lathe_context *context = lathe_run_context(run);
+    bool passed_over = tally->fallback && !leaves_enough(&s, s.heard);
     do {
         lathe_scale_study_free(study);
         s.outdated = false;
-        if (!lathe_scale_problem_make(&study->problem, runs, s.heard, &context->error))
+        if (!lathe_scale_problem_make(&study->problem, runs,
+                                      passed_over ? *tally->fallback : s.heard, &context->error))
             return false;
+        passed_over = false;
         run_round(&s);
-        s.round++;
+        tally->rounds++;
     } while (s.outdated && !lathe_stopping(run) && lathe_ok(context));
     return lathe_ok(context) && study->fit.tried > 0 && isfinite(study->fit.objective);
 }

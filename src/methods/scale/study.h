@@ -20,9 +20,19 @@ typedef struct {
     size_t variants; /* finished so far */
 } lathe_scale_study;
 
+/* What a run has behind it, if it does more than one study. Starts as {0}. */
+typedef struct {
+    int rounds;          /* of fitting, which number their stages */
+    int64_t fit_steps;   /* that those rounds were to take */
+    int64_t other_steps; /* that the task takes outside them */
+    /* Used if the keys were edited before the study, and leave too few runs. May be NULL. */
+    const lathe_scale_fit_options *fallback;
+} lathe_scale_tally;
+
 /* Fits `runs` by the run's fit keys, and starts again when one of them is edited. False if there
  * is no law to report. */
-bool lathe_scale_study_run(lathe_scale_study *study, lathe_run *run, const lathe_scale_runs *runs);
+bool lathe_scale_study_run(lathe_scale_study *study, lathe_run *run, const lathe_scale_runs *runs,
+                           lathe_scale_tally *tally);
 /* Emits the fit's results, warnings, views and artefacts. */
 void lathe_scale_study_report(const lathe_scale_study *study, lathe_run *run);
 void lathe_scale_study_free(lathe_scale_study *study);

@@ -5,10 +5,11 @@
 #include "methods/scale/fit.h"
 #include "run/run.h"
 
-extern const lathe_task lathe_scale_plan_task, lathe_scale_fit_task;
-/* The keys that find a table's columns; those of a fit; and `out`. */
+extern const lathe_task lathe_scale_plan_task, lathe_scale_fit_task, lathe_scale_ladder_task;
+/* The keys that find a table's columns; those of a fit and its prediction; and `out`. */
 extern const lathe_param lathe_scale_column_params[], lathe_scale_fit_params[],
-    lathe_scale_out_params[];
+    lathe_scale_predict_params[], lathe_scale_out_params[];
+bool lathe_scale_check_prediction(lathe_config *config, lathe_error *error);
 
 lathe_scale_fit_options lathe_scale_fit_options_of(const lathe_config *config);
 bool lathe_scale_runs_of(lathe_scale_runs *runs, const lathe_config *config, lathe_error *error);
