@@ -207,26 +207,16 @@ static void run_ladder(lathe_run *run) {
     lathe_scale_ladder_free(&ladder);
 }
 
-/* The planner opens on the best rung and not on its usual 30B, which this law cannot speak for. A
- * ladder that is still going has no law yet, so the planner fits the rungs so far. */
+/* The planner opens on the best rung, not on its usual 30B, which this law cannot speak for. */
 static lathe_json *plan_settings(const lathe_config *config, const lathe_json *results,
                                  const lathe_json *artifacts) {
+    (void)config;
+    const lathe_json *tokens = lathe_json_get(results, "best_tokens");
     lathe_json *settings = lathe_json_object();
-    const char *law = lathe_json_get_text(artifacts, "law", NULL);
-    lathe_json_set_text(settings, law ? "law" : "data",
-                        law ? law : lathe_json_get_text(artifacts, "runs", NULL));
-    double width = lathe_json_to_number(lathe_json_at(lathe_config_list(config, "widths"), 0), 8);
-    lathe_scale_design first = {lathe_json_get_int(results, "vocab", 256),
-                                lathe_config_int(config, "seq_len"), (int64_t)width,
-                                lathe_config_int(config, "depth")};
-    double tokens = lathe_json_get_number(
-        results, "best_tokens",
-        lathe_json_to_number(lathe_json_at(lathe_config_list(config, "token_grid"), 0), 1));
-    lathe_json_set_number(
-        settings, "params",
-        lathe_json_get_number(results, "best_params", lathe_scale_design_size(first)));
-    lathe_json_set_number(settings, "tokens", tokens);
-    lathe_json_set_number(settings, "inference_tokens", tokens);
+    lathe_json_set_text(settings, "law", lathe_json_get_text(artifacts, "law", NULL));
+    lathe_json_set(settings, "params", lathe_json_copy(lathe_json_get(results, "best_params")));
+    lathe_json_set(settings, "tokens", lathe_json_copy(tokens));
+    lathe_json_set(settings, "inference_tokens", lathe_json_copy(tokens));
     return settings;
 }
 
