@@ -153,7 +153,6 @@ static void end_block(lathe_prune_pass *pass) {
     forget_inputs(pass);
     for (int i = 0; i < lm->matrices && !pass->stay_pruned; i++)
         lathe_lm_restore(lm->layers[pass->block].matrices[i]);
-    lathe_prune_release_block(lm, pass->block);
 }
 
 static void block_unit(lathe_context *context, lathe_prune_pass *pass, int64_t at) {
@@ -235,8 +234,6 @@ int lathe_prune_mask_all(lathe_context *context, const lathe_prune_setup *setup,
         lathe_scope_close(context, scope);
         if (!removed && lathe_ok(context))
             return i;
-        if ((i + 1) % setup->lm->matrices == 0)
-            lathe_prune_release_block(setup->lm, weight->block);
     }
     return -1;
 }

@@ -5,6 +5,17 @@
 
 #include <math.h>
 
+/* Random trees are many times worse than good ones, which differ by a percent. So the axis closes
+ * in as the population does. */
+static void follow_population(lathe_view *view, const lathe_series *best,
+                              const lathe_series *median, double wanda) {
+    double low = fmin(best->y[best->count - 1], wanda);
+    double high = fmax(median->y[median->count - 1], wanda);
+    double ceiling = high * fmax(pow(high / low, 2), 1.02);
+    if (ceiling < median->y[0])
+        view->y.max = ceiling;
+}
+
 lathe_view *lathe_prune_fitness_view(const lathe_evolution *evolution, double wanda) {
     lathe_view *view = lathe_view_new(LATHE_VIEW_LINES, "Fitness");
     lathe_view_label(view, "iteration", "perplexity");
@@ -22,6 +33,8 @@ lathe_view *lathe_prune_fitness_view(const lathe_evolution *evolution, double wa
         lathe_series_add(median, at, lathe_json_get_number(entry, "median", NAN));
     }
     lathe_view_mark(view, LATHE_MARK_Y_RULE, 0, wanda, "Wanda");
+    if (best->count)
+        follow_population(view, best, median, wanda);
     return view;
 }
 
@@ -86,19 +99,36 @@ lathe_view *lathe_prune_history_view(const lathe_evolution *evolution) {
 
 typedef struct {
     lathe_formula_op op;
-    int count;
-    double mean, best;
+    size_t count;
+    double mean, *values;
 } operator_tally;
+
+static int by_value(const void *a, const void *b) {
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
 
 static int by_mean(const void *a, const void *b) {
     const operator_tally *x = a, *y = b;
-    return x->mean != y->mean ? (x->mean > y->mean) - (x->mean < y->mean) : (int)x->op - (int)y->op;
+    return x->mean != y->mean ? by_value(&x->mean, &y->mean) : (int)x->op - (int)y->op;
+}
+
+static void add_operator(lathe_view *view, const operator_tally *tally) {
+    static const char *const words[] = {"add", "sub", "mul", "div"}; /* safe in a spreadsheet */
+    qsort(tally->values, tally->count, sizeof(double), by_value);
+    double median = (tally->values[tally->count / 2] + tally->values[(tally->count - 1) / 2]) / 2;
+    char *note = lathe_format("median %s of %zu", lathe_format_short(median, 4).text, tally->count);
+    lathe_view_add_bar(view,
+                       lathe_formula_arity(tally->op) == 2 ? words[tally->op - LATHE_OP_ADD]
+                                                           : lathe_formula_op_name(tally->op),
+                       tally->mean, note);
+    free(note);
 }
 
 lathe_view *lathe_prune_operators_view(const lathe_evolution *evolution) {
     operator_tally tallies[LATHE_OP_COUNT];
     for (lathe_formula_op op = 0; op < LATHE_OP_COUNT; op++)
-        tallies[op] = (operator_tally){op, 0, 0, INFINITY};
+        tallies[op] = (operator_tally){.op = op};
     LATHE_JSON_EACH (candidate, evolution->history) {
         lathe_formula formula;
         double fitness = lathe_json_get_number(candidate, "fitness", NAN);
@@ -107,25 +137,18 @@ lathe_view *lathe_prune_operators_view(const lathe_evolution *evolution) {
             continue;
         for (operator_tally *tally = tallies; tally < tallies + LATHE_OP_COUNT; tally++)
             if (lathe_formula_uses(&formula, tally->op)) {
-                tally->mean += (fitness - tally->mean) / ++tally->count;
-                tally->best = fmin(tally->best, fitness);
+                *LATHE_PUSH(tally->values, tally->count) = fitness;
+                tally->mean += (fitness - tally->mean) / (double)tally->count;
             }
     }
     qsort(tallies, LATHE_OP_COUNT, sizeof *tallies, by_mean);
     lathe_view *view = lathe_view_new(LATHE_VIEW_BARS, "Operators and leaves");
     lathe_view_label(view, NULL, "mean fitness");
-    lathe_replace(&view->caption, "Over the candidates that use each; lower is better.");
+    lathe_replace(&view->caption, "Over the candidates that use each. A few bad ones sway a mean.");
     for (const operator_tally *tally = tallies; tally < tallies + LATHE_OP_COUNT; tally++) {
-        static const char *const words[] = {"add", "sub", "mul", "div"}; /* safe in a spreadsheet */
-        if (!tally->count)
-            continue;
-        char *note =
-            lathe_format("best of %d: %s", tally->count, lathe_format_short(tally->best, 4).text);
-        lathe_view_add_bar(view,
-                           lathe_formula_arity(tally->op) == 2 ? words[tally->op - LATHE_OP_ADD]
-                                                               : lathe_formula_op_name(tally->op),
-                           tally->mean, note);
-        free(note);
+        if (tally->count)
+            add_operator(view, tally);
+        free(tally->values);
     }
     return view;
 }

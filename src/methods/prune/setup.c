@@ -37,7 +37,7 @@ static bool encode_generated(const lathe_tokenizer *tokenizer, const lathe_confi
     double windows = fmax(asked ? (double)asked : 64, (double)lathe_config_int(config, "samples"));
     /* Two halves, at up to six bytes a token. */
     size_t size = (size_t)fmin(12 * windows * (double)length, 16e6);
-    lathe_rng rng = lathe_rng_seeded((uint64_t)lathe_config_int(config, "seed"), "prune text");
+    lathe_rng rng = lathe_rng_seeded(0, "prune text"); /* fixed, as the windows are */
     char *text = lathe_grammar_text(&rng, size);
     bool ok = lathe_tokenizer_encode(tokenizer, text, strlen(text), tokens, error);
     free(text);
@@ -148,13 +148,6 @@ bool lathe_prune_setup_fits(const lathe_prune_setup *setup, const lathe_prune_ru
     return true;
 }
 
-void lathe_prune_release_block(const lathe_lm *lm, int block) {
-    if ((size_t)lathe_lm_size(lm) * sizeof(float) < lathe_memory_limit() / 4)
-        return;
-    for (int i = 0; i < lm->matrices; i++)
-        lathe_model_folder_release(lm->folder, &lm->layers[block].matrices[i]->stored);
-}
-
 static int64_t batch_windows(const lathe_windows *windows) {
     return windows->length < BATCH_TOKENS ? BATCH_TOKENS / windows->length : 1;
 }
@@ -170,20 +163,12 @@ lathe_lm_batch lathe_windows_batch(const lathe_windows *windows, int64_t index) 
                             .length = windows->length};
 }
 
-/* By the same operations as a pruning pass, so that both give the same bits. */
 double lathe_windows_loss(lathe_context *context, const lathe_lm *lm, const lathe_windows *windows,
                           int64_t index) {
     lathe_lm_batch batch = lathe_windows_batch(windows, index);
-    lathe_arena_mark outer = lathe_scope_open(context);
-    lathe_tensor *hidden = lathe_lm_embed(context, lm, &batch);
-    for (int block = 0; block < lm->design.blocks; block++) {
-        lathe_arena_mark scope = lathe_scope_open(context);
-        lathe_tensor_assign(context, hidden, lathe_lm_block(context, lm, block, hidden, NULL));
-        lathe_scope_close(context, scope);
-        lathe_prune_release_block(lm, block);
-    }
-    double loss = lathe_tensor_item(context, lathe_lm_head_loss(context, lm, hidden, &batch));
-    lathe_scope_close(context, outer);
+    lathe_arena_mark scope = lathe_scope_open(context);
+    double loss = lathe_tensor_item(context, lathe_lm_loss(context, lm, &batch));
+    lathe_scope_close(context, scope);
     return loss;
 }
 

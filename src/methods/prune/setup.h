@@ -30,10 +30,9 @@ lathe_lm_weight *lathe_prune_matrix(const lathe_prune_setup *setup, int index);
 /* Refuses a pattern that does not divide the inputs of every matrix. */
 bool lathe_prune_setup_fits(const lathe_prune_setup *setup, const lathe_prune_rule *rule,
                             lathe_error *error);
-/* Lets go of the pages of a block's matrices, if the model is large beside the memory limit. */
-void lathe_prune_release_block(const lathe_lm *lm, int block);
 
-/* Windows go through a model in batches, whose size depends on their length alone. */
+/* Windows go through a model in batches, whose size depends on their length alone. So a whole
+ * model and a pruning pass sum the same numbers in the same order. */
 int64_t lathe_windows_batches(const lathe_windows *windows);
 lathe_lm_batch lathe_windows_batch(const lathe_windows *windows, int64_t index);
 /* The summed cross-entropy of one batch, and the perplexity from the sum over all of them. */

@@ -54,7 +54,6 @@ static void see_inputs(lathe_context *context, lathe_prune_survey *survey) {
         lathe_arena_mark scope = lathe_scope_open(context);
         lathe_tensor_assign(context, hidden, lathe_lm_block(context, lm, block, hidden, &tap));
         lathe_scope_close(context, scope);
-        lathe_prune_release_block(lm, block);
     }
 }
 
