@@ -1,6 +1,8 @@
 /* From bytes to UTF-8 text. */
 #include "io/decode.h"
 
+#include "io/text_form.h"
+
 #include <utf8proc.h>
 
 enum { SAMPLE = 4096, REPLACEMENT = 0xFFFD };
@@ -55,11 +57,7 @@ static const char *binary_kind(const lathe_contents *contents) {
     return NULL;
 }
 
-typedef struct {
-    size_t unit; /* bytes of a code unit */
-    bool big_endian;
-    size_t mark; /* bytes of the byte-order mark */
-} text_form;
+typedef lathe_text_form text_form;
 
 static text_form find_form(const lathe_contents *contents) {
     if (starts_with(contents, MAGIC("\xef\xbb\xbf")))
@@ -173,12 +171,37 @@ static bool transcode(lathe_contents *contents, text_form form, size_t bound, la
     return true;
 }
 
+const char *lathe_text_form_find(const char *bytes, size_t size, lathe_text_form *form) {
+    lathe_contents start = {.bytes = bytes, .size = size};
+    *form = find_form(&start);
+    const char *kind = binary_kind(&start);
+    return kind || !looks_binary(&start, *form) ? kind : "a binary file, not text; " SAVE_AS_CSV;
+}
+
+size_t lathe_text_form_decode(lathe_text_form form, const char *bytes, size_t size, bool last,
+                              lathe_buffer *out) {
+    const uint8_t *start = (const uint8_t *)bytes, *at = start, *end = at + size;
+    for (size_t needed = last ? form.unit : 4; (size_t)(end - at) >= needed;) {
+        const uint8_t *plain = at;
+        while (form.unit == 1 && at < end && (int8_t)*at > 0)
+            at++;
+        if (at > plain) {
+            lathe_buffer_bytes(out, plain, (size_t)(at - plain));
+            continue;
+        }
+        uint8_t encoded[4];
+        int32_t code = next_code_point(&at, end, form);
+        if (code)
+            lathe_buffer_bytes(out, encoded, (size_t)utf8proc_encode_char(code, encoded));
+    }
+    return (size_t)(at - start);
+}
+
 bool lathe_decode_text(lathe_contents *contents, const char *name, lathe_error *error) {
-    text_form form = find_form(contents);
-    const char *kind = binary_kind(contents);
-    if (kind || looks_binary(contents, form))
-        return lathe_refuse(error, "%s: this is %s", name,
-                            kind ? kind : "a binary file, not text; " SAVE_AS_CSV);
+    text_form form;
+    const char *kind = lathe_text_form_find(contents->bytes, contents->size, &form);
+    if (kind)
+        return lathe_refuse(error, "%s: this is %s", name, kind);
     if (form.unit > 1) {
         contents->encoding = form.unit == 2 ? "UTF-16" : "UTF-32";
         return transcode(contents, form, contents->size / 2 * 3, error);
