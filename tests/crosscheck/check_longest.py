@@ -1,0 +1,86 @@
+"""longest.finetune on real models: transformers and peft load what it writes, and agree with it."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import PeftModel
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+PAIRS = [
+    ("Name a metal.", "Copper, which carries current well."),
+    ("Say hello in French.", "Bonjour, or salut among friends."),
+    ("What is 2 + 2?", "Two and two make four."),
+    ("Name a river.", "The Danube, which ends in the Black Sea."),
+]
+
+
+def finetune(build: Path, scratch: Path, model: str, *settings: str) -> Any:
+    """Take two steps of two records each, and return the run's report."""
+    data = scratch / "data.json"
+    data.write_text(json.dumps([{"instruction": q, "output": a} for q, a in PAIRS]))
+    fixed = ["k=4", "batch=2", "epochs=1", "template=plain", "max_new_tokens=2", "--json"]
+    inputs = [f"model={model}", f"data={data}", f"test={data}"]
+    done = subprocess.run(
+        [build / "lathe", "run", "longest.finetune", *inputs, *fixed, *settings],
+        env={**os.environ, "LATHE_RUNS": str(scratch / "runs")},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def load(folder: str) -> Any:
+    model, info = AutoModelForCausalLM.from_pretrained(
+        folder, dtype=torch.float32, output_loading_info=True
+    )
+    assert not any(info.values()), info
+    return model.eval()
+
+
+def loss_of(model: Any, tokenizer: Any) -> float:
+    """Give the loss a supervised token under the plain template."""
+    total, count = 0.0, 0
+    for question, answer in PAIRS:
+        segments = [f"### Instruction:\n{question}\n\n", "### Response:\n", answer]
+        asked, opened, answered = tokenizer(segments, add_special_tokens=False)["input_ids"]
+        answered.append(model.config.eos_token_id)
+        labels = [-100] * len(asked + opened) + answered
+        with torch.no_grad():
+            output = model(torch.tensor([asked + opened + answered]), labels=torch.tensor([labels]))
+        total += output.loss.item() * len(answered)
+        count += len(answered)
+    return total / count
+
+
+def compare(build: Path, scratch: Path, name: str) -> str:
+    report = finetune(build, scratch, name, "lr=0.002")
+    before, after = report["results"]["loss_before"], report["results"]["loss_after"]
+    tokenizer = AutoTokenizer.from_pretrained(report["artifacts"]["model"])
+    base = load(name)
+    base_gap = abs(loss_of(base, tokenizer) / before - 1)
+    adapted = loss_of(PeftModel.from_pretrained(base, report["artifacts"]["adapter"]), tokenizer)
+    merged = loss_of(load(report["artifacts"]["model"]), tokenizer)
+    full = finetune(build, scratch, name, "mode=full")
+    trained = loss_of(load(full["artifacts"]["model"]), tokenizer)
+    # A folder's weights are rounded to the checkpoint's dtype, and an adapter's are not.
+    exact = [base_gap, abs(adapted / after - 1)]
+    rounded = [abs(merged / adapted - 1), abs(trained / full["results"]["loss_after"] - 1)]
+    assert max(after, trained) < 0.95 * before, (before, after, trained)
+    assert max(exact) < 1e-4 and max(rounded) < 0.02, (exact, rounded)
+    return (
+        f"loss {before:.3f} to {after:.3f}; relative gaps: base {exact[0]:.0e}, "
+        f"adapter {exact[1]:.0e}, merged {rounded[0]:.0e}, mode=full {rounded[1]:.0e}"
+    )
+
+
+def check_gpt2(build: Path, scratch: Path) -> str:
+    return compare(build, scratch, "openai-community/gpt2")
+
+
+def check_smollm2(build: Path, scratch: Path) -> str:
+    return compare(build, scratch, "HuggingFaceTB/SmolLM2-135M")
