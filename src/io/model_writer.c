@@ -55,8 +55,11 @@ static bool is_weights(const char *name) {
 
 /* What a model or an adapter consists of, and so may be lost when it is replaced. */
 static bool is_model_part(const char *name) {
-    return lathe_ends_with(name, ".safetensors") || lathe_ends_with(name, ".json") ||
-           lathe_listed("README.md,merges.txt,tokenizer.model,chat_template.jinja,.gitattributes",
+    return lathe_ends_with(name, ".safetensors") || lathe_ends_with(name, "config.json") ||
+           (lathe_starts_with(name, "lathe-") && lathe_ends_with(name, ".json")) ||
+           lathe_listed(LATHE_MODEL_INDEX
+                        ",tokenizer.json,tokenizer.model,vocab.json,merges.txt,"
+                        "added_tokens.json,special_tokens_map.json,chat_template.jinja",
                         name);
 }
 

@@ -19,6 +19,8 @@ static bool read_size(const lathe_json *value, double *size) {
 static bool read_entry(const lathe_json *entry, char *data, size_t size, lathe_array *array,
                        lathe_error *error) {
     const char *dtype = lathe_json_get_text(entry, "dtype", "");
+    if (lathe_same(dtype, "BOOL")) /* a byte each, as in the causal masks of some GPT-2 files */
+        dtype = "U8";
     *array = (lathe_array){0};
     while (!lathe_same(lathe_dtype_name(array->dtype), dtype))
         if (++array->dtype == LATHE_DTYPE_COUNT)
@@ -46,6 +48,8 @@ static bool read_entry(const lathe_json *entry, char *data, size_t size, lathe_a
 static bool read_header(lathe_safetensors *file, lathe_error *error) {
     uint64_t length;
     memcpy(&length, file->mapping, sizeof length);
+    if (memcmp(file->mapping, "version ", sizeof length) == 0)
+        return lathe_refuse(error, "only a Git LFS pointer; `git lfs pull` fetches the weights");
     if (length > file->size - sizeof length || length > LONGEST_HEADER)
         return lathe_refuse(error, "not a safetensors file, or cut short inside its header");
     char *text = (char *)file->mapping + sizeof length;
