@@ -73,10 +73,12 @@ static bool adapt(call *self, const char *body) {
     lathe_chat *chat = self->line->chat;
     if (!self->completion_tokens && strstr(body, "max_completion_tokens") &&
         !strcasestr(body, "too large"))
-        return chat->wants_completion_tokens = true;
-    if (self->temperature && strstr(body, "temperature"))
-        return chat->rejects_temperature = true;
-    return false;
+        chat->wants_completion_tokens = true;
+    else if (self->temperature && strstr(body, "temperature"))
+        chat->rejects_temperature = true;
+    else
+        return false;
+    return true;
 }
 
 static bool exceeds_context(const char *body) {

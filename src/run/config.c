@@ -38,7 +38,8 @@ static lathe_json *read_setting(const lathe_param *param, const lathe_json *valu
                                 lathe_error *error) {
     lathe_json *stored = lathe_param_read(param, value, error);
     /* Checked here, so that a password in an address is never stored. */
-    if (stored && is_endpoint_key(param) && !lathe_chat_check(param->name, stored->text, error))
+    if (is_endpoint_key(param) &&
+        !lathe_chat_check(param->name, lathe_json_to_text(stored, NULL), error))
         lathe_json_replace(&stored, NULL);
     /* Only the disk tells a hub's name from a path, and a preview has no `error` and no disk. */
     if (is_path(param, stored) &&

@@ -13,4 +13,5 @@ start_mock() {
 }
 
 # questions [LOG]: how many chat requests have come.
+# shellcheck disable=SC2120 # LOG is optional
 questions() { grep -c '"method":"POST"' "${1:-requests.jsonl}" || true; }

@@ -47,7 +47,8 @@ static lathe_json *read_request(const connection *client, lathe_buffer *raw) {
     while (!strstr(lathe_buffer_text(raw), "\r\n\r\n"))
         if (!read_more(client, raw) || !isupper((unsigned char)*raw->data)) /* such as TLS */
             return NULL;
-    size_t head_size = (size_t)(strstr(raw->data, "\r\n\r\n") - raw->data) + 4;
+    const char *text = lathe_buffer_text(raw);
+    size_t head_size = (size_t)(strstr(text, "\r\n\r\n") - text) + 4;
     char *head = lathe_copy_bytes(raw->data, head_size);
     lathe_strings lines = lathe_split(head, '\n'), words = lathe_split(lines.items[0], ' ');
     lathe_json *request = lathe_json_object();
@@ -227,7 +228,7 @@ static void *serve(void *argument) {
     lathe_json *request = read_request(client, &raw);
     if (request) {
         pthread_mutex_lock(&server->mutex);
-        lathe_json *rule = choose_rule(server, request, raw.data);
+        lathe_json *rule = choose_rule(server, request, lathe_buffer_text(&raw));
         lathe_json_push(server->requests, request);
         if (server->log.path)
             lathe_lines_append(&server->log, request, NULL);
