@@ -187,7 +187,7 @@ lathe_plot_layout lathe_plot_cells(lathe_cells *cells, lathe_box box, const lath
     lathe_cells pane = lathe_cells_new(box.width, box.height, cells->glyphs, cells->colour);
     pane.rich = cells->rich;
     lathe_cells above = pane;
-    if (!options->compact)
+    if (!options->compact && view->kind != LATHE_VIEW_MASK) /* its plan takes the whole pane */
         above.height -= draw_caption(&pane, view->caption);
     lathe_plot_layout layout = lathe_plot_kinds[view->kind].cells(&above, view, options);
     for (int y = 0; y < pane.height; y++)

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { MOST_TILES = 2048, USUAL_ROWS = 256, USUAL_COLUMNS = 512 };
+enum { MOST_TILES = 2048 };
 static const int64_t most_entries = INT32_MAX; /* on a side */
 
 static int64_t divided_up(int64_t count, int64_t by) {
@@ -23,7 +23,7 @@ lathe_mask_window lathe_mask_fit(int64_t rows, int64_t columns, int most_rows, i
 lathe_mask_window lathe_mask_window_of(const lathe_json *cursor, int64_t rows, int64_t columns) {
     const lathe_json *json = lathe_json_get(cursor, "window");
     if (!json)
-        return lathe_mask_fit(rows, columns, USUAL_ROWS, USUAL_COLUMNS);
+        return lathe_mask_fit(rows, columns, LATHE_MASK_PICTURE_ROWS, LATHE_MASK_PICTURE_COLUMNS);
     lathe_mask_window w = {.top = within(lathe_json_get_int(json, "top", 0), 0, rows - 1),
                            .left = within(lathe_json_get_int(json, "left", 0), 0, columns - 1)};
     w.row_step = within(lathe_json_get_int(json, "row_step", 1), 1, rows);

@@ -7,6 +7,8 @@
 
 #include "run/view.h"
 
+enum { LATHE_MASK_PICTURE_ROWS = 256, LATHE_MASK_PICTURE_COLUMNS = 512 }; /* tiles, for a PNG */
+
 typedef struct {
     int64_t top, left;             /* the first entry */
     int64_t row_step, column_step; /* entries to a tile; the last tiles may have fewer */
@@ -15,7 +17,7 @@ typedef struct {
 
 typedef struct {
     float kept;           /* the share of its entries */
-    float value;          /* their mean, if the view has a `value.label`; else NaN */
+    float value;          /* their mean, or NaN; it is shaded if the view has a `value.label` */
     float only_a, only_b; /* the shares that just this mask keeps, and just the other */
 } lathe_mask_tile;
 

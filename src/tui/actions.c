@@ -1,6 +1,7 @@
 #include "tui/actions.h"
 
 #include "tui/drawer.h"
+#include "tui/explorer.h"
 #include "tui/inspector.h"
 #include "tui/panel.h"
 #include "tui/popup.h"
@@ -50,7 +51,9 @@ static const lathe_action actions[] = {
     {"act", "x", "act on what is selected in the view"},
     {"nudge_down", "(", "lower the view's own key, such as a graph's threshold"},
     {"nudge_up", ")", "raise the view's own key"},
-    {"variant", "v", "switch between a graph, a node's neighbourhood and the matrix"},
+    {"variant", "v", "show the view another way: a graph as a matrix, a mask by score"},
+    {"try", "i", "type another value, such as a formula, and see the view follow"},
+    {"run_preview", "P", "start a run with the values that are being previewed"},
     {"tidy", "o", "lay the graph out afresh"},
     {"table", "t", "show the view's numbers as a table"},
     {"up", "k Up", "move up"},
@@ -98,6 +101,7 @@ static const lathe_handler *handler_of(const lathe_screen *screen, const char *a
         screen->panel && !screen->in_viewer ? lathe_panel_handlers : NULL,
         screen->viewer ? lathe_viewer_handlers : NULL,
         screen->viewer ? lathe_inspector_handlers : NULL,
+        screen->viewer ? lathe_explorer_handlers : NULL,
         lathe_frame_handlers,
     };
     for (size_t i = 0; i < LATHE_COUNT(tables); i++)

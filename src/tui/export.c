@@ -3,8 +3,9 @@
 #include "plot/graph_pane.h"
 #include "plot/png.h"
 #include "run/graph_export.h"
+#include "tui/explorer.h"
 #include "tui/popup.h"
-#include "tui/viewer.h"
+#include "tui/watch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -76,6 +77,15 @@ static void write_files(lathe_job *job) {
     free(stem);
 }
 
+/* A mask on the screen is too coarse for a picture, so the same window is asked for again. */
+static void write_finer(lathe_job *job) {
+    lathe_view_free(job->view);
+    job->view = NULL;
+    lathe_watch_compute(job);
+    if (job->view)
+        write_files(job);
+}
+
 static void written(lathe_ui *ui, lathe_job *job) {
     if (lathe_ui_complain(ui, &job->error))
         return;
@@ -111,6 +121,12 @@ static void save_pane(lathe_screen *screen, const lathe_pane *pane) {
                                                                         << 5))
             *at = '-';
     lathe_json *in = lathe_json_object();
+    bool finer = lathe_pane_shows_mask(pane) && pane->request;
+    if (finer) {
+        lathe_json_merge(in, pane->request);
+        lathe_json_set(in, "cursor",
+                       lathe_explorer_cursor(pane, lathe_json_copy(pane->cursor), true));
+    }
     lathe_json_set_text(in, "stem", stem);
     lathe_plot_options options = pane->options;
     options.row = options.column = 0;
@@ -120,7 +136,7 @@ static void save_pane(lathe_screen *screen, const lathe_pane *pane) {
     lathe_ui_say(screen->ui, LATHE_INK_FAINT, "saving %s", stem);
     lathe_jobs_add(
         screen->ui->jobs, LATHE_LANE_FILES,
-        &(lathe_job){.work = write_files,
+        &(lathe_job){.work = finer ? write_finer : write_files,
                      .done = written,
                      .in = in,
                      .view = pane->view ? lathe_view_copy(pane->view) : listing_as_table(pane),

@@ -2,6 +2,7 @@
 
 #include "plot/graph_pane.h"
 #include "tui/editor.h"
+#include "tui/explorer.h"
 #include "tui/facts.h"
 #include "tui/popup.h"
 #include "tui/steering.h"
@@ -37,7 +38,7 @@ lathe_json *lathe_pane_selection(const lathe_pane *pane) {
     if (shows(pane, LATHE_VIEW_GRAPH) && look->has_node)
         return look->has_edge ? lathe_view_cursor(pane->view, look->edge.from, look->edge.to)
                               : lathe_view_cursor(pane->view, look->node, -1);
-    if (shows(pane, LATHE_VIEW_HEATMAP) && options->has_cursor)
+    if (lathe_pane_shows_grid(pane) && options->has_cursor)
         return lathe_view_cursor(pane->view, options->row, options->column);
     int column = options->name_columns ? options->selected_column : -1;
     return options->has_row ? lathe_view_cursor(pane->view, options->selected_row, column) : NULL;
@@ -57,17 +58,31 @@ static lathe_json *cursor_for(const lathe_viewer *viewer, const lathe_pane *pane
     for (size_t i = 0; !cursor && i < viewer->count; i++)
         if (lathe_pane_detail(viewer, viewer->panes[i]) == pane)
             cursor = lathe_pane_selection(viewer->panes[i]);
-    bool own = shows(pane, LATHE_VIEW_HEATMAP) && !spec_of(viewer, pane)->detail;
+    bool own = lathe_pane_shows_grid(pane) && !spec_of(viewer, pane)->detail;
     return !cursor && own ? lathe_pane_selection(pane) : cursor;
 }
 
+static bool points_elsewhere(const lathe_json *cursor, const lathe_json *before) {
+    static const char *const places[] = {"row", "column", "node", "from", "to", "window", "entry"};
+    for (size_t i = 0; i < LATHE_COUNT(places); i++) {
+        const lathe_json *a = lathe_json_get(cursor, places[i]),
+                         *b = lathe_json_get(before, places[i]);
+        if (a && b ? !lathe_json_equal(a, b) : a != b)
+            return true;
+    }
+    return false;
+}
+
+bool lathe_pane_would_follow(const lathe_viewer *viewer, const lathe_pane *pane) {
+    lathe_json *cursor = lathe_explorer_cursor(pane, cursor_for(viewer, pane), false);
+    bool moved = pane->source == LATHE_PANE_COMPUTED && points_elsewhere(cursor, pane->cursor);
+    lathe_json_free(cursor);
+    return moved;
+}
+
 bool lathe_pane_follow(const lathe_viewer *viewer, lathe_pane *pane) {
-    static const char *const places[] = {"row", "column", "node", "from", "to"};
-    lathe_json *cursor = cursor_for(viewer, pane);
-    bool moved = false;
-    for (size_t i = 0; i < LATHE_COUNT(places); i++)
-        moved |= lathe_json_get_int(cursor, places[i], -1) !=
-                 lathe_json_get_int(pane->cursor, places[i], -1);
+    lathe_json *cursor = lathe_explorer_cursor(pane, cursor_for(viewer, pane), false);
+    bool moved = points_elsewhere(cursor, pane->cursor);
     lathe_json_replace(&pane->cursor, cursor);
     return moved;
 }
@@ -84,7 +99,7 @@ static void select_row(lathe_pane *pane, int row) {
 }
 
 bool lathe_inspector_move(lathe_viewer *viewer, lathe_pane *pane, int right, int down) {
-    if (lathe_editor_move(viewer, pane, right))
+    if (lathe_editor_move(viewer, pane, right) || lathe_explorer_move(pane, right, down))
         return true;
     if (lathe_pane_shows_graph(pane))
         lathe_graph_move(&pane->options.graph, pane->view, right, down);
@@ -99,6 +114,8 @@ bool lathe_inspector_move(lathe_viewer *viewer, lathe_pane *pane, int right, int
 bool lathe_inspector_click(lathe_viewer *viewer, lathe_pane *pane, int x, int y) {
     const lathe_plot_layout *layout = &pane->layout;
     lathe_box area = layout->area;
+    if (lathe_explorer_click(pane, x, y))
+        return true;
     if (!lathe_box_holds(area, area.x, y))
         return false;
     int row = (y - area.y) * layout->rows_shown / area.height;
@@ -129,6 +146,8 @@ bool lathe_inspector_back(lathe_pane *pane) {
 static void enter(lathe_screen *screen, int unused) {
     (void)unused;
     lathe_pane *pane = screen->viewer->focus;
+    if (lathe_explorer_enter(screen))
+        return;
     if (lathe_pane_shows_graph(pane))
         lathe_graph_enter(&pane->options.graph, pane->view);
     else if (pane->options.has_row)
@@ -139,6 +158,8 @@ static void enter(lathe_screen *screen, int unused) {
 
 static void next_variant(lathe_screen *screen, int unused) {
     (void)unused;
+    if (lathe_explorer_variant(screen))
+        return;
     lathe_graph_look *look = &screen->viewer->focus->options.graph;
     lathe_graph_variant now =
         look->variant > LATHE_GRAPH_LAYERS ? look->variant : look->memory->shown;
@@ -279,15 +300,17 @@ static void new_run_chosen(lathe_screen *screen, const char *answer, const lathe
 }
 
 /* From the start, since a fork of an ended run has no steps left in which to adapt. It keeps what
- * ( and ) have set. Takes `changes`. */
-static void offer_new_run(lathe_screen *screen, const char *label, lathe_json *changes) {
+ * ( and ) have set. */
+void lathe_inspector_offer_run(lathe_screen *screen, const char *label, lathe_json *changes) {
     const lathe_param *nudged = nudged_key(screen->viewer);
     const lathe_json *now = nudged ? lathe_json_get(screen->panel->values, nudged->name) : NULL;
     if (now && !lathe_json_get(changes, now->key) &&
         !lathe_json_equal(now, lathe_json_get(screen->run->config, now->key)))
         lathe_json_set(changes, now->key, lathe_json_copy(now));
     lathe_buffer text = {0};
-    lathe_buffer_add(&text, "This run has ended, so a change makes another, with");
+    lathe_buffer_add(&text, lathe_status_is_live(screen->run->status)
+                                ? "This makes another run, with"
+                                : "This run has ended, so a change makes another, with");
     LATHE_JSON_EACH (change, changes) {
         char *value = lathe_json_plain(change, 6);
         if (*value || lathe_json_get(screen->run->config, change->key))
@@ -313,7 +336,7 @@ static bool needs_new_run(const lathe_screen *screen, const lathe_json *settings
 
 void lathe_inspector_apply(lathe_screen *screen, const char *label, lathe_json *settings) {
     if (needs_new_run(screen, settings)) {
-        offer_new_run(screen, label, settings);
+        lathe_inspector_offer_run(screen, label, settings);
         return;
     }
     LATHE_JSON_EACH (setting, settings) {
@@ -372,9 +395,14 @@ static const char *needs_graph(lathe_screen *screen) {
     return lathe_pane_shows_graph(screen->viewer->focus) ? NULL : "this view is no graph";
 }
 
+static const char *needs_variants(lathe_screen *screen) {
+    return lathe_explorer_variant_key(screen->viewer) ? NULL : needs_graph(screen);
+}
+
 static const char *needs_inside(lathe_screen *screen) {
     const lathe_viewer *viewer = screen->viewer;
-    return lathe_pane_shows_graph(viewer->focus) || lathe_editor_of(viewer, viewer->focus)
+    return lathe_pane_shows_graph(viewer->focus) || lathe_editor_of(viewer, viewer->focus) ||
+                   lathe_explorer_enters(viewer)
                ? NULL
                : "this view has nothing to open";
 }
@@ -402,7 +430,7 @@ static const char *needs_action(lathe_screen *screen) {
 
 const lathe_handler lathe_inspector_handlers[] = {
     {"open", enter, needs_inside, 0},
-    {"variant", next_variant, needs_graph, 0},
+    {"variant", next_variant, needs_variants, 0},
     {"tidy", lay_out_afresh, needs_graph, 0},
     {"filter", find, needs_names, 0},
     {"nudge_down", nudge, needs_nudged_key, -1},
@@ -428,6 +456,7 @@ void lathe_inspector_footer(lathe_screen *screen, lathe_buffer *spec) {
         lathe_buffer_add(spec, "down+up=select,");
     else if (!screen->in_viewer && lathe_pane_shows_graph(pane))
         lathe_buffer_add(spec, "next_pane=graph,");
+    lathe_explorer_footer(screen, spec);
     if (key)
         lathe_buffer_format(spec, "nudge_down+nudge_up=%s,", key->name);
     if (!graph)

@@ -13,6 +13,7 @@ lathe_json *lathe_pane_selection(const lathe_pane *pane);
 lathe_pane *lathe_pane_detail(const lathe_viewer *viewer, const lathe_pane *pane);
 /* Brings a computed pane's `cursor` up to date, and returns whether it points somewhere new. */
 bool lathe_pane_follow(const lathe_viewer *viewer, lathe_pane *pane);
+bool lathe_pane_would_follow(const lathe_viewer *viewer, const lathe_pane *pane);
 
 /* These return whether the pane took the move, the click or the Esc as its own. */
 bool lathe_inspector_move(lathe_viewer *viewer, lathe_pane *pane, int right, int down);
@@ -22,6 +23,8 @@ bool lathe_inspector_back(lathe_pane *pane);
 /* Each setting goes to the screen as if it had been typed into its panel; an ended run offers a new
  * one under `label`. Takes `settings`. */
 void lathe_inspector_apply(lathe_screen *screen, const char *label, lathe_json *settings);
+/* Offers a run from the start with these changes, which it takes. */
+void lathe_inspector_offer_run(lathe_screen *screen, const char *label, lathe_json *changes);
 
 extern const lathe_handler lathe_inspector_handlers[];
 /* The footer's actions for the focused pane; without the focus, only those that work from afar. */

@@ -20,6 +20,7 @@ typedef enum {
     LATHE_LANE_WATCH,   /* reading one */
     LATHE_LANE_ANSWERS, /* calculators, checks, completion */
     LATHE_LANE_VIEWS,   /* computed views and previews */
+    LATHE_LANE_SLOW,    /* what those left out in their hurry */
     LATHE_LANE_FILES,   /* exports */
     LATHE_LANE_COUNT,
 } lathe_lane;

@@ -1,6 +1,7 @@
 #include "tui/run_screen.h"
 
 #include "base/clock.h"
+#include "tui/explorer.h"
 #include "tui/handoff.h"
 #include "tui/inspector.h"
 #include "tui/panel.h"
@@ -16,15 +17,25 @@ static bool is_steerable(const lathe_param *param) {
     return param->flags & (LATHE_LIVE | LATHE_VIEW_ONLY | LATHE_COMMAND);
 }
 
+static bool is_previewed(const lathe_task *task, const lathe_param *param) {
+    return !is_steerable(param) && lathe_task_views_take(task, param);
+}
+
 static void lay_out(lathe_panel *panel, const lathe_run_facts *run) {
     const lathe_param *param;
+    for (size_t i = 0; (param = lathe_task_param_at(run->task, i)); i++) {
+        if (is_previewed(run->task, param) && !panel->count)
+            lathe_panel_add(panel, LATHE_ROW_HEADING, NULL, "to preview");
+        if (is_previewed(run->task, param))
+            lathe_panel_add(panel, LATHE_ROW_KEY, param, NULL);
+    }
     lathe_panel_add(panel, LATHE_ROW_HEADING, NULL, "live");
     for (size_t i = 0; (param = lathe_task_param_at(run->task, i)); i++)
         if (is_steerable(param))
             lathe_panel_add(panel, LATHE_ROW_KEY, param, NULL);
     lathe_panel_add(panel, LATHE_ROW_HEADING, NULL, "fixed (editing forks)");
     for (size_t i = 0; (param = lathe_task_param_at(run->task, i)); i++)
-        if (!is_steerable(param) &&
+        if (!is_steerable(param) && !is_previewed(run->task, param) &&
             (lathe_json_get(run->given, param->name) ||
              ((param->flags & LATHE_ESSENTIAL) && lathe_json_get(run->config, param->name))))
             lathe_panel_add(panel, LATHE_ROW_KEY, param, NULL);
@@ -158,6 +169,7 @@ static void set_view_key(lathe_run_screen *self, const lathe_param *param,
     for (size_t i = 0; i < viewer->count; i++)
         viewer->panes[i]->loading = false;
     self->compute_due = 0;
+    self->gave_up = false;
 }
 
 /* The default of a run's key is the value that it started with. */
@@ -168,7 +180,7 @@ static void change(lathe_screen *screen, const lathe_param *param, const lathe_j
         return;
     value = value ? value : lathe_json_get(self->facts->start, param->name);
     value = value ? value : &unset;
-    if (param->flags & LATHE_VIEW_ONLY) {
+    if ((param->flags & LATHE_VIEW_ONLY) || lathe_explorer_previews(screen->viewer, param)) {
         set_view_key(self, param, value);
     } else if (self->facts->task->brief && (param->flags & LATHE_LIVE) &&
                !(param->flags & LATHE_ENGINE) &&
@@ -189,7 +201,8 @@ static void change(lathe_screen *screen, const lathe_param *param, const lathe_j
 /* A key that a view nudges still moves the views once the run has ended. */
 static void look(lathe_screen *screen, const lathe_param *param, const lathe_json *value) {
     lathe_run_screen *self = (lathe_run_screen *)screen;
-    if (lathe_status_is_live(self->facts->status) || (param->flags & LATHE_VIEW_ONLY)) {
+    if (lathe_status_is_live(self->facts->status) || (param->flags & LATHE_VIEW_ONLY) ||
+        is_previewed(self->facts->task, param)) {
         change(screen, param, value);
         return;
     }
@@ -273,8 +286,8 @@ static void take_facts(lathe_run_screen *self, lathe_run_facts *run) {
     screen->viewer->task = run->task;
     for (size_t i = lathe_json_count(self->view_keys);
          lathe_status_is_live(run->status) && i-- > 0;)
-        if (!(lathe_task_param(run->task, lathe_json_at(self->view_keys, i)->key, NULL)->flags &
-              LATHE_VIEW_ONLY))
+        if ((lathe_task_param(run->task, lathe_json_at(self->view_keys, i)->key, NULL)->flags &
+             (LATHE_LIVE | LATHE_VIEW_ONLY)) == LATHE_LIVE)
             lathe_json_free(lathe_json_take_at(self->view_keys, i)); /* it was resumed */
     if (run->task && !screen->panel->count)
         lay_out(screen->panel, run);
@@ -367,13 +380,38 @@ static void read_run(lathe_run_screen *self, bool stale) {
     self->reading = true;
 }
 
-static void view_computed(lathe_ui *ui, lathe_job *job) {
-    (void)ui;
+/* Its view is dropped, as the keys or the cursor may have moved on: the next one is quick. */
+static void view_finished(lathe_ui *ui, lathe_job *job) {
     lathe_run_screen *self = (lathe_run_screen *)job->screen;
-    lathe_pane_fill(lathe_viewer_pane(self->screen.viewer, job->topic), job->view,
-                    job->error.message);
+    self->finishing = false;
+    self->gave_up = job->error.code != LATHE_CANCELLED && lathe_ui_complain(ui, &job->error);
+    self->compute_due = 0;
+    stale_all(self->screen.viewer, LATHE_PANE_COMPUTED);
+}
+
+static void view_computed(lathe_ui *ui, lathe_job *job) {
+    lathe_run_screen *self = (lathe_run_screen *)job->screen;
+    lathe_pane *pane = lathe_viewer_pane(self->screen.viewer, job->topic);
+    if (job->view && self->gave_up)
+        lathe_replace(&job->view->awaited, NULL);
+    bool lacking = pane && job->view && job->view->awaited;
+    lathe_pane_fill(pane, job->view, job->error.message);
     job->view = NULL;
-    self->compute_due = lathe_clock() + fmax(fmin(1, 20 * job->seconds), 4 * job->seconds);
+    if (pane && pane->stale && self->compute_due == 0) /* it was out of date as it came */
+        return;
+    self->compute_due =
+        lathe_clock() + fmax(lacking ? 0.2 : fmin(1, 20 * job->seconds), 4 * job->seconds);
+    if (lacking)
+        pane->stale = true;
+    if (!lacking || self->finishing)
+        return;
+    self->finishing = true;
+    lathe_json *in = lathe_json_copy(job->in);
+    lathe_json_set(in, "hurried", NULL);
+    lathe_jobs_add(
+        ui->jobs, LATHE_LANE_SLOW,
+        &(lathe_job){
+            .work = lathe_watch_compute, .done = view_finished, .screen = job->screen, .in = in});
 }
 
 /* A computed view follows its keys and its selection at once, and the run at leisure: once a
@@ -388,6 +426,8 @@ static void compute_view(lathe_run_screen *self, lathe_pane *pane) {
     lathe_json_set_text(in, "view", pane->name);
     lathe_json_set(in, "keys", lathe_json_copy(self->view_keys));
     lathe_json_set(in, "cursor", lathe_json_copy(pane->cursor));
+    lathe_json_set_bool(in, "hurried", true);
+    lathe_json_replace(&pane->request, lathe_json_copy(in));
     pane->stale = false;
     pane->loading = true;
     lathe_jobs_add(self->screen.ui->jobs, LATHE_LANE_VIEWS,
@@ -419,7 +459,7 @@ void lathe_run_screen_switch(lathe_screen *screen, const char *dir) {
     if (self->watch)
         lathe_watch_free(self->watch);
     self->watch = NULL;
-    self->reading = self->just_started = false;
+    self->reading = self->finishing = self->just_started = false;
     lathe_replace(&self->dir, dir);
     self->switched = lathe_clock();
     for (size_t i = 0; i < screen->viewer->count; i++) {
@@ -433,6 +473,7 @@ static double tick(lathe_screen *screen) {
     lathe_run_screen *self = (lathe_run_screen *)screen;
     lathe_viewer *viewer = screen->viewer;
     double rest = redo_when_due(self);
+    lathe_explorer_tick(screen);
     if (lathe_viewer_step(viewer) != self->scrubbed) {
         self->scrubbed = lathe_viewer_step(viewer);
         stale_all(viewer, LATHE_PANE_STORED);
@@ -443,6 +484,8 @@ static double tick(lathe_screen *screen) {
         stale |= is_read(pane) && pane->stale;
         if (pane->shown && pane->source == LATHE_PANE_COMPUTED)
             compute_view(self, pane);
+        if (pane->shown && pane->stale && pane->view && pane->view->awaited && !pane->loading)
+            rest = fmin(rest, self->compute_due - lathe_clock());
     }
     if (!self->reading && (stale || screen->ui->runs_changed || lathe_clock() >= self->due)) {
         screen->ui->runs_changed = false;

@@ -22,6 +22,8 @@ typedef struct {
 
     lathe_watch *watch; /* NULL while a job has it */
     bool reading;
+    bool finishing; /* a job is at what a hurried view left out */
+    bool gave_up;   /* it failed, and is not tried again until a key changes */
     double due, compute_due;
     int64_t scrubbed; /* the step at which stored views were last asked for */
 } lathe_run_screen;

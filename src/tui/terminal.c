@@ -37,6 +37,7 @@ static struct {
     atomic_uint signals; /* a bit for each that has come */
     int pipe[2];
     bool unicode, colour, mouse, ansi;
+    bool rich, direct; /* it has 256 colours and pairs to spare; it takes any 0xRRGGBB */
     lathe_buffer input;
     double input_time;
 } terminal;
@@ -102,8 +103,25 @@ static void choose_colours(void) {
     terminal.colour = !(refusal && *refusal) && has_colors() && start_color() == OK &&
                       use_default_colors() == OK && COLOR_PAIRS > LATHE_INK_COUNT;
     int colours = COLORS >= 256 ? 256 : COLORS >= 16 ? 16 : 8;
-    for (int ink = 1; terminal.colour && ink < LATHE_INK_COUNT; ink++)
-        init_pair((short)ink, (short)lathe_ink_colour(ink, colours), -1);
+    terminal.rich = terminal.colour && colours == 256 && COLOR_PAIRS >= 4096;
+    terminal.direct = COLORS >= 1 << 24;
+    for (int ink = 1; terminal.colour && ink < LATHE_INK_COUNT; ink++) {
+        int colour = lathe_ink_colour(ink, colours);
+        init_extended_pair(ink, terminal.direct ? (int)lathe_palette_colour(colour) : colour, -1);
+    }
+}
+
+static int paint_number(uint32_t paint) {
+    return terminal.direct ? (int)paint : lathe_palette_nearest(paint);
+}
+
+/* Curses hands out pairs past those of the roles, and takes back the oldest when it runs out. */
+static int pair_of(int32_t ink) {
+    uint32_t glyph, ground;
+    if (!lathe_ink_paints(ink, &glyph, &ground))
+        return terminal.colour ? ink : 0;
+    int pair = terminal.rich ? alloc_pair(paint_number(glyph), paint_number(ground)) : 0;
+    return pair > 0 ? pair : 0;
 }
 
 static void follow_size(void) {
@@ -188,7 +206,9 @@ bool lathe_terminal_has_unicode(void) {
 }
 
 lathe_cells lathe_terminal_cells(lathe_glyphs glyphs) {
-    return lathe_cells_new(COLS, LINES, glyphs, terminal.colour);
+    lathe_cells cells = lathe_cells_new(COLS, LINES, glyphs, terminal.colour);
+    cells.rich = terminal.rich;
+    return cells;
 }
 
 static attr_t attributes_of(lathe_cell cell) {
@@ -202,11 +222,13 @@ void lathe_terminal_show(const lathe_cells *cells, int caret_x, int caret_y) {
     for (int y = 0; y < cells->height; y++)
         for (int x = 0; x < cells->width; x++) {
             lathe_cell cell = cells->cells[y * cells->width + x];
-            if (!cell.glyph || (cell.glyph == ' ' && !cell.attributes))
+            if (!cell.glyph ||
+                (cell.glyph == ' ' && !cell.attributes && cell.ink < LATHE_INK_COUNT))
                 continue;
             wchar_t text[] = {terminal.unicode || cell.glyph < 0x80 ? cell.glyph : '?', 0};
             cchar_t glyph;
-            setcchar(&glyph, text, attributes_of(cell), terminal.colour ? cell.ink : 0, NULL);
+            int pair = pair_of(cell.ink);
+            setcchar(&glyph, text, attributes_of(cell), 0, &pair);
             mvadd_wch(y, x, &glyph);
         }
     bool caret = caret_x >= 0 && move(caret_y, caret_x) == OK;

@@ -2,6 +2,7 @@
 
 #include "plot/graph_pane.h"
 #include "tui/editor.h"
+#include "tui/explorer.h"
 #include "tui/inspector.h"
 #include "tui/popup.h"
 
@@ -19,6 +20,7 @@ static void free_pane(lathe_pane *pane) {
     lathe_view_free(pane->table);
     lathe_json_free(pane->listing);
     lathe_json_free(pane->cursor);
+    lathe_json_free(pane->request);
     lathe_graph_forget(pane->options.graph.memory);
     free(pane->options.graph.memory);
     free(pane);
@@ -33,6 +35,7 @@ void lathe_viewer_free(lathe_viewer *viewer) {
     free(viewer->stem);
     free(viewer->x_axis);
     free(viewer->exporting);
+    free(viewer->opener);
     free(viewer);
 }
 
@@ -165,7 +168,7 @@ int64_t lathe_viewer_step(const lathe_viewer *viewer) {
 }
 
 bool lathe_viewer_drop_cursor(lathe_viewer *viewer) {
-    if (lathe_inspector_back(viewer->focus))
+    if (lathe_explorer_back(viewer) || lathe_inspector_back(viewer->focus))
         return true;
     bool had = false;
     for (size_t i = 0; i < viewer->count; i++) {
@@ -277,6 +280,8 @@ static void move_down(lathe_screen *screen, int rows) {
 static void zoom(lathe_screen *screen, int inwards) {
     lathe_pane *pane = screen->viewer->focus;
     lathe_plot_options *options = &pane->options;
+    if (lathe_explorer_zoom(pane, inwards))
+        return;
     double first = along(pane, nearest_x(pane->view, -INFINITY, -INFINITY, INFINITY));
     double last = along(pane, nearest_x(pane->view, INFINITY, -INFINITY, INFINITY));
     double low, high;
@@ -397,6 +402,10 @@ static const char *needs_x_axis(lathe_screen *screen) {
     return has_x_axis(screen->viewer->focus) ? NULL : "this view has no x axis";
 }
 
+static const char *needs_zoom(lathe_screen *screen) {
+    return lathe_explorer_zooms(screen->viewer->focus) ? NULL : needs_x_axis(screen);
+}
+
 static const char *needs_series(lathe_screen *screen) {
     return screen->viewer->axes.count ? NULL : "there are no logged series";
 }
@@ -409,9 +418,9 @@ const lathe_handler lathe_viewer_handlers[] = {
     {"previous_pane", next_pane, NULL, -1},
     {"next_view", next_tab, NULL, 1},
     {"previous_view", next_tab, NULL, -1},
-    {"zoom_in", zoom, needs_x_axis, 1},
-    {"zoom_out", zoom, needs_x_axis, -1},
-    {"zoom_reset", zoom, needs_x_axis, 0},
+    {"zoom_in", zoom, needs_zoom, 1},
+    {"zoom_out", zoom, needs_zoom, -1},
+    {"zoom_reset", zoom, needs_zoom, 0},
     {"log_scale", flip_scale, needs_plot, 0},
     {"smooth", smooth, needs_x_axis, 0},
     {"x_axis", choose_axis, needs_series, 0},
@@ -432,6 +441,10 @@ const lathe_handler lathe_viewer_handlers[] = {
 void lathe_viewer_footer(const lathe_viewer *viewer, lathe_buffer *spec) {
     if (lathe_pane_shows_graph(viewer->focus))
         return; /* the inspector lists its keys */
+    if (lathe_explorer_zooms(viewer->focus)) {
+        lathe_buffer_add(spec, "export=export,zoom_pane=fill,next_pane=pane,table=table,");
+        return;
+    }
     lathe_buffer_add(spec, lathe_editor_of(viewer, viewer->focus) ? ""
                            : has_x_axis(viewer->focus) || is_heatmap(viewer->focus)
                                ? "left+right=cursor,"
@@ -454,7 +467,7 @@ void lathe_viewer_mouse(lathe_screen *screen, const lathe_key *key) {
         screen->in_viewer = true;
         viewer->focus = pane;
         int wheel = (key->code == LATHE_KEY_WHEEL_UP) - (key->code == LATHE_KEY_WHEEL_DOWN);
-        if (wheel && has_x_axis(pane)) {
+        if (wheel && (has_x_axis(pane) || lathe_pane_shows_mask(pane))) {
             zoom(screen, wheel);
         } else if (wheel) {
             move_down(screen, -3 * wheel);

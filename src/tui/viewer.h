@@ -26,7 +26,9 @@ typedef struct {
     bool follows;        /* a listing stays at its end as it grows */
     char *problem;       /* in place of either */
 
-    lathe_json *cursor; /* the selection with which a computed view was last asked for */
+    lathe_json *cursor;  /* the selection with which a computed view was last asked for */
+    lathe_json *request; /* all that it was asked with, as for lathe_watch_compute; or NULL */
+    lathe_cells room;    /* the size and abilities, but not the cells, of a mask's last drawing */
 
     lathe_plot_options options;
     lathe_view *table; /* the view's numbers, while they are shown in its place */
@@ -49,6 +51,9 @@ struct lathe_viewer {
     bool export_asked;      /* its fresh view is on the way */
     const lathe_task *task; /* whose view specs say what a selection does; may be NULL */
     lathe_change *look;     /* takes what ( and ) change, if the panel should not */
+    char *opener;           /* the pane from which Enter went into its detail, or NULL */
+    bool opened_from_overview;
+    bool lent_focus; /* to the panel, while a previewed key is typed */
 };
 
 lathe_viewer *lathe_viewer_new(void);

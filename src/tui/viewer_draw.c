@@ -1,4 +1,5 @@
 #include "tui/editor.h"
+#include "tui/explorer.h"
 #include "tui/inspector.h"
 #include "tui/markdown.h"
 
@@ -90,7 +91,7 @@ static char *pane_title(const lathe_pane *pane) {
     lathe_buffer title = {0};
     lathe_buffer_add(&title, view && view->title && *view->title ? view->title : pane->title);
     if (view && pane->options.flip_log) {
-        bool log = view->kind == LATHE_VIEW_HEATMAP ? view->value.log : view->y.log;
+        bool log = view->kind == LATHE_VIEW_HEATMAP || view->mask ? view->value.log : view->y.log;
         lathe_buffer_add(&title, log ? ", linear" : ", log");
     }
     if (pane->options.smoothing > 0)
@@ -141,6 +142,11 @@ void lathe_viewer_draw_pane(lathe_screen *screen, lathe_pane *pane, lathe_cells 
         }
         pane->layout =
             lathe_plot_cells(cells, plot, pane->table ? pane->table : pane->view, &options);
+        lathe_explorer_drawn(pane, cells, plot);
+        lathe_explorer_draw_progress(pane, cells, box);
+        /* The window that a mask has room for is known only now. */
+        screen->ui->news |=
+            lathe_pane_shows_mask(pane) && lathe_pane_would_follow(screen->viewer, pane);
     } else {
         lathe_paint_text(cells, &inside, pane->problem ? LATHE_INK_WARNING : LATHE_INK_FAINT,
                          pane->problem ? pane->problem : "working on it");

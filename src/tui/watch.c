@@ -252,6 +252,7 @@ void lathe_watch_compute(lathe_job *job) {
         lathe_record_open(lathe_json_get_text(job->in, "dir", ""), LATHE_READ_LOGS);
     lathe_view_request request = {.view_keys = lathe_json_get(job->in, "keys"),
                                   .cursor = lathe_json_get(job->in, "cursor"),
+                                  .hurried = lathe_json_get_bool(job->in, "hurried", false),
                                   .cancel = &job->cancel};
     if (record->damage)
         lathe_fail(&job->error, LATHE_FAILED, "%s", record->damage);
