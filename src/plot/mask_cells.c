@@ -1,5 +1,6 @@
 /* Masks in cells. The view may hold another window than the pane wants, as its answer is on the
  * way: what it has is drawn meanwhile, so that zooming and moving never wait. */
+#include "base/escape.h"
 #include "plot/figure.h"
 #include "plot/mask.h"
 #include "plot/pane.h"

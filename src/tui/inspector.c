@@ -73,13 +73,6 @@ static bool points_elsewhere(const lathe_json *cursor, const lathe_json *before)
     return false;
 }
 
-bool lathe_pane_would_follow(const lathe_viewer *viewer, const lathe_pane *pane) {
-    lathe_json *cursor = lathe_explorer_cursor(pane, cursor_for(viewer, pane), false);
-    bool moved = pane->source == LATHE_PANE_COMPUTED && points_elsewhere(cursor, pane->cursor);
-    lathe_json_free(cursor);
-    return moved;
-}
-
 bool lathe_pane_follow(const lathe_viewer *viewer, lathe_pane *pane) {
     lathe_json *cursor = lathe_explorer_cursor(pane, cursor_for(viewer, pane), false);
     bool moved = points_elsewhere(cursor, pane->cursor);

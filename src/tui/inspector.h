@@ -13,7 +13,6 @@ lathe_json *lathe_pane_selection(const lathe_pane *pane);
 lathe_pane *lathe_pane_detail(const lathe_viewer *viewer, const lathe_pane *pane);
 /* Brings a computed pane's `cursor` up to date, and returns whether it points somewhere new. */
 bool lathe_pane_follow(const lathe_viewer *viewer, lathe_pane *pane);
-bool lathe_pane_would_follow(const lathe_viewer *viewer, const lathe_pane *pane);
 
 /* These return whether the pane took the move, the click or the Esc as its own. */
 bool lathe_inspector_move(lathe_viewer *viewer, lathe_pane *pane, int right, int down);

@@ -144,9 +144,6 @@ void lathe_viewer_draw_pane(lathe_screen *screen, lathe_pane *pane, lathe_cells 
             lathe_plot_cells(cells, plot, pane->table ? pane->table : pane->view, &options);
         lathe_explorer_drawn(pane, cells, plot);
         lathe_explorer_draw_progress(pane, cells, box);
-        /* The window that a mask has room for is known only now. */
-        screen->ui->news |=
-            lathe_pane_shows_mask(pane) && lathe_pane_would_follow(screen->viewer, pane);
     } else {
         lathe_paint_text(cells, &inside, pane->problem ? LATHE_INK_WARNING : LATHE_INK_FAINT,
                          pane->problem ? pane->problem : "working on it");
