@@ -5,6 +5,10 @@
 #include "nn/lm.h"
 #include "run/run.h"
 
+/* In a run's folder: what the inspector measures for itself, and the census that it reads. */
+#define LATHE_PRUNE_INSPECTOR_FOLDER "inspector"
+#define LATHE_PRUNE_CENSUS_FILE LATHE_PRUNE_INSPECTOR_FOLDER "/census.json"
+
 typedef struct {
     int64_t weights, zeros;
     int64_t dead_rows, dead_columns; /* all zero */
@@ -23,8 +27,16 @@ typedef struct {
 /* Reads a few rows at a time. */
 lathe_prune_tally lathe_prune_count(const lathe_prune_subject *subject);
 
-/* Opens the folder that the key `against` names, and refuses one of another shape than `model`.
- * NULL, with no error, if the key is unset. A task calls it early, to fail before it works. */
+/* A new object with `sparsity`, `energy` if the dense weights are known, and `diff` if `compared`.
+ */
+lathe_json *lathe_prune_shares(const lathe_prune_tally *tally, bool compared);
+
+/* Block matrices, counted through all blocks. NULL for a NULL model. */
+const lathe_lm_weight *lathe_prune_nth_matrix(const lathe_lm *lm, int64_t index);
+/* Opens a folder, and refuses one of another shape than `model`. */
+lathe_lm *lathe_prune_open_like(const char *folder, const lathe_lm *model, lathe_error *error);
+/* The same for the key `against`: NULL, with no error, if it is unset. A task calls it early, to
+ * fail before it works. */
 lathe_lm *lathe_prune_open_against(const lathe_config *config, const lathe_lm *model,
                                    lathe_error *error);
 
