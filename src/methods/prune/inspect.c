@@ -53,13 +53,14 @@ static lathe_lm *generate(lathe_run *run, lathe_lm *dense) {
         size_t count = (size_t)(weight->out * weight->in);
         lathe_arena_mark scope = lathe_scope_open(context);
         lathe_tensor *values = lathe_lm_read(context, dense, weight),
-                     *sizes = lathe_abs(context, values);
+                     *sizes = lathe_op_abs(context, values);
         uint8_t *removed = lathe_arena_alloc(&context->arena, count, 1, &context->error);
         if (lathe_ok(context) &&
             lathe_prune_rule_fits(&rule, weight->name, weight->in, &context->error)) {
-            lathe_prune_choose(&rule, lathe_f32(sizes), weight->out, weight->in, removed);
+            lathe_prune_choose(&rule, sizes->data, weight->out, weight->in, removed);
             for (size_t k = 0; k < count; k++)
-                lathe_f32(values)[k] = removed[k] ? 0 : lathe_f32(values)[k];
+                if (removed[k])
+                    ((float *)values->data)[k] = 0;
             lathe_lm_replace(context, weight, values);
         }
         lathe_scope_close(context, scope);
