@@ -1,3 +1,4 @@
+#include "methods/prune/inspector.h"
 #include "methods/prune/tasks.h"
 
 const lathe_method lathe_method_prune = {
@@ -7,5 +8,6 @@ const lathe_method lathe_method_prune = {
     .bring = "a Hugging Face language model and some text",
     .get = "a pruned model, the perplexity that it cost, and a picture of which weights went",
     .demo = "prune.search",
-    .tasks = (const lathe_task *const[]){NULL},
+    .tasks = (const lathe_task *const[]){&lathe_prune_apply_task, &lathe_prune_compare_task,
+                                         &lathe_prune_search_task, &lathe_prune_inspect_task, NULL},
 };

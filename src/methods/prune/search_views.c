@@ -181,12 +181,12 @@ static lathe_json *inject_formula(const lathe_action_request *request, const cha
 
 const lathe_view_spec lathe_prune_search_views[] = {
     {"fitness", "Fitness", .overview = true},
-    {"tree", "The best formula", .overview = true},
-    {"population", "Population", .detail = "member",
+    {.name = "tree", .title = "The best formula"},
+    {"population", "Population", .overview = true, .detail = "member",
      .editor = &(const lathe_view_editor){.ask = ask_formula, .settings = inject_formula}},
-    {"member", "The selected formula", .compute = selected_tree},
     {.name = "operators", .title = "Operators and leaves"},
     LATHE_PRUNE_INSPECTOR_VIEWS,
     {.name = "perplexity", .title = "Perplexity"},
+    {"member", "The selected formula", .compute = selected_tree},
     {0},
 };
