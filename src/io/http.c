@@ -25,6 +25,15 @@ static struct {
     bool ready;
 } curl;
 
+/* OpenSSL, if libcurl uses it, would free its state at exit under threads that still have some. */
+static void forgo_openssl_cleanup(void *library) {
+    enum { INIT_NO_ATEXIT = 0x80000 };
+    typedef int starter(uint64_t options, const void *settings);
+    starter *init = (starter *)dlsym(library, "OPENSSL_init_crypto");
+    if (init)
+        init(INIT_NO_ATEXIT, NULL);
+}
+
 static void load_curl(void) {
     static const char *const names[] = {"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl.4.dylib"};
     void *library = NULL;
@@ -32,6 +41,7 @@ static void load_curl(void) {
         library = dlopen(names[i], RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return;
+    forgo_openssl_cleanup(library);
     int missing = 0;
 #define LOAD(name) missing += !(curl.name = (__typeof__(curl.name))dlsym(library, "curl_" #name));
     CURL_FUNCTIONS(LOAD)
