@@ -31,10 +31,10 @@ typedef struct {
     double mean_shift; /* the most that `mean` differs from a plain pass through the network */
 } lathe_valla_prediction;
 
-/* With `draws`, classes get the mean softmax of draws from the Gaussian; else the probit rule.
- * False if the context fails. */
+/* With `noise`, standard normal [draws, outputs], classes get the mean softmax of draws from the
+ * Gaussian; with NULL, the probit rule. False if the context fails. */
 bool lathe_valla_predict(lathe_context *context, const lathe_valla_belief *belief, lathe_tensor *x,
-                         const lathe_rng *draws, lathe_valla_prediction *prediction);
+                         lathe_tensor *noise, lathe_valla_prediction *prediction);
 /* The probit rule: log probabilities [rows, classes], from f and diag V [rows, outputs]. */
 lathe_tensor *lathe_valla_probit(lathe_context *context, lathe_tensor *f, lathe_tensor *variance);
 /* The network's own outputs, as a constant. */

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { ALONG = 160, ACROSS = 48, UP = 32, MOST_POINTS = 400, MOST_BARS = 60 };
+enum { ALONG = 160, ACROSS = 48, UP = 32, MOST_POINTS = 400, MOST_BARS = 60, DRAWS = 256 };
 enum { BLUE = 1, ORANGE, GREEN }; /* places in the palette */
 
 typedef enum { BAND, MAP, ERROR_BARS, ENTROPIES } form;
@@ -110,10 +110,10 @@ lathe_tensor *lathe_valla_probe(lathe_valla_study *study, const lathe_valla_beli
     lathe_context *context = study->context;
     lathe_tensor *probed =
         lathe_tensor_empty(context, LATHE_F64, LATHE_SHAPE(study->probes->shape[0]));
-    lathe_rng rng = lathe_random_of(study->run, "", "link", 0);
+
     lathe_valla_prediction at;
-    if (lathe_valla_predict(context, belief, study->probes,
-                            lathe_config_is(study->config, "link", "mc") ? &rng : NULL, &at))
+    if (lathe_valla_predict(context, belief, study->probes, lathe_valla_link_noise(study, DRAWS),
+                            &at))
         for (int64_t i = 0; i < at.rows; i++)
             lathe_tensor_set(probed, i,
                              at.classes ? at.doubt[i]
@@ -130,16 +130,13 @@ static lathe_series *add_coloured(lathe_view *view, const char *name, lathe_styl
 }
 
 static void add_edges(const lathe_valla_study *study, lathe_view *view, const char *method,
-                      const lathe_tensor *f, const double *deviation, bool main) {
-    char *name = lathe_format("%s 2 sd", method);
+                      const lathe_tensor *f, const double *deviation) {
     for (int side = -2; side <= 2; side += 4) {
-        lathe_series *edge = add_coloured(view, name, main ? LATHE_STYLE_LINE : LATHE_STYLE_DASHED,
-                                          main ? BLUE : ORANGE);
+        lathe_series *edge = add_coloured(view, method, LATHE_STYLE_DASHED, ORANGE);
         for (int64_t i = 0; i < ALONG; i++)
             lathe_series_add(edge, raw_input(study, 0, within(study, 0, i, ALONG)),
                              raw_target(study, f, i) + side * deviation[i]);
     }
-    free(name);
 }
 
 /* The axes depend on the data and the network alone, so that only the band and the ticks move. */
@@ -148,13 +145,11 @@ static void draw_band(const lathe_valla_study *study, lathe_view *view, const ch
     lathe_tensor *f = lathe_valla_outputs(study->context, &study->problem.model, study->probes);
     const lathe_network_rows *rows = seen_rows(study);
     if (!lathe_ok(study->context) || !main) {
-        add_edges(study, view, method, f, deviation, false);
+        add_edges(study, view, method, f, deviation);
         return;
     }
     double low = INFINITY, high = -INFINITY;
-    char *name = lathe_format("%s 2 sd", method);
-    lathe_series *band = add_coloured(view, name, LATHE_STYLE_LINE, BLUE);
-    free(name);
+    lathe_series *band = add_coloured(view, "network", LATHE_STYLE_LINE, BLUE);
     for (int64_t i = 0; i < ALONG; i++) {
         double mean = raw_target(study, f, i);
         lathe_series_add_band(band, raw_input(study, 0, within(study, 0, i, ALONG)), mean,
@@ -171,31 +166,36 @@ static void draw_band(const lathe_valla_study *study, lathe_view *view, const ch
         low = fmin(low, y);
         high = fmax(high, y);
     }
-    double room = high > low ? 0.6 * (high - low) : 1;
+    double room = high > low ? 0.75 * (high - low) : 1;
     view->x.min = raw_input(study, 0, study->window[0][0]);
     view->x.max = raw_input(study, 0, study->window[0][1]);
     view->y.min = low - room;
     view->y.max = high + room;
-    lathe_series *ticks = z ? add_coloured(view, "inducing", LATHE_STYLE_POINTS, GREEN) : NULL;
+    lathe_series *ticks =
+        z ? add_coloured(view, "inducing points", LATHE_STYLE_POINTS, GREEN) : NULL;
     for (int64_t m = 0; ticks && m < z->count; m++)
         lathe_series_add(ticks, raw_input(study, 0, lathe_tensor_at(z, m)), low - 0.92 * room);
     lathe_view_label(view, input_name(study, 0), target_name(study));
-    lathe_replace(&view->caption,
-                  z ? "The line is the network, unchanged. The band narrows only where inducing "
-                      "points and data agree."
-                    : "The line is the network, unchanged; the band includes the noise.");
+    lathe_replace(
+        &view->caption,
+        z ? "Shaded: 2 sd. Inducing points seek the data, and the band closes around them."
+          : "Shaded: 2 sd around the network, noise included.");
 }
 
 static void draw_map(const lathe_valla_study *study, lathe_view *view, const lathe_tensor *probed,
                      const lathe_tensor *z) {
     const int64_t places[] = {ACROSS, UP};
-    for (int column = 0; column < 2; column++)
+    for (int column = 0; column < 2; column++) {
+        double gap = raw_input(study, column, within(study, column, 1, places[column])) -
+                     raw_input(study, column, study->window[column][0]);
+        double grain = pow(10, floor(log10(gap)));
         for (int64_t i = 0; i < places[column]; i++) {
             double at = raw_input(study, column,
                                   within(study, column, column ? UP - 1 - i : i, places[column]));
             lathe_strings_add(column ? &view->rows : &view->columns,
-                              lathe_format_short(at, 3).text);
+                              lathe_format_short(grain * round(at / grain) + 0, 8).text);
         }
+    }
     memcpy(lathe_view_grid(view), probed->data, (size_t)probed->count * sizeof(double));
     for (int64_t m = 0; z && m < z->shape[0]; m++) {
         double at[2];
@@ -270,7 +270,8 @@ void lathe_valla_draw(lathe_valla_study *study, const char *method, const lathe_
     if (!lathe_ok(study->context))
         return;
     form kind = form_of(study);
-    char *title = lathe_format("Uncertainty by %s", method);
+    char *title =
+        method ? lathe_format("Uncertainty by %s", method) : lathe_copy("The network, in training");
     lathe_view *view = lathe_view_new(kinds[kind], title);
     lathe_arena_mark scope = lathe_scope_open(study->context);
     if (kind == BAND)
@@ -280,9 +281,12 @@ void lathe_valla_draw(lathe_valla_study *study, const char *method, const lathe_
     else if (kind == ERROR_BARS)
         draw_error_bars(study, view, probed->data);
     else
-        draw_entropies(study, view, method, probed, main);
+        draw_entropies(study, view, method ? method : "network", probed, main);
+    if (!method)
+        lathe_replace(&view->caption,
+                      "First the network learns. Error bars come afterwards, and never move it.");
     lathe_scope_close(study->context, scope);
-    char *path = path_of(lathe_run_dir(study->run), main ? "main" : method);
+    char *path = path_of(lathe_run_dir(study->run), !method ? "network" : main ? "main" : method);
     char *folder = lathe_path_parent(path);
     lathe_json *json = lathe_view_to_json(view);
     char *text = lathe_json_text(json, false);
@@ -309,11 +313,15 @@ static lathe_view *load_part(const char *dir, const char *part, lathe_error *err
 lathe_view *lathe_valla_uncertainty_view(const lathe_inspection *request, lathe_error *error) {
     lathe_view *view = load_part(request->dir, "main", error);
     const char *overlay = lathe_config_text(request->config, "overlay");
-    if (!view)
-        lathe_refuse(error, "it appears once the network is trained");
-    if (!view || !overlay || !lathe_listed(LATHE_VALLA_BASELINES, overlay))
+    if (!view) {
+        if (!(view = load_part(request->dir, "network", error)))
+            lathe_refuse(error, "it appears once the network is trained");
+        return view;
+    }
+    if (!overlay || !lathe_listed(LATHE_VALLA_BASELINES, overlay))
         return view;
     lathe_view *other = load_part(request->dir, overlay, &(lathe_error){0});
+
     if (!other) {
         free(view->caption);
         view->caption =

@@ -6,8 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { DRAWS = 2048 };
-
 static lathe_tensor *log_probabilities(lathe_context *context, lathe_tensor *logits) {
     if (logits->shape[1] == 1)
         logits = lathe_op_pad(context, logits, 1, 1, 0);
@@ -45,7 +43,7 @@ lathe_tensor *lathe_valla_outputs(lathe_context *context, const lathe_valla_mode
     return f;
 }
 
-/* Draws through the eigenvectors of V, which may be singular. `noise` is [DRAWS, outputs], and the
+/* Draws through the eigenvectors of V, which may be singular. `noise` is the
  * same for every row, so that a row's answer does not depend on its place in the file. */
 static void average_draws(lathe_context *context, lathe_tensor *f, lathe_tensor *covariance,
                           lathe_tensor *noise, double *log_p) {
@@ -61,7 +59,7 @@ static void average_draws(lathe_context *context, lathe_tensor *f, lathe_tensor 
         lathe_op_matmul_transposed(context, axes, lathe_op_mul(context, axes, spread), true, false);
     lathe_tensor *logits = lathe_op_add(context, lathe_op_matmul(context, noise, root), f);
     lathe_tensor *total = lathe_op_logsumexp(context, log_probabilities(context, logits), 0, false);
-    store(log_p, lathe_op_shift(context, total, -log(DRAWS)));
+    store(log_p, lathe_op_shift(context, total, -log((double)noise->shape[0])));
     lathe_scope_close(context, scope);
 }
 
@@ -105,7 +103,7 @@ static double doubt_of(const lathe_valla_prediction *all, int64_t row) {
 }
 
 bool lathe_valla_predict(lathe_context *context, const lathe_valla_belief *belief, lathe_tensor *x,
-                         const lathe_rng *draws, lathe_valla_prediction *prediction) {
+                         lathe_tensor *noise, lathe_valla_prediction *prediction) {
     const lathe_valla_model *model = &belief->model;
     int64_t rows = x->shape[0], outputs = model->network->outputs;
     int64_t classes = model->likelihood == LATHE_VALLA_GAUSSIAN ? 0 : outputs + (outputs == 1);
@@ -118,11 +116,7 @@ bool lathe_valla_predict(lathe_context *context, const lathe_valla_belief *belie
         .log_p = lathe_scratch(context, rows * classes + 1, sizeof(double)),
         .doubt = lathe_scratch(context, rows, sizeof(double)),
         .noise_var = belief->noise_var};
-    lathe_tensor *noise = NULL;
-    if (draws && classes && belief->covariance) {
-        lathe_rng rng = *draws;
-        noise = lathe_tensor_normal(context, LATHE_F64, LATHE_SHAPE(DRAWS, outputs), &rng, 1);
-    }
+    noise = classes && belief->covariance ? noise : NULL;
     int64_t size = lathe_valla_part_size(model, outputs * belief->width);
     for (int64_t first = 0; first < rows && lathe_ok(context); first += size) {
         lathe_arena_mark scope = lathe_scope_open(context);

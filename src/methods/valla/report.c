@@ -15,11 +15,18 @@ double lathe_valla_metric_of(const lathe_valla_scores *scores, const lathe_valla
     return *(const double *)((const char *)scores + metric->offset);
 }
 
+lathe_tensor *lathe_valla_link_noise(lathe_valla_study *study, int64_t draws) {
+    if (!lathe_config_is(study->config, "link", "mc"))
+        return NULL;
+    lathe_rng rng = lathe_random_of(study->run, "", "link", 0);
+    return lathe_tensor_normal(study->context, LATHE_F64,
+                               LATHE_SHAPE(draws, study->network.outputs), &rng, 1);
+}
+
 lathe_valla_scores lathe_valla_assess(lathe_valla_study *study, const lathe_valla_belief *belief,
                                       lathe_valla_prediction *prediction) {
     lathe_context *context = study->context;
-    lathe_rng rng = lathe_random_of(study->run, "", "link", 0);
-    const lathe_rng *draws = lathe_config_is(study->config, "link", "mc") ? &rng : NULL;
+    lathe_tensor *draws = lathe_valla_link_noise(study, 2048);
     if (!lathe_valla_predict(context, belief, study->scored->x, draws, prediction))
         return (lathe_valla_scores){0};
     lathe_valla_scores scores =

@@ -118,7 +118,7 @@ bool lathe_valla_study_settle(lathe_valla_study *study, const char *likelihood) 
 }
 
 static lathe_tensor *map_loss(lathe_context *context, lathe_batch *batch, void *user) {
-    const lathe_valla_problem *problem = user;
+    const lathe_valla_problem *problem = &((lathe_valla_study *)user)->problem;
     lathe_valla_rows rows = lathe_valla_pick(context, problem->train, batch->rows);
     lathe_tensor *f = lathe_network_forward(context, problem->model.network, rows.x,
                                             &(lathe_network_pass){.rng = &batch->rng});
@@ -140,6 +140,17 @@ static double cool_down(const lathe_batch *batch, void *user) {
     return fmin(1, 3 * (1 - (double)batch->step / (double)batch->steps));
 }
 
+static bool show_network(lathe_context *context, const lathe_batch *batch, void *user) {
+    (void)context, (void)batch;
+    lathe_valla_study *study = user;
+    if (study->network.inputs <= 2 && lathe_show_due(study->run))
+        lathe_valla_draw(
+            study, NULL,
+            lathe_valla_probe(study, &(lathe_valla_belief){.model = study->problem.model}), true,
+            NULL);
+    return true;
+}
+
 static void train_network(lathe_valla_study *study) {
     lathe_run *run = study->run;
     lathe_stage_open(run, "network");
@@ -156,7 +167,8 @@ static void train_network(lathe_valla_study *study) {
             .lr_key = "",
             .loss = map_loss,
             .schedule = cool_down,
-            .user = &study->problem};
+            .after_step = show_network,
+            .user = study};
         lathe_loop loop = lathe_run_loop(run);
         lathe_train(study->context, &loop, &training);
         lathe_optimizer_free(training.optimizer);
@@ -232,13 +244,13 @@ bool lathe_valla_study_open(lathe_valla_study *study) {
         return false;
     study->problem.train = (lathe_valla_rows){study->data.train.x, study->data.train.y};
     lathe_result(study->run, "n_params", (double)lathe_valla_columns(&study->problem.model));
+    lathe_valla_lay_probes(study);
     if (!study->network.loaded) {
         lathe_expect_steps(study->run, lathe_config_int(config, "map_steps") +
                                            lathe_config_int(config, "steps"));
         train_network(study);
     }
     pose_problem(study);
-    lathe_valla_lay_probes(study);
     return lathe_ok(study->context) && !lathe_stopping(study->run);
 }
 

@@ -45,6 +45,8 @@ bool lathe_valla_train(lathe_valla_study *study, double *ms_per_step, double *se
 
 /* report.c */
 
+/* For lathe_valla_predict: NULL unless link=mc. */
+lathe_tensor *lathe_valla_link_noise(lathe_valla_study *study, int64_t draws);
 /* Predicts the scored rows, and scores them and `ood`. */
 lathe_valla_scores lathe_valla_assess(lathe_valla_study *study, const lathe_valla_belief *belief,
                                       lathe_valla_prediction *prediction);
@@ -69,7 +71,8 @@ double lathe_valla_metric_of(const lathe_valla_scores *scores, const lathe_valla
 void lathe_valla_lay_probes(lathe_valla_study *study);
 /* A number for each probe: the predictive deviation, or the entropy. */
 lathe_tensor *lathe_valla_probe(lathe_valla_study *study, const lathe_valla_belief *belief);
-/* Draws one method's. The `main` one has the data, and with `z` the inducing points. */
+/* Draws one method's. The `main` one has the data, and with `z` the inducing points. A NULL
+ * method is the network while it trains. */
 void lathe_valla_draw(lathe_valla_study *study, const char *method, const lathe_tensor *probed,
                       bool main, const lathe_tensor *z);
 lathe_view *lathe_valla_uncertainty_view(const lathe_inspection *request, lathe_error *error);

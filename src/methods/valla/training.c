@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { CHECK_EVERY = 100, PATIENCE = 5 };
+enum { CHECK_EVERY = 100, PATIENCE = 5, WARM_UP = 2000 };
 
 /* All doubles, to be kept whole. */
 typedef struct {
@@ -87,6 +87,12 @@ static void take_step(trainer *self, lathe_optimizer *adam) {
     lathe_run *run = study->run;
     follow_keys(self);
     adam->settings.lr = lathe_config_number(study->config, "lr");
+    /* Bunched points set off slowly enough to be watched, and Adam soon forgets their first, huge
+     * gradients. */
+    if (lathe_config_is(study->config, "start", "bunched")) {
+        adam->settings.lr *= fmin(1, pow((self->so_far.steps + 1) / WARM_UP, 2));
+        adam->settings.beta2 = 0.99;
+    }
     lathe_valla_step_settings settings = {lathe_config_int(study->config, "batch"),
                                           self->so_far.alpha, self->so_far.tune != 0};
     lathe_rng rng = lathe_random(run, "batch");
@@ -126,11 +132,20 @@ static void loop(trainer *self) {
     lathe_optimizer_free(adam);
 }
 
+/* Draws the points together, to a tenth of their distance from their mean. */
+static lathe_tensor *bunched(lathe_context *context, lathe_tensor *z) {
+    lathe_tensor *mean = lathe_op_mean(context, z, 0, true);
+    return lathe_op_add(context, mean,
+                        lathe_op_scale(context, lathe_op_sub(context, z, mean), 0.1));
+}
+
 bool lathe_valla_train(lathe_valla_study *study, double *ms_per_step, double *seconds) {
     lathe_run *run = study->run;
     const lathe_valla_problem *problem = &study->problem;
     lathe_tensor *z, *z_class;
     lathe_valla_start_points(study, "centres", problem->fitting, &z, &z_class);
+    if (lathe_config_is(study->config, "start", "bunched"))
+        z = bunched(study->context, z);
     if (lathe_stopping(run) ||
         !lathe_valla_posterior_make(study->context, &study->posterior, z, z_class, NULL,
                                     problem->prior_std, problem->noise_var))
