@@ -11,9 +11,10 @@ static void keep_nothing(void *owner, const char *name, lathe_array array) {
 
 static bool count_step(void *owner, int64_t steps, int64_t *step) {
     lathe_plain_loop *plain = owner;
+    *step = plain->next_step;
     if (plain->next_step >= steps)
         return false;
-    *step = plain->next_step++;
+    plain->next_step++;
     return true;
 }
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from laplace import Laplace
 from safetensors.torch import save_file
 from torch import nn
 
@@ -41,6 +40,10 @@ def compare(build: Path, scratch: Path, *keys: str) -> Any:
 
 
 def fitted(net: nn.Sequential, x: torch.Tensor, y: torch.Tensor, method: str) -> Any:
+    # One of its dependencies still decorates with torch.jit.script, which newer PyTorch lacks.
+    vars(torch.jit).setdefault("script", lambda function: function)
+    from laplace import Laplace
+
     noise = NOISE_VAR**0.5 if y.is_floating_point() else 1.0
     kind = "regression" if y.is_floating_point() else "classification"
     peer = Laplace(net, kind, *PEERS[method], prior_precision=PRIOR_STD**-2, sigma_noise=noise)
