@@ -28,8 +28,19 @@ local core = require("lathe.core")
 ---@field in_truth? boolean
 ---@field forbidden? boolean
 
+---@class lathe.Picture
+---@field row? integer its place in the grid, from 0
+---@field column? integer
+---@field width integer
+---@field height integer
+---@field channels? 1|3
+---@field pixels number[]|string from 0 to 1, row by row with channels together; or as stored
+---@field caption? string
+---@field frame? "good"|"bad"|"accent"|"faint"
+---@field labels? {x: number, y: number, text: string, strong?: boolean}[]
+
 ---@class lathe.ViewData
----@field kind? "lines"|"scatter"|"bars"|"heatmap"|"graph"|"table"|"text" "lines" if left out
+---@field kind? "lines"|"scatter"|"bars"|"heatmap"|"graph"|"images"|"table"|"text" "lines" if left out
 ---@field title? string
 ---@field caption? string
 ---@field x? string|lathe.Axis a label, or more
@@ -43,6 +54,7 @@ local core = require("lathe.core")
 ---@field notes? string[] beside each bar
 ---@field cells? (string|number)[][] a table's rows
 ---@field text? string
+---@field pictures? lathe.Picture[] of images
 ---@field nodes? (string|lathe.Node)[] a graph's; those that its edges name, if left out
 ---@field edges? lathe.Edge[]
 ---@field cut? number an edge is drawn while the size of its weight is above this
@@ -70,7 +82,7 @@ local views = {
 }
 
 local KEYS = "format,kind,title,caption,x,y,value,series,marks,rows,columns,values,notes,cells,text"
-    .. ",nodes,edges,cut,groups,has_truth,undirected,forming"
+    .. ",nodes,edges,cut,groups,has_truth,undirected,forming,pictures,mask"
 local EDGE_KEYS = "from,to,weight,in_truth,forbidden"
 local ENDS = { "from", "to" }
 local LOOKS = "width,height,log,smoothing,glyphs"

@@ -66,7 +66,7 @@ lathe_colour lathe_mask_fate_colour(lathe_mask_fate fate) {
 
 /* The plan of a pane. */
 
-enum { GLYPH_WIDTH = 2, NUMBER_WIDTH = 9, MOST_STRETCH = 4, GUTTER = 6 };
+enum { GLYPH_WIDTH = 2, NUMBER_WIDTH = 10, MOST_STRETCH = 4, GUTTER = 6 };
 
 static int64_t within(int64_t value, int64_t least, int64_t most) {
     return value > most ? (most > least ? most : least) : value < least ? least : value;

@@ -97,13 +97,13 @@ static void draw_number(const mask_pane *m, const lathe_mask_tile *tile, int x, 
     bool kept = tile->kept >= 0.5;
     int width = m->plan.tile_width;
     lathe_label number = lathe_format_short(tile->value, 2);
-    if ((int)strlen(number.text) > width - 3)
+    if ((int)strlen(number.text) > width - 4)
         number = lathe_format_short(tile->value, 1);
     char *text = lathe_format(kept ? "%s " : "(%s)", isnan(tile->value) ? "?" : number.text);
-    lathe_pane_text_before(m->pane, x + width, y, width, text,
-                           fate == LATHE_KEPT_BY_BOTH ? LATHE_INK_PLAIN : look.ink);
+    int used = lathe_pane_text_before(m->pane, x + width, y, width, text,
+                                      fate == LATHE_KEPT_BY_BOTH ? LATHE_INK_PLAIN : look.ink);
     if (look.attributes)
-        lathe_cells_put(m->pane, x, y, look);
+        lathe_cells_put(m->pane, x + lathe_clamp(width - used - 1 - kept, 0, width), y, look);
     free(text);
 }
 

@@ -1,6 +1,8 @@
 #include "support/sample_views.h"
 
 #include "base/random.h"
+#include "run/view_images.h"
+#include "run/view_mask.h"
 #include "support/sample_graphs.h"
 
 #include <float.h>
@@ -165,6 +167,46 @@ static lathe_view *ladder(int count) {
     return view;
 }
 
+static lathe_view *mask(int64_t rows, int64_t columns, bool second, bool shaded) {
+    lathe_view *view = lathe_view_new(LATHE_VIEW_MASK, "A mask");
+    size_t count = (size_t)(rows * columns);
+    uint8_t *kept = lathe_alloc(count, 2);
+    float *values = lathe_alloc(count, sizeof *values);
+    for (size_t i = 0; i < count; i++) {
+        kept[i] = i * i % 7 < 2;
+        kept[count + i] = i % 4 < 2;
+        values[i] = i == 3 ? INFINITY : (float)(i % 11) - 2;
+    }
+    lathe_mask_source source = {rows, columns, kept, second ? kept + count : NULL, values};
+    lathe_view_mask *made =
+        lathe_view_pool_mask(view, &source, lathe_mask_fit(rows, columns, 12, 24));
+    made->group = 4;
+    made->name = lathe_copy("W*数据");
+    made->other = lathe_copy(second ? "wanda" : NULL);
+    made->problem = lathe_copy(shaded ? "column 3: unknown name" : NULL);
+    made->problem_column = 3 * shaded;
+    view->value.label = lathe_copy(shaded ? "score" : NULL);
+    free(values);
+    free(kept);
+    return view;
+}
+
+static lathe_view *pictures(int rows, int columns, int side) {
+    lathe_view *view = lathe_view_new(LATHE_VIEW_IMAGES, "Pictures");
+    view->rows = lathe_split("clean,attacked 数据", ',');
+    view->columns = lathe_split("first", ',');
+    lathe_view_add_series(view, "expert 0", LATHE_STYLE_USUAL);
+    for (int i = 1; i < rows * columns; i++) {
+        lathe_picture *picture =
+            lathe_view_add_picture(view, i / columns, i % columns, NULL, 1, side, side + i % 2);
+        lathe_picture_tint(picture, -1, i % 3, side / 2, side, lathe_picture_hue((size_t)i), 0.8);
+        lathe_picture_add_label(picture, i % 2 ? 0 : NAN, side, "12", i % 3);
+        picture->caption = lathe_copy(i % 2 ? "ankle boot" : NULL);
+        picture->frame = (lathe_frame)(i % 5);
+    }
+    return view;
+}
+
 lathe_view *sample_view(size_t index) {
     static lathe_view *(*const plain[])(void) = {training, cost_curve,   clusters,
                                                  epsilons, grouped_bars, statement};
@@ -194,7 +236,11 @@ lathe_view *sample_view(size_t index) {
     case 17: return sample_signalling(true);
     case 18: return sample_awkward_graph();
     case 19: return sample_random_graph(130, 200, 1);
-    default: index -= 20;
+    case 20: return mask(6, 16, true, false);
+    case 21: return mask(90, 200, false, true);
+    case 22: return pictures(2, 3, 8);
+    case 23: return pictures(9, 14, 1);
+    default: index -= 24;
     }
     // clang-format on
     return index <= LATHE_VIEW_TEXT ? lathe_view_new((lathe_view_kind)index, NULL) : NULL;

@@ -5,6 +5,10 @@
 #include "plot/cells.h"
 #include "support/sample_views.h"
 
+static bool is_ink(int32_t ink) {
+    return ink < LATHE_INK_COUNT || lathe_ink_paints(ink, &(uint32_t){0}, &(uint32_t){0});
+}
+
 static char screen[8192];
 
 /* The view in ASCII, in a buffer that the next call overwrites. */
@@ -203,7 +207,7 @@ static void assert_stays_in_its_box(const lathe_view *view, lathe_box box, unsig
     for (int i = 0; i < cells.width * cells.height; i++) {
         int x = i % cells.width, y = i / cells.width, glyph = cells.cells[i].glyph;
         bool inside = x > 0 && y > 0 && x <= box.width && y <= box.height;
-        assert_true(inside == (glyph != '`') && cells.cells[i].ink < LATHE_INK_COUNT);
+        assert_true(inside == (glyph != '`') && is_ink(cells.cells[i].ink));
         assert_true(glyph ? glyph >= ' ' : lathe_glyph_width(cells.cells[i - 1].glyph) == 2);
         assert_true(cells.glyphs != LATHE_GLYPHS_ASCII || glyph < 0x7f);
     }
