@@ -8,7 +8,8 @@ local tensor = require("lathe.tensor")
 
 ---@alias lathe.Model lathe.Layer|lathe.Tensor|table
 
---- Call it on a batch. With `training`, an MLP drops units out.
+--- Call it on a batch. With `training`, an MLP drops units out, and a batch norm uses the
+--- batch's statistics and updates its running ones.
 ---@class lathe.Layer
 ---@field tensors table<string, lathe.Tensor> by name: "weight", "0.bias"
 ---@field package box userdata
@@ -19,6 +20,12 @@ local Layer = { __name = "a layer", kept_as = "tensors" } --[[@as any]]
 ---@field activation? "relu"|"tanh"|"sigmoid"|"softplus"|"gelu"|"silu"
 ---@field layer_norm? boolean
 ---@field dropout? number
+---@field dtype? lathe.Dtype
+
+---@class lathe.ConvOptions
+---@field stride? integer
+---@field pad? integer
+---@field bias? boolean true unless given
 ---@field dtype? lathe.Dtype
 
 ---@class lathe.OptimizerSettings
@@ -82,6 +89,36 @@ function nn.layer_norm(width, dtype)
     return layer("layer_norm", { width or false }, { dtype = dtype })
 end
 
+--- Over images [count, inputs, height, width], with square kernels.
+---@param inputs integer
+---@param outputs integer
+---@param kernel integer
+---@param options? lathe.ConvOptions
+---@return lathe.Layer
+function nn.conv(inputs, outputs, kernel, options)
+    options = check.keys(options, "stride,pad,bias,dtype", "option")
+    check.count(options.stride or 1, 1, "the stride")
+    check.count(options.pad or 0, 0, "the padding")
+    return layer("conv", { inputs or false, outputs or false, kernel or false }, options)
+end
+
+--- Over each image's groups of channels. As many groups as channels make an instance norm.
+---@param groups integer
+---@param channels integer
+---@param dtype? lathe.Dtype
+---@return lathe.Layer
+function nn.group_norm(groups, channels, dtype)
+    return layer("group_norm", { channels or false, groups or false }, { dtype = dtype })
+end
+
+--- Over each channel of a batch [count, channels, ...].
+---@param channels integer
+---@param dtype? lathe.Dtype
+---@return lathe.Layer
+function nn.batch_norm(channels, dtype)
+    return layer("batch_norm", { channels or false }, { dtype = dtype })
+end
+
 --- Linear layers with an activation between them.
 ---@param widths (integer|integer[])[] the input's, the hidden ones or a list of them, the output's
 ---@param options? lathe.MlpOptions
@@ -132,14 +169,29 @@ function nn.accuracy(logits, classes)
     end)
 end
 
---- A model's tensors in the order of their names, and the names.
+---@param model lathe.Model
+---@return lathe.Tensor[]
+---@return string[]
+local function state_of(model)
+    local tensors, names = kept.tensors(model)
+    if #tensors == 0 then
+        check.fail("the model holds no layer or parameter")
+    end
+    return tensors, names
+end
+
+--- A model's tensors in the order of their names, and the names. Running statistics are left out.
 ---@param model lathe.Model
 ---@return lathe.Tensor[]
 ---@return string[]
 function nn.parameters(model)
-    local tensors, names = kept.tensors(model)
-    if #tensors == 0 then
-        check.fail("the model holds no layer or parameter")
+    local tensors, names = state_of(model)
+    for i = #names, 1, -1 do
+        local last = names[i]:match("[^.]*$")
+        if last == "running_mean" or last == "running_var" then
+            table.remove(tensors, i)
+            table.remove(names, i)
+        end
     end
     return tensors, names
 end
@@ -149,7 +201,7 @@ end
 ---@param path string
 function nn.save(model, path)
     if not require("lathe.views").muted() then
-        core.weights_save(check.type(path, "string", "the file"), nn.parameters(model))
+        core.weights_save(check.type(path, "string", "the file"), state_of(model))
     end
 end
 
@@ -157,7 +209,7 @@ end
 ---@param model lathe.Model
 ---@param path string
 function nn.load(model, path)
-    core.weights_load(check.type(path, "string", "the file"), nn.parameters(model))
+    core.weights_load(check.type(path, "string", "the file"), state_of(model))
 end
 
 ---@param kind string

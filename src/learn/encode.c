@@ -15,6 +15,7 @@ typedef struct {
     double centre, scale, bound;
     const double *numbers; /* NULL for a feature of an array, and for a column of categories */
     int64_t input;
+    bool raw;
 } mapping;
 
 typedef struct {
@@ -61,6 +62,8 @@ static mapping mapping_of(const lathe_column_encoding *column) {
     const double farthest = 1e30; /* keeps any outlier finite as a float */
     if (column->kind == LATHE_ENCODE_STANDARD)
         return (mapping){.centre = column->mean, .scale = column->deviation, .bound = farthest};
+    if (column->kind == LATHE_ENCODE_RAW)
+        return (mapping){.scale = 1, .bound = farthest, .raw = true};
     double half = (column->range.high - column->range.low) / 2;
     return (mapping){.centre = column->range.low + half, .scale = half, .bound = 1};
 }
@@ -124,10 +127,12 @@ static void run_job(job *j, bool declared) {
                                         clamped == 1 ? "" : "s",
                                         declared ? "the schema's ranges" : "feature_range"));
     if (gaps)
-        lathe_strings_take(
-            &examples->notes,
-            lathe_format("filled %lld missing number%s with the %s", gaps, gaps == 1 ? "" : "s",
-                         j->mappings[0].bound > 1 ? "column's mean" : "middle of the range"));
+        lathe_strings_take(&examples->notes,
+                           lathe_format("filled %lld missing number%s with the %s", gaps,
+                                        gaps == 1 ? "" : "s",
+                                        j->mappings[0].raw         ? "value 0"
+                                        : j->mappings[0].bound > 1 ? "column's mean"
+                                                                   : "middle of the range"));
 }
 
 /* Features come from `array` by position if there is one, else from `table` by name. */

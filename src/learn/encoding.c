@@ -13,6 +13,7 @@ static const char *const kind_names[] = {
     [LATHE_ENCODE_RANGE] = "range",
     [LATHE_ENCODE_STANDARD] = "standard",
     [LATHE_ENCODE_ONE_HOT] = "one_hot",
+    [LATHE_ENCODE_RAW] = "raw",
 };
 
 /* Welford's running mean and sum of squared deviations. */
@@ -167,7 +168,7 @@ static lathe_json *column_to_json(const lathe_column_encoding *column) {
     } else if (column->kind == LATHE_ENCODE_STANDARD) {
         lathe_json_set_number(json, "mean", column->mean);
         lathe_json_set_number(json, "deviation", column->deviation);
-    } else {
+    } else if (column->kind == LATHE_ENCODE_ONE_HOT) {
         lathe_json_set(json, "categories", lathe_json_strings(&column->categories));
     }
     return json;
@@ -214,6 +215,10 @@ static bool column_from_json(lathe_column_encoding *column, const lathe_json *js
         column->mean = lathe_json_get_number(json, "mean", NAN);
         column->deviation = lathe_json_get_number(json, "deviation", NAN);
         return isfinite(column->mean) && isfinite(column->deviation) && column->deviation > 0;
+    }
+    if (lathe_same(kind, kind_names[LATHE_ENCODE_RAW])) {
+        column->kind = LATHE_ENCODE_RAW;
+        return true;
     }
     column->kind = LATHE_ENCODE_ONE_HOT;
     return lathe_same(kind, kind_names[LATHE_ENCODE_ONE_HOT]) &&

@@ -14,6 +14,7 @@ typedef enum {
     LATHE_ENCODE_RANGE,
     LATHE_ENCODE_STANDARD,
     LATHE_ENCODE_ONE_HOT,
+    LATHE_ENCODE_RAW, /* the number as it is: for a network that comes with a scaling of its own */
 } lathe_encode_kind;
 
 typedef struct {

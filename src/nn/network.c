@@ -167,8 +167,14 @@ static lathe_tensor *apply(lathe_context *context, const lathe_network *network,
     case LATHE_MODULE_ACTIVATION:
         return module->activation(context, x);
     default:
-        return lathe_dropout(context, x, module->rate, pass->rng);
+        return lathe_dropout(context, x, module->rate, index < network->frozen ? NULL : pass->rng);
     }
+}
+
+/* Pooling first gives the same values and gradients, and leaves the relu less to do. */
+static bool is_relu_then_max(const lathe_network *network, int index) {
+    return index + 1 < network->count && network->modules[index].activation == lathe_op_relu &&
+           network->modules[index + 1].kind == LATHE_MODULE_MAXPOOL;
 }
 
 lathe_tensor *lathe_network_forward(lathe_context *context, const lathe_network *network,
@@ -186,6 +192,10 @@ lathe_tensor *lathe_network_forward(lathe_context *context, const lathe_network 
                          lathe_tensor_describe(pass->flat).text);
     x = shaped(context, x, network->input);
     for (int i = 0; i < network->count; i++) {
+        if (!pass->trace && is_relu_then_max(network, i)) {
+            x = lathe_op_relu(context, apply(context, network, ++i, x, pass));
+            continue;
+        }
         lathe_tensor *output = lathe_ok(context) ? apply(context, network, i, x, pass) : x;
         if (pass->trace)
             pass->trace[i] = (lathe_module_trace){x, output};

@@ -16,22 +16,18 @@
 #include "nn/layers.h"
 
 /* Rows for a task's table of keys. The arguments end the row of `arch`: .smoke = "linear:1". */
-#define LATHE_NETWORK_KEYS(...)                                                                    \
-    {"arch",                                                                                       \
-     LATHE_TEXT,                                                                                   \
-     NULL,                                                                                         \
+#define LATHE_NETWORK_KEYS(...) LATHE_NETWORK_KEYS_AS(LATHE_ESSENTIAL, __VA_ARGS__)
+// clang-format off
+#define LATHE_NETWORK_KEYS_AS(shown, ...)                                                          \
+    {"arch", LATHE_TEXT, NULL,                                                                     \
      "the modules of a torch.nn.Sequential: conv:8:3,relu,maxpool:2,flatten,linear:10",            \
-     LATHE_ESSENTIAL | LATHE_FRESH,                                                                \
-     __VA_ARGS__},                                                                                 \
-        {"weights", LATHE_INPUT, NULL, "the network's state_dict, as safetensors",                 \
-         .flags = LATHE_ESSENTIAL},                                                                \
-        {"input_shape", LATHE_TEXT,                                                                \
-         NULL,          "a row as an image, channels first: 1x8x8",                                \
-         LATHE_FRESH,   .automatic = "the data's own"},                                            \
-    {                                                                                              \
-        "x_scale", LATHE_NUMBER, NULL, "multiplies the inputs", LATHE_FRESH,                       \
-            .range = "(0,inf)", .automatic = "1; 1/255 for bytes"                                  \
-    }
+     (shown) | LATHE_FRESH, __VA_ARGS__},                                                          \
+    {"weights", LATHE_INPUT, NULL, "the network's state_dict, as safetensors", .flags = (shown)},  \
+    {"input_shape", LATHE_TEXT, NULL, "a row as an image, channels first: 1x8x8", LATHE_FRESH,     \
+     .automatic = "the data's own"},                                                               \
+    {"x_scale", LATHE_NUMBER, NULL, "multiplies the inputs", LATHE_FRESH, .range = "(0,inf)",      \
+     .automatic = "1; 1/255 for bytes"}
+// clang-format on
 
 typedef enum {
     LATHE_MODULE_LINEAR,
@@ -120,8 +116,8 @@ typedef struct {
 typedef struct {
     lathe_tensor
         *flat; /* [parameters], used in their place; the outputs are differentiable in it */
-    /* Training mode: dropout draws from it, and a batchnorm that is neither loaded nor frozen uses
-     * the batch's statistics and updates its running ones. */
+    /* Training mode, for modules that are not frozen: dropout draws from it, and a batchnorm that
+     * was not loaded uses the batch's statistics and updates its running ones. */
     lathe_rng *rng;
     /* [count] to fill. lathe_grad by a trained module's `output` gives df / d(pre-activation). */
     lathe_module_trace *trace;

@@ -95,7 +95,7 @@ static void choose_targets(const lathe_table *table, const bool *unused, int64_t
 
 static lathe_column_encoding *add_input(lathe_encoding *encoding, const char *name) {
     lathe_column_encoding *input = &encoding->columns[encoding->count++];
-    *input = (lathe_column_encoding){lathe_copy(name), LATHE_ENCODE_STANDARD, .deviation = 1};
+    *input = (lathe_column_encoding){lathe_copy(name), .kind = LATHE_ENCODE_RAW};
     return input;
 }
 
@@ -253,12 +253,10 @@ static void mark_gaps(lathe_examples *examples, const lathe_encoding *encoding,
 }
 
 static bool keeps_values(const lathe_encoding *encoding) {
-    for (int64_t i = 0; i < encoding->count; i++) {
-        const lathe_column_encoding *column = &encoding->columns[i];
-        if (column->kind == LATHE_ENCODE_RANGE ||
-            (column->kind == LATHE_ENCODE_STANDARD && (column->mean || column->deviation != 1)))
+    for (int64_t i = 0; i < encoding->count; i++)
+        if (encoding->columns[i].kind == LATHE_ENCODE_RANGE ||
+            encoding->columns[i].kind == LATHE_ENCODE_STANDARD)
             return false;
-    }
     return true;
 }
 

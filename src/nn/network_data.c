@@ -16,6 +16,18 @@ static void recall_names(const lathe_network *network, const char *key, lathe_st
     lathe_json_free(list);
 }
 
+bool lathe_network_saved_encoding(const lathe_network *network, lathe_encoding *encoding,
+                                  lathe_error *error) {
+    lathe_json *json = lathe_metadata_get(network, "encoding");
+    *encoding = (lathe_encoding){0};
+    bool ok = !lathe_json_get(network->metadata, "encoding") ||
+              lathe_encoding_from_json(encoding, json, error);
+    lathe_json_free(json);
+    if (!encoding->classes.count)
+        recall_names(network, "classes", &encoding->classes);
+    return ok || lathe_error_at(error, "weights");
+}
+
 /* Takes what the weights and the keys say of columns and classes. */
 static bool recall(lathe_network_data *data, const lathe_network *network, const lathe_json *keys,
                    lathe_predicts predicts, lathe_error *error) {
@@ -28,17 +40,14 @@ static bool recall(lathe_network_data *data, const lathe_network *network, const
         lathe_strings_add(&data->targets, target);
     else
         recall_names(network, "targets", &data->targets);
-    recall_names(network, "classes", &data->classes);
-    if (!lathe_json_get(network->metadata, "encoding"))
-        return true;
-    lathe_json *json = lathe_metadata_get(network, "encoding");
-    bool ok = lathe_encoding_from_json(&data->encoding, json, error);
-    lathe_json_free(json);
-    if (ok && !data->targets.count && data->encoding.target)
+    bool ok = lathe_network_saved_encoding(network, &data->encoding, error);
+    if (!data->targets.count && data->encoding.target)
         lathe_strings_add(&data->targets, data->encoding.target);
-    for (size_t i = 0, had = data->classes.count; !had && i < data->encoding.classes.count; i++)
-        lathe_strings_add(&data->classes, data->encoding.classes.items[i]);
-    return ok || lathe_error_at(error, "weights");
+    data->classes = data->encoding.classes;
+    data->encoding.classes = (lathe_strings){0};
+    lathe_replace(&data->encoding.target, NULL);
+    data->encoding.target_kind = LATHE_TARGET_NONE;
+    return ok;
 }
 
 static void remember(lathe_network *network, const lathe_network_data *data,

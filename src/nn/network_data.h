@@ -15,23 +15,18 @@
 #include "nn/network.h"
 
 /* Rows for a task's table of keys. The arguments end the row of `data`: .demo = "digits". */
+// clang-format off
 #define LATHE_NETWORK_DATA_KEYS(...)                                                               \
-    {"data",                                                                                       \
-     LATHE_INPUT,                                                                                  \
-     NULL,                                                                                         \
-     "the training rows: a table, arrays x and y, or images",                                      \
-     LATHE_ESSENTIAL,                                                                              \
-     .choices = LATHE_BUILTIN_DATA,                                                                \
-     __VA_ARGS__},                                                                                 \
-        {"target", LATHE_COLUMN, NULL, "the column to predict", .automatic = "the last"},          \
-        {"drop", LATHE_COLUMNS, .help = "columns that are no inputs"},                             \
-        {"test", LATHE_INPUT, .help = "rows to evaluate on, in place of test_fraction"},           \
-        {"test_fraction", LATHE_NUMBER,    "0.2", "the share of data held out, without test",      \
-         LATHE_FRESH,     .range = "[0,1)"},                                                       \
-    {                                                                                              \
-        "standardize", LATHE_CHOICE, NULL, "by the mean and deviation of data", LATHE_FRESH,       \
-            .choices = "none,x,xy", .automatic = "none with weights"                               \
-    }
+    {"data", LATHE_INPUT, NULL, "the training rows: a table, arrays x and y, or images",           \
+     LATHE_ESSENTIAL, .choices = LATHE_BUILTIN_DATA, __VA_ARGS__},                                 \
+    {"target", LATHE_COLUMN, NULL, "the column to predict", .automatic = "the last"},              \
+    {"drop", LATHE_COLUMNS, .help = "columns that are no inputs"},                                 \
+    {"test", LATHE_INPUT, .help = "rows to evaluate on, in place of test_fraction"},               \
+    {"test_fraction", LATHE_NUMBER, "0.2", "the share of data held out, without test",             \
+     LATHE_FRESH, .range = "[0,1)"},                                                               \
+    {"standardize", LATHE_CHOICE, NULL, "by the mean and deviation of data", LATHE_FRESH,          \
+     .choices = "none,x,xy", .automatic = "none with weights"}
+// clang-format on
 
 typedef enum {
     LATHE_PREDICTS_AUTO,    /* one output is a number, and more are classes */
@@ -90,6 +85,9 @@ bool lathe_network_read_inputs(lathe_context *context, const lathe_network *netw
 
 /* Pieces of the above, for a task that loads and encodes its data itself. */
 
+/* The columns and the classes that the weights were saved with. Either list may be empty. */
+bool lathe_network_saved_encoding(const lathe_network *network, lathe_encoding *encoding,
+                                  lathe_error *error);
 /* What to build for: the data's images, channels first, or else vectors of this width. */
 lathe_extent lathe_network_row_extent(const lathe_dataset *data, int64_t width);
 /* Puts the channels first in rows x [count, inputs] of `data`, if it has them last. */

@@ -1,6 +1,7 @@
 /* A network's keys, and its weights as a safetensors file with metadata. */
 #include "nn/network_parts.h"
 
+#include "tensor/half.h"
 #include "tensor/op.h"
 
 #include <ctype.h>
@@ -152,14 +153,7 @@ static lathe_tensor *convert(lathe_context *context, const lathe_array *array, l
     if (lathe_is_float(array->dtype))
         return lathe_op_cast(context, lathe_tensor_view(context, *array), dtype);
     lathe_tensor *wide = lathe_tensor_empty(context, LATHE_F32, array->rank, array->shape);
-    int digits = array->dtype == LATHE_F16 ? 10 : 7, top = (1 << (15 - digits)) - 1;
-    for (int64_t i = 0; i < wide->count; i++) {
-        uint16_t bits;
-        memcpy(&bits, (const char *)array->data + 2 * i, sizeof bits);
-        int power = bits >> digits & top, rest = bits & ((1 << digits) - 1);
-        double size = ldexp(power ? rest + (1 << digits) : rest, power + !power - top / 2 - digits);
-        lathe_tensor_set(wide, i, power == top ? NAN : bits >> 15 ? -size : size);
-    }
+    lathe_floats_load(array->dtype, wide->count, array->data, wide->data);
     return lathe_op_cast(context, wide, dtype);
 }
 
@@ -174,7 +168,7 @@ lathe_tensor *lathe_stored_tensor(lathe_context *context, const lathe_network *n
                             "there is no tensor '%d.%s', which item %d of arch (%s) needs; items "
                             "count from 0, those without weights too",
                             index, name, index, module->text);
-    if ((!lathe_is_float(array->dtype) && array->dtype < LATHE_F16) || array->rank != rank ||
+    if (!lathe_stores_floats(array->dtype) || array->rank != rank ||
         memcmp(array->shape, shape, (size_t)rank * sizeof *shape) != 0)
         return lathe_misuse(context, "weights",
                             "tensor '%d.%s' is %s%s, but item %d of arch (%s), whose input is %s, "

@@ -1,6 +1,6 @@
 /* Layers, losses and optimisers: nn/ for lua/lathe/nn.lua. */
 #include "io/safetensors.h"
-#include "nn/layers.h"
+#include "nn/image_layers.h"
 #include "nn/loss.h"
 #include "nn/optimizer.h"
 #include "script/tensors.h"
@@ -8,13 +8,16 @@
 
 #include <math.h>
 
-typedef enum { LINEAR, LAYER_NORM, MLP } module_kind;
+typedef enum { LINEAR, LAYER_NORM, MLP, CONV, GROUP_NORM, BATCH_NORM } module_kind;
 
 typedef struct {
     module_kind kind;
-    lathe_parameters parameters;
+    lathe_parameters parameters, buffers;
     lathe_layer layer;
     lathe_mlp mlp;
+    lathe_conv_layer conv;
+    lathe_batch_norm batch_norm;
+    int64_t groups;
 } module;
 
 typedef struct {
@@ -25,6 +28,7 @@ typedef struct {
 
 static void release_module(void *object) {
     lathe_parameters_free(&((module *)object)->parameters);
+    lathe_parameters_free(&((module *)object)->buffers);
     free(object);
 }
 
@@ -49,7 +53,7 @@ static const lathe_lua_class trainer_class = {"an optimizer", release_trainer};
 static void build(lathe_context *context, module *own, const lathe_json *design, lathe_dtype dtype,
                   lathe_rng *rng) {
     const lathe_json *given = lathe_json_get(design, "widths");
-    int64_t *widths = lathe_alloc(lathe_json_count(given) + 2, sizeof *widths);
+    int64_t *widths = lathe_alloc(lathe_json_count(given) + 3, sizeof *widths);
     for (size_t i = 0; i < lathe_json_count(given); i++)
         widths[i] = (int64_t)fmin(lathe_json_to_number(lathe_json_at(given, i), 0), 0x1p53);
     lathe_mlp_design mlp = {.dtype = dtype,
@@ -59,18 +63,40 @@ static void build(lathe_context *context, module *own, const lathe_json *design,
                             .layer_norm = lathe_json_get_bool(design, "layer_norm", false),
                             .dropout = lathe_json_get_number(design, "dropout", 0)};
     lathe_parameters *parameters = &own->parameters;
+    lathe_conv_design conv = {widths[0],
+                              widths[1],
+                              widths[2],
+                              lathe_json_get_int(design, "stride", 1),
+                              lathe_json_get_int(design, "pad", 0),
+                              !lathe_json_get_bool(design, "bias", true)};
+    own->groups = widths[1];
     if (own->kind == LINEAR)
         own->layer = lathe_linear_new(context, parameters, "", dtype, widths[0], widths[1], rng);
-    else if (own->kind == LAYER_NORM)
+    else if (own->kind == CONV)
+        own->conv = lathe_conv_layer_new(context, parameters, "", dtype, conv, rng);
+    else if (own->kind == BATCH_NORM)
+        own->batch_norm =
+            lathe_batch_norm_new(context, parameters, &own->buffers, "", dtype, widths[0]);
+    else if (own->kind == LAYER_NORM || own->kind == GROUP_NORM)
         own->layer = lathe_layer_norm_new(context, parameters, "", dtype, widths[0]);
     else
         own->mlp = lathe_mlp_new(context, parameters, NULL, &mlp, rng);
     free(widths);
 }
 
-/* Returns the layer, and its parameters by name. */
+/* Into the table on top, as members of the box under it. */
+static void add_members(lua_State *state, const lathe_parameters *tensors) {
+    for (size_t i = 0; i < tensors->count; i++) {
+        lathe_lua_push_member(state, tensors->items[i], -2);
+        lua_setfield(state, -2, tensors->state.items[i].name);
+        lathe_lua_charge(state, lathe_array_bytes(&tensors->state.items[i].array));
+    }
+}
+
+/* Returns the layer, and its tensors by name. */
 static int core_module(lua_State *state) {
-    static const char *const kinds[] = {"linear", "layer_norm", "mlp", NULL};
+    static const char *const kinds[] = {"linear",     "layer_norm", "mlp", "conv",
+                                        "group_norm", "batch_norm", NULL};
     lua_settop(state, 4);
     module_kind kind = (module_kind)luaL_checkoption(state, 1, NULL, kinds);
     lathe_dtype dtype = lathe_lua_dtype(state, 3);
@@ -82,13 +108,28 @@ static int core_module(lua_State *state) {
     build(lathe_lua_context(state), own, design, dtype, rng);
     lathe_lua_check_context(state);
     lua_newtable(state);
-    for (size_t i = 0; i < own->parameters.count; i++) {
-        lathe_lua_push_member(state, own->parameters.items[i], -2);
-        lua_setfield(state, -2, own->parameters.state.items[i].name);
-    }
-    lathe_lua_charge(state,
-                     (size_t)lathe_parameters_size(&own->parameters) * lathe_dtype_size(dtype));
+    add_members(state, &own->parameters);
+    add_members(state, &own->buffers);
     return 2;
+}
+
+/* An rng means training. */
+static lathe_tensor *apply(lathe_context *context, const module *own, lathe_tensor *x,
+                           lathe_rng *rng) {
+    switch (own->kind) {
+    case LINEAR:
+        return lathe_linear_forward(context, &own->layer, x);
+    case LAYER_NORM:
+        return lathe_layer_norm_forward(context, &own->layer, x);
+    case CONV:
+        return lathe_conv_layer_forward(context, &own->conv, x);
+    case GROUP_NORM:
+        return lathe_group_norm_forward(context, &own->layer, x, own->groups);
+    case BATCH_NORM:
+        return lathe_batch_norm_forward(context, &own->batch_norm, x, rng);
+    default:
+        return lathe_mlp_forward(context, &own->mlp, x, rng);
+    }
 }
 
 static int core_forward(lua_State *state) {
@@ -97,10 +138,7 @@ static int core_forward(lua_State *state) {
     lathe_rng *rng = lua_toboolean(state, 3) ? lathe_lua_rng(state, 3) : NULL;
     lathe_context *context = lathe_lua_context(state);
     lathe_lua_pin(state, 1);
-    return lathe_lua_push_temporary(
-        state, own->kind == LINEAR       ? lathe_linear_forward(context, &own->layer, x)
-               : own->kind == LAYER_NORM ? lathe_layer_norm_forward(context, &own->layer, x)
-                                         : lathe_mlp_forward(context, &own->mlp, x, rng));
+    return lathe_lua_push_temporary(state, apply(context, own, x, rng));
 }
 
 static int core_dropout(lua_State *state) {

@@ -74,6 +74,33 @@ test("optimisers follow their update rules", function()
     fails("did you mean 'momentum'", nn.sgd, w, { momentun = 0.9 })
 end)
 
+test("image layers train, and running statistics are saved but not optimised", function()
+    local function model()
+        return {
+            conv = nn.conv(1, 4, 3, { pad = 1, bias = false }),
+            batch = nn.batch_norm(4),
+            group = nn.group_norm(2, 4),
+        }
+    end
+    local x = T.normal({ 3, 1, 4, 4 })
+    local function loss(m, training)
+        local y = m.group(m.batch(m.conv(x), training):relu())
+        return y:max_pool(2):upsample(2):avg_pool(4):square():mean()
+    end
+    local a, b = model(), model()
+    local adam = nn.adam(a, { lr = 0.05 })
+    equal(#adam.parameters, 5)
+    local first = adam:minimize(loss(a, true))
+    for _ = 1, 20 do
+        adam:minimize(loss(a, true))
+    end
+    equal(loss(a, true):item() < first / 2, true)
+    equal(a.batch.tensors.running_var:sum():item() ~= 4, true)
+    nn.save(a, "images.safetensors")
+    nn.load(b, "images.safetensors")
+    equal(loss(b):item(), loss(a):item())
+end)
+
 test("models are saved and loaded by name", function()
     local function model()
         return { body = nn.mlp({ 2, { 3 }, 2 }), norm = nn.layer_norm(2) }

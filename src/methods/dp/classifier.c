@@ -1,6 +1,7 @@
 #include "methods/dp/classifier.h"
 
 #include "io/safetensors.h"
+#include "methods/dp/network.h"
 #include "methods/dp/statement.h"
 
 #include <math.h>
@@ -11,7 +12,7 @@ void lathe_dp_classifier_save(lathe_run *run, const lathe_dp_model *model,
     char *text = lathe_json_text(json, false);
     lathe_json_set_text(metadata, "format", "1");
     lathe_json_set_text(metadata, "task", "dp.train");
-    lathe_json_set_text(metadata, "activation", "tanh");
+    lathe_json_set_text(metadata, "activation", model->net ? NULL : "tanh");
     lathe_json_set_text(metadata, "epsilon", lathe_format_exact(promise->epsilon).text);
     lathe_json_set_text(metadata, "delta", lathe_format_exact(promise->delta).text);
     lathe_json_set_text(metadata, "secure", promise->secure ? "true" : "false");
@@ -20,9 +21,10 @@ void lathe_dp_classifier_save(lathe_run *run, const lathe_dp_model *model,
     lathe_json_set_text(metadata, "rare_class", promise->rare_class ? "true" : NULL);
     lathe_json_set_text(metadata, "encoding", text);
     lathe_json_set_text(metadata, "statement", promise->statement);
-    lathe_state state = lathe_dp_model_state(model);
-    if (lathe_safetensors_save(lathe_artifact(run, "model", "model.safetensors"), &state, metadata,
-                               lathe_run_error(run)))
+    lathe_state state = model->net ? (lathe_state){0} : lathe_dp_model_state(model);
+    const char *path = lathe_artifact(run, "model", "model.safetensors");
+    if (model->net ? lathe_dp_network_save(model, path, metadata, lathe_run_error(run))
+                   : lathe_safetensors_save(path, &state, metadata, lathe_run_error(run)))
         lathe_json_save(json, lathe_artifact(run, "encoding", "encoding.json"), LATHE_WRITE_DURABLE,
                         lathe_run_error(run));
     lathe_state_free(&state);
@@ -103,6 +105,19 @@ static bool read_weights(lathe_dp_classifier *classifier, const lathe_state *sto
     return fits || lathe_refuse(error, "its layers do not fit each other or its encoding");
 }
 
+static bool read_network(lathe_dp_classifier *classifier, const char *path,
+                         lathe_context *context) {
+    lathe_dp_model *model = &classifier->model;
+    lathe_json *keys = lathe_json_object();
+    lathe_json_set_text(keys, "weights", path);
+    lathe_extent row = {.channels = lathe_encoding_width(&classifier->encoding)};
+    bool ok = lathe_dp_network_read(model, context, keys) && lathe_dp_network_build(model, row);
+    lathe_json_free(keys);
+    return ok && ((model->net->network.scaling.x_scale > 0 &&
+                   model->classes == (int64_t)classifier->encoding.classes.count) ||
+                  lathe_refuse(&context->error, "its network does not fit its encoding"));
+}
+
 static char *find_file(const char *path) {
     if (!lathe_is_folder(path))
         return lathe_copy(path);
@@ -114,7 +129,8 @@ static char *find_file(const char *path) {
 }
 
 bool lathe_dp_classifier_load(lathe_dp_classifier *classifier, const char *path,
-                              lathe_error *error) {
+                              lathe_context *context) {
+    lathe_error *error = &context->error;
     char *found = find_file(path);
     lathe_safetensors file;
     bool ok =
@@ -123,7 +139,9 @@ bool lathe_dp_classifier_load(lathe_dp_classifier *classifier, const char *path,
         lathe_safetensors_open(&file, found, error);
     if (ok) {
         ok = (read_metadata(classifier, file.metadata, error) &&
-              read_weights(classifier, &file.state, error)) ||
+              (lathe_json_get(file.metadata, "arch")
+                   ? read_network(classifier, found, context)
+                   : read_weights(classifier, &file.state, error))) ||
              lathe_error_at(error, "%s", found);
         lathe_safetensors_close(&file);
     }

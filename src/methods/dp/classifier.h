@@ -26,9 +26,9 @@ typedef struct {
 /* Why a model may not be released, and what to do about it; NULL if it may. The caller frees it. */
 char *lathe_dp_release_obstacle(const lathe_encoding *encoding, const lathe_dp_promise *promise);
 
-/* `path` is the file, or the folder of a run or a release. */
+/* `path` is the file, or the folder of a run or a release. The context must outlive it. */
 bool lathe_dp_classifier_load(lathe_dp_classifier *classifier, const char *path,
-                              lathe_error *error);
+                              lathe_context *context);
 /* Trains an example on the built-in moons, in a stage of its own. `data` gets those, for the caller
  * to free. False if the run fails or is stopped. */
 bool lathe_dp_classifier_generate(lathe_dp_classifier *classifier, lathe_run *run,

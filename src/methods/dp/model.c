@@ -1,12 +1,12 @@
 #include "methods/dp/model.h"
 
+#include "methods/dp/network.h"
 #include "tensor/blas.h"
 #include "tensor/kernels.h"
 
 #include <math.h>
 
-/* Records go through the layers this many at a time, so memory does not grow with the batch. */
-enum { CHUNK = 512 };
+enum { CHUNK = LATHE_DP_CHUNK };
 
 /* Norms are summed in floats; clipping a little short keeps their round-off on the safe side. */
 static const double clip_margin = 1 + 1e-5;
@@ -19,30 +19,49 @@ static float *floats(lathe_dp_model *model, int64_t count, lathe_error *error) {
     return lathe_arena_alloc(&model->arena, (size_t)count, sizeof(float), error);
 }
 
-bool lathe_dp_model_make(lathe_dp_model *model, const int64_t *widths, int64_t depth,
-                         lathe_error *error) {
-    *model = (lathe_dp_model){.layers = lathe_alloc((size_t)depth, sizeof(lathe_dp_layer)),
-                              .depth = depth};
-    for (int64_t i = 0; i < depth; i++) {
-        lathe_dp_layer *layer = &model->layers[i];
-        *layer = (lathe_dp_layer){widths[i],
-                                  widths[i + 1],
-                                  model->count,
-                                  floats(model, CHUNK * widths[i + 1], error),
-                                  floats(model, CHUNK * widths[i + 1], error),
-                                  floats(model, widths[i + 1], error)};
-        if (!layer->output || !layer->delta || !layer->sums)
-            return false;
-        model->count += layer->outputs * (layer->inputs + 1);
-    }
-    return (model->input = floats(model, CHUNK * widths[0], error)) &&
+bool lathe_dp_model_allocate(lathe_dp_model *model, lathe_error *error) {
+    int64_t widest = 0;
+    for (int64_t i = 0; i < model->depth; i++)
+        widest = model->layers[i].outputs > widest ? model->layers[i].outputs : widest;
+    return (model->input = floats(model, model->chunk * model->inputs, error)) &&
+           (model->slopes = floats(model, model->chunk * model->classes, error)) &&
+           (model->sums = floats(model, widest, error)) &&
            (model->weights = floats(model, model->count, error)) &&
            (model->person = floats(model, model->count, error)) &&
            (model->gradient = floats(model, model->count, error));
 }
 
+bool lathe_dp_model_make(lathe_dp_model *model, const int64_t *widths, int64_t depth,
+                         lathe_error *error) {
+    *model = (lathe_dp_model){.layers = lathe_alloc((size_t)depth, sizeof(lathe_dp_layer)),
+                              .depth = depth,
+                              .inputs = widths[0],
+                              .classes = widths[depth],
+                              .chunk = CHUNK};
+    for (int64_t i = 0; i < depth; i++) {
+        lathe_dp_layer *layer = &model->layers[i];
+        *layer = (lathe_dp_layer){widths[i],
+                                  widths[i + 1],
+                                  model->count,
+                                  .biased = true,
+                                  .input = i ? layer[-1].output : NULL,
+                                  .output = floats(model, CHUNK * widths[i + 1], error)};
+        if (!layer->output ||
+            (i + 1 < depth && !(layer->delta = floats(model, CHUNK * widths[i + 1], error))))
+            return false;
+        model->count += layer->outputs * (layer->inputs + 1);
+    }
+    model->work = (double)model->count;
+    if (!lathe_dp_model_allocate(model, error))
+        return false;
+    model->layers[0].input = model->input;
+    model->layers[depth - 1].delta = model->slopes;
+    return true;
+}
+
 void lathe_dp_model_free(lathe_dp_model *model) {
     free(model->layers);
+    lathe_dp_network_free(model->net);
     lathe_arena_free(&model->arena);
 }
 
@@ -51,6 +70,10 @@ static int64_t bias_offset(const lathe_dp_layer *layer) {
 }
 
 void lathe_dp_model_reset(lathe_dp_model *model, lathe_rng *rng) {
+    if (model->net) {
+        lathe_dp_network_reset(model, rng);
+        return;
+    }
     for (const lathe_dp_layer *layer = model->layers; layer < model->layers + model->depth;
          layer++) {
         double bound = 1 / sqrt((double)layer->inputs);
@@ -79,8 +102,11 @@ lathe_state lathe_dp_model_state(const lathe_dp_model *model) {
     return state;
 }
 
-/* Returns the last layer, whose output then holds the logits. */
-static const lathe_dp_layer *forward(lathe_dp_model *model, const float *input, int64_t rows) {
+/* Returns the logits; NULL if a network's context has failed. `dropout` is NULL to evaluate. */
+static const float *forward(lathe_dp_model *model, const float *input, int64_t rows,
+                            lathe_rng *dropout) {
+    if (model->net)
+        return lathe_dp_network_forward(model, input, rows, dropout);
     for (const lathe_dp_layer *layer = model->layers;; input = layer++->output) {
         lathe_sgemm(false, true, rows, layer->outputs, layer->inputs, 1, input, layer->inputs,
                     model->weights + layer->offset, layer->inputs, 0, layer->output,
@@ -88,28 +114,29 @@ static const lathe_dp_layer *forward(lathe_dp_model *model, const float *input, 
         f32()->add_to_rows(rows, layer->outputs, model->weights + bias_offset(layer),
                            layer->output);
         if (layer == &model->layers[model->depth - 1])
-            return layer;
+            return layer->output;
         f32()->tanh(rows * layer->outputs, layer->output, layer->output);
     }
 }
 
 void lathe_dp_predict(lathe_dp_model *model, const lathe_examples *examples, int64_t *predicted,
                       float *confidence) {
-    for (int64_t first = 0; first < examples->count; first += CHUNK) {
-        int64_t rows = examples->count - first < CHUNK ? examples->count - first : CHUNK;
-        const lathe_dp_layer *last =
-            forward(model, (const float *)examples->x.data + first * examples->width, rows);
-        if (confidence)
-            f32()->softmax(rows, last->outputs, last->output, last->delta, NULL);
-        for (int64_t row = 0; row < rows; row++) {
-            const float *logits = last->output + row * last->outputs;
+    int64_t chunk = model->chunk, classes = model->classes;
+    for (int64_t first = 0; first < examples->count; first += chunk) {
+        int64_t rows = examples->count - first < chunk ? examples->count - first : chunk;
+        const float *logits =
+            forward(model, (const float *)examples->x.data + first * examples->width, rows, NULL);
+        if (logits && confidence)
+            f32()->softmax(rows, classes, logits, model->slopes, NULL);
+        for (int64_t row = 0; logits && row < rows; row++, logits += classes) {
             int64_t best = 0;
-            for (int64_t i = 1; i < last->outputs; i++)
+            for (int64_t i = 1; i < classes; i++)
                 best = logits[i] > logits[best] ? i : best;
             predicted[first + row] = best;
             if (confidence)
-                confidence[first + row] = last->delta[row * last->outputs + best];
+                confidence[first + row] = model->slopes[row * classes + best];
         }
+        lathe_dp_network_release(model);
     }
 }
 
@@ -134,32 +161,36 @@ int64_t lathe_dp_sample(lathe_rng *rng, int64_t n, double q, int64_t *rows) {
     }
 }
 
-static float *input_of(const lathe_dp_model *model, const lathe_dp_layer *layer) {
-    return layer == model->layers ? model->input : layer[-1].output;
-}
-
-/* Fills every layer's delta with each record's gradient of its own loss. Returns the summed loss.
- */
-static double backward(lathe_dp_model *model, const int64_t *labels, int64_t rows) {
-    const lathe_dp_layer *layer = &model->layers[model->depth - 1];
+/* Fills the slopes with each record's gradient of its own loss. Returns the summed loss. */
+static double score(lathe_dp_model *model, const float *logits, const int64_t *labels,
+                    int64_t rows) {
+    int64_t classes = model->classes;
     double log_sums[CHUNK], loss = 0;
-    f32()->softmax(rows, layer->outputs, layer->output, layer->delta, log_sums);
+    f32()->softmax(rows, classes, logits, model->slopes, log_sums);
     for (int64_t row = 0; row < rows; row++) {
         if (labels[row] < 0) {
-            f32()->fill(layer->outputs, 0, layer->delta + row * layer->outputs);
+            f32()->fill(classes, 0, model->slopes + row * classes);
             continue;
         }
-        loss += log_sums[row] - layer->output[row * layer->outputs + labels[row]];
-        layer->delta[row * layer->outputs + labels[row]] -= 1;
+        loss += log_sums[row] - logits[row * classes + labels[row]];
+        model->slopes[row * classes + labels[row]] -= 1;
     }
-    for (; layer > model->layers; layer--) {
+    return loss;
+}
+
+/* Carries the slopes back into every layer's delta. */
+static bool backward(lathe_dp_model *model, int64_t rows) {
+    if (model->net)
+        return lathe_dp_network_backward(model);
+    for (const lathe_dp_layer *layer = &model->layers[model->depth - 1]; layer > model->layers;
+         layer--) {
         float *below = layer[-1].delta;
         lathe_sgemm(false, false, rows, layer->inputs, layer->outputs, 1, layer->delta,
                     layer->outputs, model->weights + layer->offset, layer->inputs, 0, below,
                     layer->inputs);
         f32()->tanh_backward(rows * layer->inputs, layer[-1].output, below, below);
     }
-    return loss;
+    return true;
 }
 
 /* Scales one record's deltas so that its whole gradient is within `clip`. True if it was not. */
@@ -169,7 +200,7 @@ static bool clip_record(lathe_dp_model *model, int64_t row, double clip) {
     for (const lathe_dp_layer *layer = model->layers; layer < end; layer++)
         squared +=
             f32()->sum_squares(layer->outputs, layer->delta + row * layer->outputs) *
-            (f32()->sum_squares(layer->inputs, input_of(model, layer) + row * layer->inputs) + 1);
+            (f32()->sum_squares(layer->inputs, layer->input + row * layer->inputs) + layer->biased);
     double norm = sqrt(squared) * clip_margin;
     if (norm <= clip)
         return false;
@@ -179,7 +210,7 @@ static bool clip_record(lathe_dp_model *model, int64_t row, double clip) {
             f32()->scale(layer->outputs, clip / norm, delta, delta);
         } else { /* leave it out: a NaN in the weights would tell that this record was drawn */
             f32()->fill(layer->outputs, 0, delta);
-            f32()->fill(layer->inputs, 0, input_of(model, layer) + row * layer->inputs);
+            f32()->fill(layer->inputs, 0, layer->input + row * layer->inputs);
         }
     }
     return true;
@@ -191,24 +222,31 @@ static void add_gradients(lathe_dp_model *model, int64_t from, int64_t rows, flo
          layer++) {
         const float *delta = layer->delta + from * layer->outputs;
         lathe_sgemm(true, false, layer->outputs, layer->inputs, rows, 1, delta, layer->outputs,
-                    input_of(model, layer) + from * layer->inputs, layer->inputs, 1,
-                    sum + layer->offset, layer->inputs);
-        f32()->column_sums(rows, layer->outputs, delta, layer->sums);
-        f32()->axpy(layer->outputs, 1, layer->sums, sum + bias_offset(layer));
+                    layer->input + from * layer->inputs, layer->inputs, 1, sum + layer->offset,
+                    layer->inputs);
+        if (!layer->biased)
+            continue;
+        f32()->column_sums(rows, layer->outputs, delta, model->sums);
+        f32()->axpy(layer->outputs, 1, model->sums, sum + bias_offset(layer));
     }
 }
 
-static void start_with_noise(lathe_dp_model *model, lathe_dp_setting setting, lathe_rng *noise) {
+/* Returns the step's stream for dropout, which is the same with noise and without. */
+static lathe_rng start_with_noise(lathe_dp_model *model, lathe_dp_setting setting,
+                                  lathe_rng *noise) {
+    lathe_rng dropout = model->net && noise ? lathe_rng_split(noise, UINT64_MAX) : (lathe_rng){0};
     if (setting.sigma > 0)
         lathe_fill_normal(noise, LATHE_F32, model->count, setting.sigma * setting.clip,
                           model->gradient);
     else
         f32()->fill(model->count, 0, model->gradient);
+    return dropout;
 }
 
-/* Takes up to CHUNK rows forwards and backwards. */
-static void differentiate(lathe_dp_model *model, const lathe_examples *examples,
-                          const int64_t *rows, int64_t size, lathe_dp_batch *batch) {
+/* Takes up to a chunk of rows forwards and backwards. */
+static bool differentiate(lathe_dp_model *model, const lathe_examples *examples,
+                          const int64_t *rows, int64_t size, lathe_rng *dropout,
+                          lathe_dp_batch *batch) {
     const float *x = examples->x.data;
     int64_t labels[CHUNK], width = examples->width;
     for (int64_t i = 0; i < size; i++) {
@@ -216,21 +254,25 @@ static void differentiate(lathe_dp_model *model, const lathe_examples *examples,
         labels[i] = examples->labels[rows[i]];
         batch->rows += labels[i] >= 0;
     }
-    forward(model, model->input, size);
-    batch->loss += backward(model, labels, size);
+    const float *logits = forward(model, model->input, size, dropout);
+    if (logits)
+        batch->loss += score(model, logits, labels, size);
+    return logits && backward(model, size);
 }
 
 lathe_dp_batch lathe_dp_sgd_step(lathe_dp_model *model, const lathe_examples *examples,
                                  const int64_t *rows, int64_t count, lathe_dp_setting setting,
                                  lathe_rng *noise) {
-    start_with_noise(model, setting, noise);
+    lathe_rng dropout = start_with_noise(model, setting, noise);
     lathe_dp_batch batch = {.size = count};
-    for (int64_t first = 0; first < count; first += CHUNK) {
-        int64_t size = count - first < CHUNK ? count - first : CHUNK;
-        differentiate(model, examples, rows + first, size, &batch);
+    for (int64_t first = 0; first < count; first += model->chunk) {
+        int64_t size = count - first < model->chunk ? count - first : model->chunk;
+        if (!differentiate(model, examples, rows + first, size, &dropout, &batch))
+            return batch;
         for (int64_t i = 0; i < size && isfinite(setting.clip); i++)
             batch.clipped += clip_record(model, i, setting.clip);
         add_gradients(model, 0, size, model->gradient);
+        lathe_dp_network_release(model);
     }
     f32()->axpy(model->count, -setting.lr / setting.batch, model->gradient, model->weights);
     return batch;
@@ -253,20 +295,21 @@ lathe_dp_batch lathe_dp_sgd_step_by_person(lathe_dp_model *model, const lathe_ex
                                            const int64_t *first, const int64_t *people,
                                            int64_t count, lathe_dp_setting setting,
                                            lathe_rng *noise) {
-    start_with_noise(model, setting, noise);
+    lathe_rng dropout = start_with_noise(model, setting, noise);
     f32()->fill(model->count, 0, model->person);
     lathe_dp_batch batch = {.size = count};
     /* A chunk holds many people, and one person may reach over many chunks. */
     for (int64_t person = 0, taken = 0; person < count;) {
         int64_t rows[CHUNK], size = 0;
         bool is_last[CHUNK];
-        for (; size < CHUNK && person < count; size++) {
+        for (; size < model->chunk && person < count; size++) {
             rows[size] = first[people[person]] + taken;
             is_last[size] = rows[size] + 1 == first[people[person] + 1];
             taken = is_last[size] ? 0 : taken + 1;
             person += is_last[size];
         }
-        differentiate(model, examples, rows, size, &batch);
+        if (!differentiate(model, examples, rows, size, &dropout, &batch))
+            return batch;
         for (int64_t from = 0, i = 0; i < size; i++) {
             if (!is_last[i] && i + 1 < size)
                 continue;
@@ -274,6 +317,7 @@ lathe_dp_batch lathe_dp_sgd_step_by_person(lathe_dp_model *model, const lathe_ex
             batch.clipped += is_last[i] && add_person(model, setting.clip);
             from = i + 1;
         }
+        lathe_dp_network_release(model);
     }
     f32()->axpy(model->count, -setting.lr / setting.batch, model->gradient, model->weights);
     return batch;

@@ -1,4 +1,4 @@
-/* A dense classifier, and one step of DP-SGD on it.
+/* A classifier, dense or of the user's `arch` (see network.h), and one step of DP-SGD on it.
  *
  * A dense layer's gradient for one record is the outer product of its output gradient and its
  * input (with a 1 for the bias), so its squared norm is |output gradient|^2 (|input|^2 + 1). That
@@ -13,31 +13,45 @@
 #include "learn/encoding.h"
 #include "tensor/state.h"
 
+/* Records go through the layers at most this many at a time, so memory does not grow with the
+ * batch. */
+enum { LATHE_DP_CHUNK = 512 };
+
+typedef struct lathe_dp_network lathe_dp_network;
+
 typedef struct {
     int64_t inputs, outputs;
     int64_t offset; /* of its [outputs, inputs] weights in the model's; its biases follow */
-    float *output;  /* [chunk, outputs] after tanh; in the last layer, the logits */
-    float *delta;   /* [chunk, outputs] each record's gradient before the activation */
-    float *sums;    /* [outputs] scratch */
+    bool biased;
+    float *input;  /* [chunk, inputs] */
+    float *output; /* [chunk, outputs] after tanh; in the last layer, the logits */
+    float *delta;  /* [chunk, outputs] each record's gradient before the activation */
 } lathe_dp_layer;
 
 /* End with lathe_dp_model_free, also after a failure. */
 typedef struct {
-    lathe_dp_layer *layers;
+    lathe_dp_layer *layers; /* those that are trained */
     int64_t depth, count;
+    int64_t inputs, classes, chunk;
+    double work;               /* multiply-adds that take one record forwards */
     float *weights, *gradient; /* [count] */
     float *person;             /* [count] the sum over one person's rows so far */
     float *input;              /* [chunk, inputs] */
+    float *slopes;             /* [chunk, classes] each record's gradient in its logits */
+    float *sums;               /* scratch, as long as any layer's outputs */
+    lathe_dp_network *net;     /* NULL for dense layers */
     lathe_arena arena;
 } lathe_dp_model;
 
 /* `widths` holds the inputs, each hidden layer, and the classes: depth + 1 numbers. */
 bool lathe_dp_model_make(lathe_dp_model *model, const int64_t *widths, int64_t depth,
                          lathe_error *error);
+/* The arrays of a model whose layers and sizes are set. */
+bool lathe_dp_model_allocate(lathe_dp_model *model, lathe_error *error);
 void lathe_dp_model_free(lathe_dp_model *model);
 /* Zeros for softmax regression; otherwise uniform within 1/sqrt(inputs) of zero. */
 void lathe_dp_model_reset(lathe_dp_model *model, lathe_rng *rng);
-/* Names the weights as PyTorch would: layers.0.weight, layers.0.bias, ... */
+/* Names the weights of dense layers as PyTorch would: layers.0.weight, layers.0.bias, ... */
 lathe_state lathe_dp_model_state(const lathe_dp_model *model);
 
 /* Fills `predicted` and `confidence` [examples->count]; the second may be NULL. */

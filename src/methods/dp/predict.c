@@ -1,6 +1,7 @@
 /* dp.predict: labels new rows with a model from dp.train or a release. It spends no privacy. */
 #include "io/csv.h"
 #include "methods/dp/classifier.h"
+#include "methods/dp/network.h"
 #include "methods/dp/tasks.h"
 
 #include <math.h>
@@ -49,7 +50,8 @@ static bool read_rows(labelling *job, lathe_run *run) {
     if (!lathe_config_has(config, "model"))
         return lathe_dp_classifier_generate(&job->classifier, run, data) &&
                lathe_encode(&job->examples, encoding, data, data->split.test, LATHE_F32, error);
-    if (!lathe_dp_classifier_load(&job->classifier, lathe_config_text(config, "model"), error) ||
+    if (!lathe_dp_classifier_load(&job->classifier, lathe_config_text(config, "model"),
+                                  lathe_run_context(run)) ||
         !lathe_dataset_read(data, lathe_config_text(config, "data"), lathe_run_context(run)->cancel,
                             error))
         return false;
@@ -149,8 +151,10 @@ static void predict(lathe_run *run) {
         job.confidence = lathe_alloc_data((size_t)job.examples.count + 1, sizeof(float), error);
     }
     if (job.predicted && job.confidence) {
+        lathe_dp_network_scale(&job.classifier.model, &job.data, &job.examples);
         lathe_dp_predict(&job.classifier.model, &job.examples, job.predicted, job.confidence);
-        report(&job, run);
+        if (lathe_ok(lathe_run_context(run)))
+            report(&job, run);
     }
     free(job.predicted);
     free(job.confidence);

@@ -77,7 +77,7 @@ static void release(lathe_run *run) {
     lathe_error *error = lathe_run_error(run);
     lathe_dp_classifier classifier = {0};
     lathe_dataset points = {0};
-    bool ready = model ? lathe_dp_classifier_load(&classifier, model, error) &&
+    bool ready = model ? lathe_dp_classifier_load(&classifier, model, lathe_run_context(run)) &&
                              is_releasable(&classifier, error)
                        : lathe_dp_classifier_generate(&classifier, run, &points);
     if (ready && (!out || is_free(out, error)))

@@ -2,6 +2,7 @@
 #include "base/number.h"
 #include "methods/dp/tasks.h"
 #include "methods/dp/training.h"
+#include "nn/network.h"
 
 #include <math.h>
 
@@ -35,6 +36,13 @@ static const lathe_param params[] = {
     {0},
 };
 
+static const lathe_param network_params[] = {
+    LATHE_NETWORK_KEYS_AS(0, .automatic = "from hidden"),
+    {"freeze", LATHE_INTEGER, NULL, "how many leading items of arch are held fixed", LATHE_FRESH,
+     .range = "[0,1000]", .automatic = "0"},
+    {0},
+};
+
 static const lathe_view_spec views[] = {
     {"loss", "training loss (not private)", "loss", "cross-entropy",
      "From the training records, so not private: steering by it is outside the bound.",
@@ -49,10 +57,22 @@ static const lathe_view_spec views[] = {
     {0},
 };
 
+static bool check_network(const lathe_config *config, lathe_error *error) {
+    static const char *const keys[] = {"input_shape", "x_scale", "freeze"};
+    bool described = lathe_config_has(config, "arch") || lathe_config_has(config, "weights");
+    for (size_t i = 0; i < LATHE_COUNT(keys); i++)
+        if (!described && lathe_config_has(config, keys[i]))
+            return lathe_refuse(error, "%s: it is about a network, so give arch or weights too",
+                                keys[i]);
+    if (described && lathe_config_has(config, "hidden"))
+        return lathe_refuse(error, "hidden: arch already describes the layers; give one");
+    return lathe_network_check_keys(config->values, error);
+}
+
 static bool prepare(lathe_config *config, lathe_error *error) {
     if (lathe_config_is(config, "secure", "auto"))
         lathe_json_set_bool(config->values, "secure", lathe_dp_wants_secrecy(config));
-    return lathe_dp_one_of(config, "steps", "epochs", error) &&
+    return check_network(config, error) && lathe_dp_one_of(config, "steps", "epochs", error) &&
            lathe_dp_payer_prepare(config, error);
 }
 
@@ -389,8 +409,8 @@ static void train(lathe_run *run) {
 const lathe_task lathe_dp_train_task = {
     .name = "dp.train",
     .summary = "train a differentially private classifier on a table or images",
-    .params = (const lathe_param *const[]){lathe_dp_data_params, params, lathe_dp_ledger_params,
-                                           lathe_dp_out_params, NULL},
+    .params = (const lathe_param *const[]){lathe_dp_data_params, params, network_params,
+                                           lathe_dp_ledger_params, lathe_dp_out_params, NULL},
     .views = views,
     .headline = "accuracy",
     .higher_is_better = true,

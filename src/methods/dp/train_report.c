@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "io/csv.h"
 #include "methods/dp/classifier.h"
+#include "methods/dp/network.h"
 #include "methods/dp/statement.h"
 #include "methods/dp/tasks.h"
 #include "methods/dp/training.h"
@@ -154,6 +155,13 @@ static void add_limits(lathe_buffer *out, const lathe_dp_trainer *trainer) {
                               "the training records without noise, shape every gradient and are "
                               "stored with the model. The guarantee holds only if they are public; "
                               "`feature_range` avoids them.\n");
+    if (trainer->model.net && trainer->model.net->network.loaded)
+        lathe_buffer_add(
+            out, "- **The weights that training started from,** and any scaling and names saved "
+                 "with them. "
+                 "They are part of the model and **taken as public**. Whatever they were trained "
+                 "on is not protected here; if that "
+                 "was these records, this guarantee does not hold for the model as a whole.\n");
     lathe_buffer_add(out, "- The records that were held out for testing, and any accuracy or "
                           "prediction made on them. The guarantee is for the training records.\n"
                           "- The rest of the run's folder. The loss, the share clipped, the batch "
@@ -176,17 +184,32 @@ static void add_ledger(lathe_buffer *out, const lathe_json *terms) {
         lathe_format_up(lathe_json_get_number(terms, "delta", NAN), 4).text);
 }
 
+static void add_model(lathe_buffer *out, const lathe_dp_model *model) {
+    if (model->net) {
+        const lathe_network *network = &model->net->network;
+        lathe_buffer_format(out, "\n- **Model:** `%s` on %lld inputs, from %s weights",
+                            network->arch, (long long)model->inputs,
+                            network->loaded ? "given" : "random");
+        if (network->frozen)
+            lathe_buffer_format(out, ", with freeze=%d", network->frozen);
+        lathe_buffer_format(out, "; all %lld trained weights are clipped as one gradient",
+                            (long long)model->count);
+        return;
+    }
+    lathe_buffer_format(out, "\n- **Model:** %s, %lld",
+                        model->depth > 1 ? "dense tanh layers" : "softmax regression",
+                        (long long)model->inputs);
+    for (int64_t i = 0; i < model->depth; i++)
+        lathe_buffer_format(out, "-%lld", (long long)model->layers[i].outputs);
+}
+
 /* Nothing here may come from the data, its file or the run's folder: a release publishes it. */
 static void add_run(lathe_buffer *out, const lathe_dp_training *training,
                     const lathe_strings *notes) {
     const lathe_dp_trainer *trainer = &training->trainer;
     lathe_buffer_add(out, "\n## This run\n\n- **Predicts:** ");
     lathe_escape_markdown(out, trainer->data.target ? trainer->data.target : "its labels");
-    lathe_buffer_format(out, "\n- **Model:** %s, %lld",
-                        trainer->model.depth > 1 ? "dense tanh layers" : "softmax regression",
-                        (long long)trainer->train.width);
-    for (int64_t i = 0; i < trainer->model.depth; i++)
-        lathe_buffer_format(out, "-%lld", (long long)trainer->model.layers[i].outputs);
+    add_model(out, &trainer->model);
     lathe_buffer_format(out, "\n- **Training:** %.0f steps of plain SGD; clipping norm C ",
                         training->tally.steps);
     add_range(out, training->history, "clip");

@@ -1,5 +1,6 @@
 #include "methods/dp/trainer.h"
 
+#include "methods/dp/network.h"
 #include "methods/dp/statement.h"
 #include "methods/dp/tasks.h"
 
@@ -16,7 +17,7 @@ const lathe_param lathe_dp_data_params[] = {
      "public bounds lo,hi of all numbers; without them scaling is not private",
      LATHE_ESSENTIAL | LATHE_FRESH, .automatic = "standardise"},
     {"hidden", LATHE_INTEGERS, "0", "widths of the tanh layers; 0 is softmax regression",
-     LATHE_ESSENTIAL | LATHE_FRESH, .range = "[0,1e6]", .yields_to = "plan"},
+     LATHE_ESSENTIAL | LATHE_FRESH, .range = "[0,1e6]", .yields_to = "plan,arch,weights"},
     {"test_fraction", LATHE_NUMBER, "0.2", "the share of rows held out to measure accuracy",
      LATHE_FRESH, .range = "[0,1)"},
     {"drop", LATHE_COLUMNS, .help = "columns that are not features"},
@@ -113,6 +114,26 @@ static bool load(lathe_dp_trainer *trainer, lathe_error *error) {
     return ok;
 }
 
+/* Given weights bring their scaling, and x_scale with no public ranges is one too. */
+static bool fit_network(lathe_dp_trainer *trainer, bool ranged) {
+    const lathe_config *config = lathe_run_config(trainer->run);
+    bool loaded = lathe_config_has(config, "weights");
+    if (loaded && ranged && !trainer->encoding.declared)
+        lathe_warn(trainer->run,
+                   "feature_range is passed over: with weights, x_scale scales the inputs");
+    bool raw =
+        loaded || (lathe_config_has(config, "x_scale") && !ranged && !trainer->encoding.declared);
+    return lathe_dp_network_fit(&trainer->model, &trainer->encoding, &trainer->data, raw);
+}
+
+static bool encode_rows(lathe_dp_trainer *trainer, lathe_examples *examples, lathe_rows rows,
+                        lathe_error *error) {
+    if (!lathe_encode(examples, &trainer->encoding, &trainer->data, rows, LATHE_F32, error))
+        return false;
+    lathe_dp_network_scale(&trainer->model, &trainer->data, examples);
+    return true;
+}
+
 static bool encode(lathe_dp_trainer *trainer, const lathe_json *bounds, lathe_error *error) {
     const lathe_dataset *data = &trainer->data;
     lathe_range range = range_of(bounds);
@@ -121,8 +142,9 @@ static bool encode(lathe_dp_trainer *trainer, const lathe_json *bounds, lathe_er
         return lathe_refuse(error, "feature_range: give two numbers lo,hi with lo below hi");
     lathe_encoding *encoding = &trainer->encoding;
     return lathe_encoding_fit(encoding, data, data->split.train, given ? &range : NULL, error) &&
-           lathe_encode(&trainer->train, encoding, data, data->split.train, LATHE_F32, error) &&
-           lathe_encode(&trainer->test, encoding, data, data->split.test, LATHE_F32, error);
+           (!trainer->model.net || fit_network(trainer, given)) &&
+           encode_rows(trainer, &trainer->train, data->split.train, error) &&
+           encode_rows(trainer, &trainer->test, data->split.test, error);
 }
 
 static bool make_model(lathe_dp_trainer *trainer, const lathe_json *hidden, lathe_error *error) {
@@ -147,8 +169,14 @@ bool lathe_dp_trainer_open(lathe_dp_trainer *trainer, lathe_run *run, const lath
                            const lathe_json *feature_range) {
     lathe_error *error = lathe_run_error(run);
     *trainer = (lathe_dp_trainer){.run = run};
+    const lathe_config *config = lathe_run_config(run);
+    bool described = lathe_config_has(config, "arch") || lathe_config_has(config, "weights");
+    if (described &&
+        !(lathe_dp_network_read(&trainer->model, lathe_run_context(run), config->values) &&
+          lathe_dp_network_check(&trainer->model, error)))
+        return false;
     if (!load(trainer, error) || !encode(trainer, feature_range, error) ||
-        !make_model(trainer, hidden, error))
+        (!described && !make_model(trainer, hidden, error)))
         return false;
     lathe_dp_pass_on(run, &trainer->data.notes);
     lathe_dp_pass_on(run, &trainer->train.notes);
@@ -233,7 +261,7 @@ void lathe_dp_history_add(lathe_json *history, lathe_dp_setting setting, double 
 
 /* Steps of SGD that come to about a billion operations: some tens of milliseconds. */
 static int64_t stride_length(const lathe_dp_trainer *trainer, double batch) {
-    double per_record = 6.0 * (double)trainer->model.count + 4e3;
+    double per_record = 6 * trainer->model.work + 4e3;
     double rows = batch * ((double)trainer->train.count / trainer->n);
     return (int64_t)ceil(1e9 / (per_record * (rows + 16)));
 }
