@@ -1,7 +1,8 @@
 /* Usage: bench_valla ARCH INPUTS POINTS STEPS. Takes VaLLA steps at a batch of 100 on 1,000 random
- * rows, and prints the seconds a step of each repeat as a list. */
-#include "base/clock.h"
+ * rows, and prints the processor seconds a step of each repeat as a list. */
 #include "methods/valla/posterior.h"
+
+#include <time.h>
 
 enum { ROWS = 1000, BATCH = 100, REPEATS = 7 };
 
@@ -19,11 +20,11 @@ static lathe_json *time_steps(lathe_context *context, const lathe_network *netwo
                                                 lathe_optimizer_defaults(LATHE_ADAM, 0.01));
     lathe_json *times = lathe_json_array();
     for (int repeat = 0; repeat < REPEATS; repeat++) {
-        double start = lathe_clock(), kl;
+        double start = (double)clock(), kl;
         for (int64_t step = 0; step < steps && lathe_ok(context); step++)
             lathe_valla_step(context, &model, &posterior, adam, rows,
                              (lathe_valla_step_settings){BATCH, 1, true}, rng, &kl);
-        lathe_json_push(times, lathe_json_number((lathe_clock() - start) / (double)steps));
+        lathe_json_push(times, lathe_json_number(((double)clock() - start) / CLOCKS_PER_SEC / (double)steps));
     }
     lathe_optimizer_free(adam);
     lathe_valla_posterior_free(&posterior);

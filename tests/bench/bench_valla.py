@@ -3,9 +3,11 @@
 import math
 import statistics
 import tempfile
+import time
+import timeit
 from pathlib import Path
 
-from harness import Row, median_seconds, run_json
+from harness import Row, run_json
 
 ROWS, BATCH, INPUTS = 1000, 100, 8
 
@@ -60,7 +62,7 @@ def torch_step_seconds(widths: list[int], points: int, steps: int) -> float:
             (ROWS / BATCH * cost + kl).backward()
             adam.step()
 
-    return median_seconds(train) / steps
+    return statistics.median(timeit.repeat(train, timer=time.process_time, number=1)) / steps
 
 
 def step_row(build: Path, name: str, widths: list[int], points: int, steps: int) -> Row:
