@@ -97,6 +97,8 @@ static lathe_json *refuse_value(const lathe_param *param, const char *text, lath
 
 static lathe_json *read_number(const lathe_param *param, const char *text, lathe_error *error) {
     double number;
+    if (lathe_listed(param->choices, text)) /* a word in place of a number, such as "all" */
+        return lathe_json_string(text);
     if (!lathe_number_parse(text, &number) || !holds(range_of(param), number) ||
         (is_whole(param) && number != floor(number)))
         return refuse_value(param, text, error);

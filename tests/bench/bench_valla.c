@@ -24,7 +24,8 @@ static lathe_json *time_steps(lathe_context *context, const lathe_network *netwo
         for (int64_t step = 0; step < steps && lathe_ok(context); step++)
             lathe_valla_step(context, &model, &posterior, adam, rows,
                              (lathe_valla_step_settings){BATCH, 1, true}, rng, &kl);
-        lathe_json_push(times, lathe_json_number(((double)clock() - start) / CLOCKS_PER_SEC / (double)steps));
+        lathe_json_push(
+            times, lathe_json_number(((double)clock() - start) / CLOCKS_PER_SEC / (double)steps));
     }
     lathe_optimizer_free(adam);
     lathe_valla_posterior_free(&posterior);

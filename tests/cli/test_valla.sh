@@ -78,7 +78,7 @@ test_the_band_takes_any_baseline_after_the_run() {
 test_what_cannot_work_is_refused_by_name() {
     table 40 >train.csv
     local own=(data=train.csv drop=kind map_steps=1)
-    refuses 2 "inducing: must be" run valla.fit inducing=0
+    refuses 2 "or one of all" run valla.fit inducing=0
     refuses 2 "data: is needed" run valla.fit test=train.csv
     refuses 2 "methods: unknown method 'krom'" run valla.compare methods=map,krom
     refuses 2 "likelihood: arch ends in 1 output" run valla.fit data=train.csv target=kind arch=linear:1 likelihood=softmax

@@ -137,8 +137,13 @@ static void show_entries(const lathe_valla_study *study, const entry *entries, s
         add_cell(run, table, row, own->name, "prior_std", own->kept.prior_std);
         if (!study->data.classifies)
             add_cell(run, table, row, own->name, "noise_var", own->kept.noise_var);
-        lathe_valla_add_calibration(calibration, own->name, &own->kept.scores);
     }
+    /* VaLLA, which is last, gets the first colour. */
+    size_t first = lathe_same(entries[count - 1].name, "valla") ? count - 1 : 0;
+    for (size_t i = first; i < first + count; i++)
+        if (entries[i % count].kept.done != 0)
+            lathe_valla_add_calibration(calibration, entries[i % count].name,
+                                        &entries[i % count].kept.scores);
     lathe_show(run, "methods", table);
     lathe_show(run, "calibration", calibration);
 }

@@ -2,15 +2,14 @@
 
 #include "methods/valla/posterior_file.h"
 
-#include <math.h>
-
 enum { LIVE = LATHE_LIVE | LATHE_LOG };
 
 const lathe_param lathe_valla_fitting_params[] = {
     LATHE_NETWORK_DATA_KEYS(.automatic = "a sine with a gap"),
     LATHE_NETWORK_KEYS(.automatic = "a tanh MLP"),
-    {"inducing", LATHE_TEXT, "100", "how many inducing points, or all: one for each row",
-     LATHE_ESSENTIAL | LATHE_FRESH, .smoke = "6", .demo = "20"},
+    {"inducing", LATHE_INTEGER, "100", "how many inducing points, or all: one for each row",
+     LATHE_ESSENTIAL | LATHE_FRESH | LATHE_LOG, .range = "[1,1e6]", .choices = "all", .smoke = "6",
+     .demo = "20"},
     {"steps", LATHE_INTEGER, "2000", "VaLLA's training steps",
      LATHE_ESSENTIAL | LIVE | LATHE_LENGTH, .range = "[1,1e9]", .smoke = "30", .demo = "3500",
      .paper = "40000"},
@@ -56,12 +55,6 @@ const lathe_param lathe_valla_common_params[] = {
 };
 
 bool lathe_valla_prepare(lathe_config *config, lathe_error *error) {
-    const char *inducing = lathe_json_get_text(config->values, "inducing", "");
-    double count;
-    if (!lathe_same(inducing, "all") &&
-        !(lathe_number_parse(inducing, &count) && count >= 1 && count == floor(count)))
-        return lathe_refuse(error, "inducing: must be a whole number from 1, or all; not '%.40s'",
-                            inducing);
     if (!lathe_config_has(config, "data") && lathe_config_has_own_input(config))
         return lathe_refuse(error, "data: is needed (the rows that the network was trained on)");
     return lathe_network_check_keys(config->values, error);

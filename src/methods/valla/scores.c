@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { LEVELS = 10 };
+enum { LEVELS = 10, FEWEST_ROWS = 10 };
 
 static void score_numbers(const lathe_valla_prediction *all, const double *y, const double *y_std,
                           lathe_valla_scores *scores) {
@@ -33,16 +33,32 @@ static void score_numbers(const lathe_valla_prediction *all, const double *y, co
     }
 }
 
-/* A row whose label is unknown does not count. */
+typedef struct {
+    double rows, confidence, right;
+} tally;
+
+/* Bins with few rows join the next, or else the curve would leap between 0 and 1. */
+static void trace_reliability(const tally *bins, double rows, lathe_valla_scores *scores) {
+    tally open = {0};
+    for (int bin = 0; bin < LATHE_VALLA_BINS; bin++) {
+        open.rows += bins[bin].rows;
+        open.confidence += bins[bin].confidence;
+        open.right += bins[bin].right;
+        rows -= bins[bin].rows;
+        if (open.rows == 0 || (open.rows < FEWEST_ROWS && rows > 0))
+            continue;
+        scores->promised[bin] = open.confidence / open.rows;
+        scores->observed[bin] = open.right / open.rows;
+        open = (tally){0};
+    }
+}
+
 static void score_classes(const lathe_valla_prediction *all, const int64_t *labels,
                           lathe_valla_scores *scores) {
-    double nll = 0, brier = 0, right = 0, count = 0, gaps = 0;
-    struct {
-        double rows, confidence, right;
-    } bins[LATHE_VALLA_BINS] = {0};
+    double nll = 0, brier = 0, right = 0, count = (double)all->rows, gaps = 0;
+    tally bins[LATHE_VALLA_BINS] = {0};
     for (int64_t n = 0; n < all->rows; n++) {
-        if (labels[n] < 0)
-            continue;
+
         const double *log_p = all->log_p + n * all->classes;
         int64_t top = 0;
         for (int64_t c = 0; c < all->classes; c++) {
@@ -56,15 +72,10 @@ static void score_classes(const lathe_valla_prediction *all, const int64_t *labe
         bins[bin].right += top == labels[n];
         right += lathe_valla_likeliest(all, n) == labels[n];
         nll -= log_p[labels[n]];
-        count++;
     }
-    for (int bin = 0; bin < LATHE_VALLA_BINS; bin++) {
-        if (bins[bin].rows == 0)
-            continue;
-        scores->promised[bin] = bins[bin].confidence / bins[bin].rows;
-        scores->observed[bin] = bins[bin].right / bins[bin].rows;
+    for (int bin = 0; bin < LATHE_VALLA_BINS; bin++)
         gaps += fabs(bins[bin].confidence - bins[bin].right);
-    }
+    trace_reliability(bins, count, scores);
     scores->nll = nll / count;
     scores->acc = right / count;
     scores->ece = gaps / count;

@@ -86,7 +86,7 @@ static void choose_arch(lathe_valla_study *study, lathe_json *keys, const char *
         lathe_buffer_format(&arch, "linear:%d,tanh,", width);
     lathe_buffer_format(&arch, "linear:%" PRId64, classes ? classes : 1);
     lathe_json_set_text(keys, "arch", arch.data);
-    lathe_result_text(study->run, "arch", arch.data);
+    lathe_log(study->run, "no arch was given, so the network is %s", arch.data);
     lathe_buffer_free(&arch);
 }
 
@@ -256,9 +256,8 @@ bool lathe_valla_study_open(lathe_valla_study *study) {
 
 void lathe_valla_start_points(lathe_valla_study *study, const char *stage, lathe_valla_rows rows,
                               lathe_tensor **z, lathe_tensor **z_class) {
-    double wanted = INFINITY; /* stays so for "all" */
-    lathe_number_parse(lathe_config_text(study->config, "inducing"), &wanted);
-    int64_t count = (int64_t)fmin(wanted > 0 ? wanted : INFINITY, (double)rows.x->shape[0]);
+    double wanted = lathe_json_get_number(study->config->values, "inducing", INFINITY); /* all */
+    int64_t count = (int64_t)fmin(wanted, (double)rows.x->shape[0]);
     *z = lathe_tensor_full(study->context, LATHE_F64, LATHE_SHAPE(count, study->network.inputs), 0);
     *z_class = lathe_tensor_full(study->context, LATHE_I64, LATHE_SHAPE(count), 0);
     lathe_stage_open(study->run, "%s", stage);

@@ -12,12 +12,12 @@ bool lathe_valla_prepare(lathe_config *config, lathe_error *error);
 #define LATHE_VALLA_UNCERTAINTY_VIEW(...)                                                          \
     { "uncertainty", "Uncertainty", .compute = lathe_valla_uncertainty_view, __VA_ARGS__ }
 
+/* clang-format off */
 #define LATHE_VALLA_TRAINING_VIEWS                                                                 \
-    {"objective", "Objective", .series = "objective", .y_label = "nats"},                          \
-        {"kl", "KL from the prior", .series = "kl", .y_label = "nats"},                            \
-        {"validation", "Validation NLL", .series = "val_nll", .y_label = "nats a row"},            \
-        {"scales", "Prior and noise", .series = "prior_std,noise_var", .log_y = true}, {           \
-        "network", "The network's training", .series = "loss", .log_y = true                       \
-    }
+    {"objective", "Objective and KL", .series = "objective,kl", .y_label = "nats"},                \
+    {"validation", "Validation NLL", .series = "val_nll", .y_label = "nats a row"},                \
+    {"scales", "Prior and noise", .series = "prior_std,noise_var", .log_y = true},                 \
+    {"network", "The network's training", .series = "loss", .log_y = true}
+/* clang-format on */
 
 #endif

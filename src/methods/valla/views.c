@@ -39,7 +39,7 @@ void lathe_valla_add_calibration(lathe_view *view, const char *method,
 void lathe_valla_draw_overlays(lathe_valla_study *study) {
     lathe_valla_problem problem = study->problem;
     if (!study->draws_overlays || study->network.inputs > 2 ||
-        problem.train.x->shape[0] * study->network.outputs > SMALL_PROBLEM * study->network.inputs)
+        problem.train.x->shape[0] > SMALL_PROBLEM)
         return;
     problem.tune = false;
     problem.prior_std = exp(lathe_tensor_at(study->posterior.log_prior_std, 0));
