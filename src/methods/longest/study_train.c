@@ -31,7 +31,8 @@ static void add_sample(lathe_buffer *text, const lathe_json *row) {
                             lathe_json_get_text(row, "trained_on", ""));
     else
         lathe_buffer_add(text, "\nBEFORE: ");
-    lathe_buffer_add(text, *answer ? answer : "(it says nothing)");
+    for (const char *at = *answer ? answer : "(it says nothing)"; *at; at++)
+        lathe_buffer_char(text, *at == '\n' ? ' ' : *at);
 }
 
 /* The newest answers come first, and the untrained model's last. */
