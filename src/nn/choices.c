@@ -32,7 +32,8 @@ static void likelihoods(lathe_context *context, const lathe_lm *lm, const lathe_
 }
 
 /* False if no choice has a likelihood, as in a model whose weights are not finite. */
-static bool picks_answer(const lathe_question *question, const double *sums, bool by_character) {
+static bool picks_answer(const lathe_choice_question *question, const double *sums,
+                         bool by_character) {
     size_t best = question->count;
     double most = -INFINITY;
     for (size_t i = 0; i < question->count; i++) {
@@ -46,7 +47,7 @@ static bool picks_answer(const lathe_question *question, const double *sums, boo
 }
 
 bool lathe_question_score(lathe_context *context, const lathe_lm *lm,
-                          const lathe_question *question, lathe_choice_score *score) {
+                          const lathe_choice_question *question, lathe_choice_score *score) {
     int64_t count = (int64_t)question->count, length = 1;
     for (int64_t i = 0; i < count; i++)
         if ((int64_t)question->choices[i].tokens.count > length)

@@ -16,10 +16,10 @@ typedef struct {
 typedef struct {
     lathe_choice *choices;
     size_t count, answer;
-} lathe_question;
+} lathe_choice_question;
 
 typedef struct {
-    lathe_question *items;
+    lathe_choice_question *items;
     size_t count;
 } lathe_questions;
 
@@ -38,7 +38,7 @@ typedef struct {
 
 /* Adds one question to `score`: for a loop of steps. */
 bool lathe_question_score(lathe_context *context, const lathe_lm *lm,
-                          const lathe_question *question, lathe_choice_score *score);
+                          const lathe_choice_question *question, lathe_choice_score *score);
 lathe_choice_score lathe_questions_score(lathe_context *context, const lathe_lm *lm,
                                          const lathe_questions *questions);
 

@@ -184,7 +184,7 @@ static bool encode(const reading *in, const char *prompt, const char *text, lath
 
 static bool add_question(const reading *in, const lathe_json *record, lathe_error *error) {
     wording words = {0};
-    lathe_question *question = LATHE_PUSH(in->questions->items, in->questions->count);
+    lathe_choice_question *question = LATHE_PUSH(in->questions->items, in->questions->count);
     bool ok = word(record, &words, error) && find_answer(record, &words, &question->answer, error);
     for (size_t i = 0; ok && i < words.choices.count; i++)
         ok = encode(in, words.prompts.items[i], words.choices.items[i],

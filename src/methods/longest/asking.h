@@ -3,9 +3,7 @@
 #define LATHE_LONGEST_ASKING_H
 
 #include "methods/longest/selection.h"
-#include "run/run.h"
-
-typedef struct lathe_endpoint lathe_endpoint;
+#include "run/endpoint.h"
 
 /* Items that each need a reply, which some have already. */
 typedef struct {

@@ -2,10 +2,9 @@
 #include "methods/longest/study.h"
 #include "methods/longest/tasks.h"
 #include "nn/choices.h"
+#include "run/endpoint.h"
 
 #include <inttypes.h>
-
-extern const lathe_param lathe_endpoint_params[];
 
 enum { FIXED = LATHE_ESSENTIAL | LATHE_FRESH, USUAL_SEQ_LEN = 512 };
 

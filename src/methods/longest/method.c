@@ -1,6 +1,7 @@
 #include "methods/longest/tasks.h"
 
 #include "run/download.h"
+#include "run/endpoint.h"
 
 #include <inttypes.h>
 
@@ -27,7 +28,7 @@ const lathe_param lathe_longest_selection_params[] = {
     {"score_field", LATHE_TEXT, "score",
      "with by=score, the field to rank by; the endpoint grades records without it",
      .flags = LATHE_FRESH},
-    {"max_tokens", LATHE_INTEGER, "1024", "the longest reply to ask for", .range = "[1,1e7]"},
+    LATHE_MAX_TOKENS_PARAM("1024"),
     {0},
 };
 
