@@ -85,15 +85,20 @@ typedef struct {
     size_t wide, invalid, nuls; /* multi-byte characters, bytes outside any, and NULs */
 } census;
 
-static census take_census(const lathe_contents *contents) {
+/* Eight bytes from 1 to 127. */
+static bool starts_with_ascii_word(const void *at, const void *end) {
     const uint64_t ones = 0x0101010101010101u;
+    uint64_t word = 0;
+    if ((const char *)end - (const char *)at >= 8)
+        memcpy(&word, at, 8);
+    return !((word | (word - ones)) & ones << 7);
+}
+
+static census take_census(const lathe_contents *contents) {
     const char *at = contents->bytes, *end = at + contents->size;
     census found = {0};
     while (at < end) {
-        uint64_t word = 0;
-        if (end - at >= 8)
-            memcpy(&word, at, 8);
-        if (!((word | (word - ones)) & ones << 7)) { /* eight bytes from 1 to 127 */
+        if (starts_with_ascii_word(at, end)) {
             at += 8;
             continue;
         }
@@ -178,15 +183,29 @@ const char *lathe_text_form_find(const char *bytes, size_t size, lathe_text_form
     return kind || !looks_binary(&start, *form) ? kind : "a binary file, not text; " SAVE_AS_CSV;
 }
 
+/* Of the text up to the first NUL or byte that is not UTF-8. */
+static size_t valid_utf8_size(const uint8_t *start, const uint8_t *end) {
+    const uint8_t *at = start;
+    while (at < end && *at) {
+        int32_t code;
+        utf8proc_ssize_t length = starts_with_ascii_word(at, end) ? 8
+                                  : *at < 0x80                    ? 1
+                                               : utf8proc_iterate(at, end - at, &code);
+        if (length < 1)
+            break;
+        at += length;
+    }
+    return (size_t)(at - start);
+}
+
 size_t lathe_text_form_decode(lathe_text_form form, const char *bytes, size_t size, bool last,
                               lathe_buffer *out) {
     const uint8_t *start = (const uint8_t *)bytes, *at = start, *end = at + size;
     for (size_t needed = last ? form.unit : 4; (size_t)(end - at) >= needed;) {
-        const uint8_t *plain = at;
-        while (form.unit == 1 && at < end && (int8_t)*at > 0)
-            at++;
-        if (at > plain) {
-            lathe_buffer_bytes(out, plain, (size_t)(at - plain));
+        size_t valid = form.unit == 1 ? valid_utf8_size(at, end) : 0;
+        if (valid) {
+            lathe_buffer_bytes(out, at, valid);
+            at += valid;
             continue;
         }
         uint8_t encoded[4];

@@ -88,9 +88,11 @@ static char *parts_text(const lathe_longest_record *record, const lathe_json *pa
 }
 
 static char *text_of(const lathe_longest_record *record, const lathe_json *value) {
-    char *raw = raw_text(record, value), *text = lathe_longest_trimmed(raw, strlen(raw));
-    free(raw);
-    return strstr(record->text, "\\udc") || strstr(record->text, "\\uDC") ? mended(text) : text;
+    char *made = lathe_json_is(value, LATHE_JSON_STRING) ? NULL : raw_text(record, value);
+    const char *raw = made ? made : value->text;
+    char *text = lathe_longest_trimmed(raw, strlen(raw));
+    free(made);
+    return record->has_surrogates ? mended(text) : text;
 }
 
 char *lathe_longest_member(const lathe_longest_record *record, const char *key) {
@@ -165,6 +167,7 @@ static bool read_json(lathe_longest_record *record) {
 bool lathe_longest_parse(lathe_longest_record *record, const lathe_longest_fields *fields) {
     if (!read_json(record))
         return false;
+    record->has_surrogates = strstr(record->text, "\\udc") || strstr(record->text, "\\uDC");
     read_layout(record, fields);
     for (size_t i = 0; i < record->turn_count; i++)
         if (record->turns[i].answers && *record->turns[i].text)
@@ -248,6 +251,20 @@ char *lathe_longest_extended(const lathe_longest_record *record, const lathe_jso
     return lathe_buffer_take(&out);
 }
 
+/* Every byte starts a character but those of the form 10xxxxxx, which are counted eight at a time.
+ */
+static int64_t count_characters(const char *text, size_t size) {
+    const uint64_t ones = 0x0101010101010101u;
+    size_t inner = 0, at = 0;
+    for (uint64_t word; at + 8 <= size; at += 8) {
+        memcpy(&word, text + at, 8);
+        inner += (word >> 7 & ~(word >> 6) & ones) * ones >> 56;
+    }
+    for (; at < size; at++)
+        inner += (text[at] & 0xc0) == 0x80;
+    return (int64_t)(size - inner);
+}
+
 int64_t lathe_longest_text_length(const lathe_longest_ruler *ruler, const char *text) {
     size_t size = strlen(text);
     int64_t length = 0;
@@ -255,8 +272,7 @@ int64_t lathe_longest_text_length(const lathe_longest_ruler *ruler, const char *
         lathe_error error = {0}; /* a turn's text is UTF-8, and nothing else is refused */
         length = lathe_tokenizer_count(ruler->tokenizer, text, size, &error);
     } else if (ruler->unit == LATHE_LONGEST_CHARS) {
-        for (size_t i = 0; i < size; i++)
-            length += (text[i] & 0xc0) != 0x80;
+        length = count_characters(text, size);
     } else {
         for (; *(text += strspn(text, BLANKS)); text += strcspn(text, BLANKS))
             length++;

@@ -31,6 +31,7 @@ typedef struct {
     lathe_longest_span *spans;
     lathe_longest_turn *turns;
     size_t span_count, turn_count;
+    bool has_surrogates;
     char *problem; /* why it cannot be used, or NULL */
 } lathe_longest_record;
 
