@@ -2,6 +2,7 @@
 #include "learn/source.h"
 
 #include "base/files.h"
+#include "io/pictures.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -283,8 +284,11 @@ bool lathe_load_array_folder(lathe_dataset *data, const char *folder,
         free(unpacked);
     }
     if (ok && !arrays.count)
+        ok = lathe_pictures_read(&arrays, &data->files, folder, options->cancel, error);
+    if (ok && !arrays.count)
         ok = lathe_refuse(error,
-                          "data: the folder %s has no IDX or NPY files of images and labels; for a "
+                          "data: the folder %s has no IDX or NPY files of images and labels, and "
+                          "no pictures; for a "
                           "table, name the file",
                           folder);
     ok = ok && finish(data, &arrays, options, error);

@@ -12,8 +12,7 @@ enum { MOST_CATEGORIES = 100 };
 
 static void take_remarks(lathe_network_data *data, const lathe_dataset *from) {
     for (size_t i = 0; i < from->files.count; i++)
-        if (lathe_strings_find(&data->files, from->files.items[i]) < 0)
-            lathe_strings_add(&data->files, from->files.items[i]);
+        lathe_strings_add(&data->files, from->files.items[i]);
     for (size_t i = 0; i < from->notes.count; i++)
         lathe_strings_add(&data->notes, from->notes.items[i]);
 }
@@ -188,7 +187,9 @@ bool lathe_network_source_read(lathe_context *context, lathe_network_source *sou
     }
     if (ok && need == LATHE_TARGETS_NEEDED && !source->target_count)
         ok = lathe_refuse(error, "target: name the column of %s to predict", path);
-    return ok || lathe_same(source->key, "data") || lathe_error_at(error, "%s", source->key);
+    if (!ok && !lathe_same(source->key, "data"))
+        lathe_error_at(error, "%s", source->key);
+    return ok;
 }
 
 void lathe_network_source_free(lathe_network_source *source) {

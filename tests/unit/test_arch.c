@@ -1,6 +1,7 @@
 /* The loader of `arch` and `weights`, and the rows that it reads for them. */
 #include "support/check.h"
 
+#include "base/files.h"
 #include "io/npy_writer.h"
 #include "nn/network_data.h"
 #include "tensor/half.h"
@@ -106,6 +107,8 @@ TEST(what_does_not_fit_is_refused_by_name) {
     assert_refused("data=t.csv arch=conv:2:1,linear:2 input_shape=1x1x2", "flatten");
     assert_refused("data=t.csv arch=maxpool:2,flatten,linear:2 input_shape=1x1x2", "window");
     assert_refused("data=t.csv arch=linear:2 input_shape=1x8x8", "64 numbers, but a row has 2");
+    assert_refused(GIVEN " target=kidn", "target: ");
+    assert_refused("data=absent.csv arch=linear:2", "no file");
     assert_refused("data=wine arch=linear:2", "3 classes");
     assert_refused(GIVEN " freeze=2", "nothing to train");
     write_text("other.csv", "a,b,kind\n1,2,7\n");
@@ -162,6 +165,31 @@ TEST(bytes_with_channels_last_become_planes_from_0_to_1) {
     close_network(&o);
 }
 
+TEST(a_folder_of_pictures_has_a_class_for_each_folder) {
+    static const char *const folders[] = {"p/train/cat", "p/train/dog", "p/val/dog"};
+    for (size_t i = 0; i < LATHE_COUNT(folders); i++)
+        assert_true(lathe_folder_make(folders[i], NULL));
+    write_text("p/train/cat/a.PGM", "P5 2 1 255\n\xff\x33");
+    write_text("p/train/dog/a.pgm", "P5 2 1 255\n\x33\x66");
+    write_text("p/train/dog/notes.txt", "no picture");
+    write_text("p/val/dog/a.pgm", "P5 2 1 255\n\x66\x66");
+    opened o;
+    open_network(&o, "data=p arch=conv:2:1,flatten,linear:2");
+    assert_values(o.data.train.x, VALUES(1, 0.2, 0.2, 0.4));
+    assert_values(o.data.train.y, VALUES(0, 1));
+    assert_values(o.data.test.y, VALUES(1));
+    lathe_network_rows bare;
+    assert_true(
+        lathe_network_read_inputs(&o.context, &o.network, &o.data, "ood", "p/val/dog", &bare));
+    assert_values(bare.x, VALUES(0.4, 0.4));
+    lathe_network_rows_free(&bare);
+    close_network(&o);
+    write_text("p/val/dog/b.pgm", "P5 1 1 255\n\x66");
+    assert_refused("data=p arch=linear:2", "b.pgm is 1x1");
+    write_text("p/val/dog/b.pgm", "no picture");
+    assert_refused("data=p arch=linear:2", "b.pgm cannot be read");
+}
+
 TEST(flat_parameters_traces_and_copies_agree_with_the_plain_pass) {
     opened o;
     open_network(&o, "data=digits arch=conv:3:3:2:1,relu,maxpool:2,flatten,linear:10");
@@ -203,6 +231,7 @@ int main(void) {
         cmocka_unit_test(what_does_not_fit_is_refused_by_name),
         cmocka_unit_test(saved_weights_bring_their_scaling_and_columns),
         cmocka_unit_test(bytes_with_channels_last_become_planes_from_0_to_1),
+        cmocka_unit_test(a_folder_of_pictures_has_a_class_for_each_folder),
         cmocka_unit_test(flat_parameters_traces_and_copies_agree_with_the_plain_pass),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
