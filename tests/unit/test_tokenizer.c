@@ -147,6 +147,7 @@ TEST(what_is_not_implemented_is_refused_by_name) {
         {"'model':{'end_of_word_suffix':'</w>'," LETTERS "," MERGES "}", "end_of_word_suffix"},
         {"'normalizer':{'type':'Precompiled'}," MODEL, "Precompiled"},
         {"'pre_tokenizer':{'type':'UnicodeScripts'}," MODEL, "UnicodeScripts"},
+        {"'normalizer':{'type':'Prepend','prepend':'\\udcf0'}," MODEL, "not UTF-8"},
         {"'decoder':{'type':'CTC'}," MODEL, "CTC"},
         {SPLIT("Sideways"), "Sideways"},
         {"'pre_tokenizer':{'type':'Split','pattern':{'Regex':'a{1,3}+'}}," MODEL, "{1,3}+"},

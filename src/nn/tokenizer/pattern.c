@@ -21,7 +21,7 @@ struct lathe_matcher {
 /* The length of a construct at `at` that the two dialects read differently, or 0. */
 static int foreign_length(const char *start, const char *at, bool in_class) {
     if (at[0] == '\\')
-        return at[1] && strchr("wWbBhHvVQ", at[1]) ? 2 : 0;
+        return at[1] && strchr("wWbBhHvVQK", at[1]) ? 2 : 0;
     if (in_class)
         return at[0] == '[' ? 1 : lathe_starts_with(at, "&&") ? 2 : 0;
     if (lathe_starts_with(at, "(?") && memchr(at, 'm', 2 + strspn(at + 2, "imx-")))

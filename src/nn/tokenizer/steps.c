@@ -125,13 +125,27 @@ static bool read_pre_tokenizer(lathe_text_steps *steps, const lathe_json *part, 
     return lathe_refuse(error, "the pre_tokenizer '%.80s' is not implemented", type);
 }
 
+/* Patterns rely on every step leaving valid UTF-8. */
+static bool check_strings(const lathe_json *value, lathe_error *error) {
+    const char *text = lathe_json_to_text(value, "");
+    if (!lathe_characters_check((lathe_span){text, strlen(text)}, NULL))
+        return lathe_refuse(
+            error,
+            "a normalizer or pre_tokenizer whose text has NUL or is not UTF-8 is not implemented");
+    LATHE_JSON_EACH (item, value)
+        if (!check_strings(item, error))
+            return false;
+    return true;
+}
+
 static bool read_part(lathe_text_steps *steps, const lathe_json *part, bool normalizer,
                       lathe_error *error) {
     if (!part || lathe_json_is(part, LATHE_JSON_NULL))
         return true;
     const char *type = lathe_json_get_text(part, "type", "(no type)");
     if (!lathe_same(type, "Sequence"))
-        return (normalizer ? read_normalizer : read_pre_tokenizer)(steps, part, type, error) &&
+        return check_strings(part, error) &&
+               (normalizer ? read_normalizer : read_pre_tokenizer)(steps, part, type, error) &&
                (steps->count < LATHE_MOST_TEXT_STEPS ||
                 lathe_refuse(error, "it treats text in over %d steps", LATHE_MOST_TEXT_STEPS));
     const char *key = normalizer ? "normalizers" : "pretokenizers";
