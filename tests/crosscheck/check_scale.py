@@ -14,7 +14,15 @@ TEXT = Path(__file__).resolve().parents[2] / "docs/methods/scale.md"
 
 def check_ladder(build: Path, scratch: Path) -> str:
     keys = [f"data={TEXT}", "widths=16,24", "token_grid=4k,8k,32k", "depth=2", "bootstrap=0"]
-    command = [build / "lathe", "run", "scale.ladder", *keys, "--runs", scratch, "--json"]
+    command: list[str | Path] = [
+        build / "lathe",
+        "run",
+        "scale.ladder",
+        *keys,
+        "--runs",
+        scratch,
+        "--json",
+    ]
     report = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
     path, results = report["artifacts"]["model"], report["results"]
     weights = load_file(path)

@@ -72,7 +72,9 @@ def trained(normalizer: object, splitter: object, decoder: object, **options: ob
     trainer = trainers.BpeTrainer(
         vocab_size=1500,
         special_tokens=["<unk>", "<s>", "</s>"],
-        initial_alphabet=pre.ByteLevel.alphabet() if isinstance(decoder, decoders.ByteLevel) else [],
+        initial_alphabet=pre.ByteLevel.alphabet()
+        if isinstance(decoder, decoders.ByteLevel)
+        else [],
         show_progress=False,
     )
     lines = (ROOT / "README.md").read_text().splitlines()
@@ -151,7 +153,12 @@ def check_other_steps(build: Path, scratch: Path) -> str:
 
 
 def check_trained_by_lathe(build: Path, scratch: Path) -> str:
-    command = [build / "tests/bench/token_ids", "train", ROOT / "README.md", "600"]
+    command: list[str | Path] = [
+        build / "tests/bench/token_ids",
+        "train",
+        ROOT / "README.md",
+        "600",
+    ]
     (scratch / "own.json").write_bytes(subprocess.check_output(command))
     assert Tokenizer.from_file(str(scratch / "own.json")).get_vocab_size() == 600
     return f"{compare(build, scratch, scratch / 'own.json')} ids equal"
