@@ -1,7 +1,6 @@
 /* Masks in cells. The view may hold another window than the pane wants, as its answer is on the
  * way: what it has is drawn meanwhile, so that zooming and moving never wait. */
 #include "base/escape.h"
-#include "plot/figure.h"
 #include "plot/mask.h"
 #include "plot/pane.h"
 
@@ -31,13 +30,19 @@ static uint32_t hex_of(lathe_colour colour) {
     return (uint32_t)colour.red << 16 | (uint32_t)colour.green << 8 | colour.blue;
 }
 
+/* From navy to yellow, lighter at each step, in colours that a 256-colour terminal has exactly. */
+static uint32_t ramp_paint(double share) {
+    static const int colours[] = {17, 18, 19, 25, 31, 37, 43, 78, 114, 149, 185, 227};
+    return lathe_palette_colour(colours[lathe_share_slot(share, LATHE_COUNT(colours))]);
+}
+
 static lathe_cell shade_of(const mask_pane *m, double share) {
     const lathe_cells *pane = m->pane;
     if (isnan(share))
         return (lathe_cell){'!', LATHE_INK_BAD, 0};
     int ink = LATHE_INK_RAMP + lathe_share_slot(share, LATHE_RAMP_INKS);
     if (m->plan.halves == 2) {
-        uint32_t paint = hex_of(lathe_ramp_colour(share));
+        uint32_t paint = ramp_paint(share);
         return (lathe_cell){u'▀', lathe_ink_of_paints(paint, paint), 0};
     }
     if (pane->glyphs == LATHE_GLYPHS_ASCII)
@@ -134,8 +139,8 @@ static void draw_entry(const mask_pane *m, int row, int column) {
 static int32_t bar_glyph(const lathe_cells *pane, double share, int cells, int cell, bool upright) {
     int eighths = lathe_clamp((int)lround(share * cells * 8) - 8 * cell, 0, 8);
     if (pane->glyphs == LATHE_GLYPHS_ASCII)
-        return (upright ? " __.-==##" : "  ---====")[eighths];
-    return (upright ? u" ▁▂▃▄▅▆▇█" : u" ▏▎▍▌▋▊▉█")[eighths];
+        return (upright ? " __.-==##" : "..---====")[eighths];
+    return (upright ? u" ▁▂▃▄▅▆▇█" : u"·▏▎▍▌▋▊▉█")[eighths];
 }
 
 /* The stored bar of a row or column of entries, or NaN. */
@@ -167,6 +172,10 @@ static void draw_columns(const mask_pane *m, bool ruler) {
     const lathe_mask_plan *plan = &m->plan;
     const lathe_mask_window *held = &m->mask->window;
     int foot = plan->area.y + plan->area.height + plan->bar_rows - 1, free_from = 0;
+    int64_t every = plan->group ? plan->group : 4; /* tiles from one index to the next */
+    int digits = snprintf(NULL, 0, "%" PRId64, m->mask->columns);
+    while (every * plan->area.width < (int64_t)(digits + 3) * plan->window.columns)
+        every *= 2;
     for (int column = 0; column < plan->window.columns; column++) {
         int x = plan->area.x + lathe_mask_x(plan, column);
         int width = plan->grain == LATHE_MASK_TILES
@@ -183,8 +192,7 @@ static void draw_columns(const mask_pane *m, bool ruler) {
         char name[24];
         int length = snprintf(name, sizeof name, "%" PRId64, first);
         bool numbers = plan->grain == LATHE_MASK_NUMBERS;
-        int64_t every = plan->group ? plan->group : 4;
-        if (ruler && x >= free_from && x + length <= plan->area.x + plan->area.width &&
+        if (ruler && x >= free_from && x + length < plan->area.x + plan->area.width &&
             (numbers || first / plan->window.column_step % every == 0))
             free_from = x + 3 +
                         lathe_cells_text(m->pane, x + (numbers ? width - length : 0),

@@ -1,10 +1,11 @@
 /* Where a selection's list and detail go. A graph keeps its size whatever is selected, since its
  * nodes must hold still. */
 #include "plot/graph_pane.h"
+#include "tui/explorer.h"
 #include "tui/inspector.h"
 #include "tui/panel.h"
 
-enum { WIDE = 100, LEAST_DETAIL_ROWS = 9, GRAPH_COLUMN = 40 };
+enum { WIDE = 100, LEAST_DETAIL_ROWS = 9, GRAPH_COLUMN = 40, HEATMAP_TRIMMINGS = 5 };
 
 static void draw_list(lathe_pane *pane, lathe_cells *cells, lathe_box frame) {
     lathe_box inside = lathe_paint_frame(cells, frame, "selected", false);
@@ -53,13 +54,19 @@ void lathe_inspector_draw_side(lathe_screen *screen, lathe_cells *cells, lathe_b
 void lathe_inspector_draw(lathe_screen *screen, lathe_pane *pane, lathe_cells *cells, lathe_box box,
                           bool alone) {
     bool graph = lathe_pane_shows_graph(pane);
-    bool company = graph || lathe_pane_detail(screen->viewer, pane);
-    bool beside = company && alone && box.width >= WIDE;
+    const lathe_pane *detail = lathe_pane_detail(screen->viewer, pane);
+    bool company = graph || detail;
+    /* A mask is worth every cell that the heatmap above it can spare. */
+    bool over_mask = lathe_pane_shows_mask(detail) && lathe_pane_shows_grid(pane);
+    int upper = box.height / 2 + 1;
+    if (over_mask)
+        upper = lathe_least(upper + 1, (int)pane->view->rows.count + HEATMAP_TRIMMINGS);
+    bool beside = !over_mask && company && alone && box.width >= WIDE;
     bool under = company && alone && !graph && box.height >= 2 * LEAST_DETAIL_ROWS;
     bool has_settings = screen->run && !screen->zoomed;
     lathe_box own =
         beside  ? lathe_box_split_left(&box, graph ? box.width - GRAPH_COLUMN : box.width / 2)
-        : under ? lathe_box_split_top(&box, box.height / 2 + 1)
+        : under ? lathe_box_split_top(&box, upper)
                 : box;
     bool borrows = company && !beside && !under;
     screen->ui->news |=

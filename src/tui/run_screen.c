@@ -21,18 +21,30 @@ static bool is_previewed(const lathe_task *task, const lathe_param *param) {
     return !is_steerable(param) && lathe_task_views_take(task, param);
 }
 
-static void lay_out(lathe_panel *panel, const lathe_run_facts *run) {
+static void add_previewed(lathe_panel *panel, const lathe_task *task) {
     const lathe_param *param;
-    for (size_t i = 0; (param = lathe_task_param_at(run->task, i)); i++) {
-        if (is_previewed(run->task, param) && !panel->count)
+    size_t before = panel->count;
+    for (size_t i = 0; (param = lathe_task_param_at(task, i)); i++) {
+        if (is_previewed(task, param) && panel->count == before)
             lathe_panel_add(panel, LATHE_ROW_HEADING, NULL, "to preview");
-        if (is_previewed(run->task, param))
+        if (is_previewed(task, param))
             lathe_panel_add(panel, LATHE_ROW_KEY, param, NULL);
     }
+}
+
+static void lay_out(lathe_panel *panel, const lathe_run_facts *run) {
+    const lathe_param *param;
+    bool steered = false; /* if the task has live keys of its own, they come first */
+    for (size_t i = 0; (param = lathe_task_param_at(run->task, i)); i++)
+        steered |= (param->flags & (LATHE_LIVE | LATHE_ENGINE)) == LATHE_LIVE;
+    if (!steered)
+        add_previewed(panel, run->task);
     lathe_panel_add(panel, LATHE_ROW_HEADING, NULL, "live");
     for (size_t i = 0; (param = lathe_task_param_at(run->task, i)); i++)
         if (is_steerable(param))
             lathe_panel_add(panel, LATHE_ROW_KEY, param, NULL);
+    if (steered)
+        add_previewed(panel, run->task);
     lathe_panel_add(panel, LATHE_ROW_HEADING, NULL, "fixed (editing forks)");
     for (size_t i = 0; (param = lathe_task_param_at(run->task, i)); i++)
         if (!is_steerable(param) && !is_previewed(run->task, param) &&
@@ -74,6 +86,9 @@ static void show_settings(lathe_run_screen *self) {
         if (!has_value(run->config, value) &&
             !(lathe_task_param(run->task, value->key, NULL)->flags & LATHE_VIEW_ONLY))
             lathe_json_set_text(panel->remarks, value->key, "view");
+    LATHE_JSON_EACH (value, self->view_keys)
+        if (!has_value(run->start, value)) /* so that Esc, while typing, returns to it */
+            lathe_json_set(panel->own, value->key, lathe_json_copy(value));
     LATHE_JSON_EACH (value, self->pending)
         lathe_json_set_text(panel->remarks, value->key, "pending");
 }

@@ -109,6 +109,23 @@ static void save_masks(lathe_run *run, const lathe_lm *lm) {
         lathe_npy_discard(writer);
 }
 
+/* The picture comes last, so its keys are checked first. */
+static bool can_be_drawn(lathe_run *run) {
+    const lathe_config *config = lathe_run_config(run);
+    lathe_error *error = lathe_run_error(run);
+    lathe_inspection request = {.config = config, .dir = lathe_run_dir(run)};
+    lathe_inspect_scene scene;
+    if (lathe_inspect_open(&scene, &request, lathe_config_is(config, "show", "diff"), error) &&
+        lathe_inspect_find(scene.dense, lathe_config_text(config, "matrix"), error) >= 0 &&
+        (scene.a.problem.code || scene.b.problem.code)) {
+        const lathe_inspect_side *side = scene.a.problem.code ? &scene.a : &scene.b;
+        lathe_fail_from(error, &side->problem);
+        lathe_error_at(error, "%s", side->name);
+    }
+    lathe_inspect_close(&scene);
+    return !error->code;
+}
+
 static void inspect(lathe_run *run) {
     lathe_context *context = lathe_run_context(run);
     const lathe_config *config = lathe_run_config(run);
@@ -122,8 +139,7 @@ static void inspect(lathe_run *run) {
             ? lathe_lm_open(source.folder, &context->error)
             : NULL;
     lathe_lm *made = given && !model ? generate(run, given) : NULL, *pruned = model ? given : made;
-    if (pruned &&
-        lathe_inspect_find(pruned, lathe_config_text(config, "matrix"), &context->error) >= 0 &&
+    if (pruned && can_be_drawn(run) &&
         lathe_prune_report_census(run, pruned, made ? given : NULL)) {
         save_masks(run, pruned);
         lathe_artifact_view(run, "mask", "mask.png", "mask");

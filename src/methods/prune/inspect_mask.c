@@ -82,6 +82,8 @@ static const void *get(look *l, sheet which, const char *key) {
     if (held.sheets[which].data)
         fill(l, which, held.sheets[which].data);
     lathe_replace(&held.sheets[which].key, lathe_ok(&l->context) ? key : NULL);
+    if (which == SCORES && lathe_ok(&l->context)) /* a leaf may have been measured anew */
+        lathe_replace(&held.sheets[KEPT].key, NULL);
     if (which >= SCORES)
         lathe_replace(&held.tiled, NULL);
     return lathe_ok(&l->context) ? held.sheets[which].data : NULL;

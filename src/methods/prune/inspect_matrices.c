@@ -45,7 +45,10 @@ static bool shade(lathe_view *view, const lathe_json *shares, const char *key) {
 /* Whether the run's census answers the request. */
 static bool is_counted(const lathe_inspect_scene *scene) {
     const char *against = lathe_config_text(scene->request->config, "against");
-    return scene->a.folder && (!scene->compares || lathe_same(scene->b.key, against));
+    lathe_json *shares = own_shares(scene);
+    bool counted = shares;
+    lathe_json_free(shares);
+    return counted && scene->a.folder && (!scene->compares || lathe_same(scene->b.key, against));
 }
 
 static void describe(lathe_view *view, const lathe_inspect_scene *scene, const lathe_json *known,
@@ -53,7 +56,10 @@ static void describe(lathe_view *view, const lathe_inspect_scene *scene, const l
     const lathe_inspect_side *a = &scene->a, *b = &scene->b;
     bool fresh = lathe_json_get(known, "shares") || is_counted(scene);
     lathe_buffer title = {0};
-    lathe_buffer_format(&title, "%s%s", fresh && !a->folder ? "Preview: " : "",
+    lathe_buffer_format(&title, "%s%s",
+                        !fresh      ? ""
+                        : a->folder ? "All matrices: "
+                                    : "Preview: ",
                         fresh ? a->name
                         : any ? "The run's own masks"
                               : "The whole model");
