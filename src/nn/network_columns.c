@@ -90,6 +90,10 @@ static void choose_targets(const lathe_table *table, const bool *unused, int64_t
     for (int64_t i = first; i < table->width; i++)
         if (!unused[i])
             lathe_strings_add(&data->targets, table->columns[i].name);
+    if (data->targets.count == 1)
+        lathe_strings_take(
+            &data->notes,
+            lathe_format("predicting column '%s'; `target` names another", data->targets.items[0]));
 }
 
 static lathe_column_encoding *add_input(lathe_encoding *encoding, const char *name) {

@@ -34,7 +34,8 @@ int main(int count, char **arguments) {
             lathe_arena_mark scope = lathe_scope_open(context);
             lathe_tensor *logits =
                 lathe_network_forward(context, &network, x, &(lathe_network_pass){.rng = &rng});
-            lathe_optimizer_minimize(context, adam, lathe_loss_cross_entropy(context, logits, labels));
+            lathe_optimizer_minimize(context, adam,
+                                     lathe_loss_cross_entropy(context, logits, labels));
             lathe_scope_close(context, scope);
         }
         lathe_json_push(times, lathe_json_number((lathe_clock() - start) / (double)steps));

@@ -90,7 +90,13 @@ def check_private_fine_tuning(build: Path, scratch: Path) -> str:
     arch = "conv:4:3:1:1,batchnorm,relu,conv:6:3:2,gelu,maxpool:2,flatten,linear:8,sigmoid,linear:3"
     model = nn.Sequential(
         *(nn.Conv2d(3, 4, 3, 1, 1), nn.BatchNorm2d(4), nn.ReLU(), nn.Conv2d(4, 6, 3, 2), nn.GELU()),
-        *(nn.MaxPool2d(2), nn.Flatten(), nn.Linear(24, 8, bias=False), nn.Sigmoid(), nn.Linear(8, 3)),
+        *(
+            nn.MaxPool2d(2),
+            nn.Flatten(),
+            nn.Linear(24, 8, bias=False),
+            nn.Sigmoid(),
+            nn.Linear(8, 3),
+        ),
     )
     pixels, labels = torch.randint(256, (60, 10, 10, 3), dtype=torch.uint8), torch.arange(60) % 3
     x = pixels.permute(0, 3, 1, 2) / 255
@@ -100,12 +106,16 @@ def check_private_fine_tuning(build: Path, scratch: Path) -> str:
     np.savez(scratch / "d.npz", x=pixels.numpy(), y=labels.numpy())
 
     trained = list(model.float()[2:].parameters())
-    gradients = torch.stack([
-        parameters_to_vector(
-            torch.autograd.grad(nn.functional.cross_entropy(model(row[None]), label[None]), trained)
-        )
-        for row, label in zip(x, labels, strict=True)
-    ])
+    gradients = torch.stack(
+        [
+            parameters_to_vector(
+                torch.autograd.grad(
+                    nn.functional.cross_entropy(model(row[None]), label[None]), trained
+                )
+            )
+            for row, label in zip(x, labels, strict=True)
+        ]
+    )
     norms = gradients.norm(dim=1, keepdim=True) * (1 + 1e-5)  # Lathe clips a little short
     clip = float(norms.quantile(0.5))
     want = parameters_to_vector(trained) - (gradients * (clip / norms).clamp(max=1)).sum(0)
