@@ -72,9 +72,12 @@ static void draw_picture(const gallery_pane *g, const lathe_picture *picture, la
             (lathe_cell){lathe_pane_glyph(g->pane, u'▐', '|'), frame_ink(picture->frame), 0});
     bool ascii = g->pane->glyphs == LATHE_GLYPHS_ASCII;
     char *caption = lathe_picture_caption(picture, ascii ? "+" : "✓", ascii ? "x" : "✗");
-    if (g->below)
-        lathe_cells_text(g->pane, place.x, place.y + place.height, place.width, caption,
-                         frame_ink(picture->frame), 0);
+    if (g->below) { /* all of its row takes the ink, as a selection reverses it */
+        int y = place.y + place.height, ink = frame_ink(picture->frame);
+        lathe_cells_fill(g->pane, (lathe_box){place.x, y, place.width, 1},
+                         (lathe_cell){' ', ink, 0});
+        lathe_cells_text(g->pane, place.x, y, place.width, caption, ink, 0);
+    }
     free(caption);
 }
 

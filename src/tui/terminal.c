@@ -38,6 +38,7 @@ static struct {
     int pipe[2];
     bool unicode, colour, mouse, ansi;
     bool rich, direct; /* it has 256 colours and pairs to spare; it takes any 0xRRGGBB */
+    int last_pair;
     lathe_buffer input;
     double input_time;
 } terminal;
@@ -115,12 +116,13 @@ static int paint_number(uint32_t paint) {
     return terminal.direct ? (int)paint : lathe_palette_nearest(paint);
 }
 
-/* Curses hands out pairs past those of the roles, and takes back the oldest when it runs out. */
+/* Curses hands out pairs past those of the roles. */
 static int pair_of(int32_t ink) {
     uint32_t glyph, ground;
     if (!lathe_ink_paints(ink, &glyph, &ground))
         return terminal.colour ? ink : 0;
     int pair = terminal.rich ? alloc_pair(paint_number(glyph), paint_number(ground)) : 0;
+    terminal.last_pair = pair > terminal.last_pair ? pair : terminal.last_pair;
     return pair > 0 ? pair : 0;
 }
 
@@ -218,6 +220,12 @@ static attr_t attributes_of(lathe_cell cell) {
 }
 
 void lathe_terminal_show(const lathe_cells *cells, int caret_x, int caret_y) {
+    /* Out of pairs, curses would reuse those of the roles. */
+    if (terminal.last_pair && terminal.last_pair + cells->width * cells->height >= COLOR_PAIRS) {
+        reset_color_pairs();
+        choose_colours();
+        terminal.last_pair = 0;
+    }
     erase();
     for (int y = 0; y < cells->height; y++)
         for (int x = 0; x < cells->width; x++) {
