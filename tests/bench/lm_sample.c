@@ -4,9 +4,10 @@
  *     lm_sample generate MODEL TOKENS MOST LEAST         greedy tokens after them
  *     lm_sample slopes   MODEL TOKENS LENGTH             the norm of each block matrix's gradient
  *     lm_sample lora     MODEL TOKENS LENGTH OUT ADAPTER the loss after two steps, and its folders
- *     lm_sample full     MODEL TOKENS LENGTH OUT         the same, training every weight */
+ *     lm_sample full     MODEL TOKENS LENGTH OUT         the same, training every weight
+ *     lm_sample choices  MODEL FILE -                    questions, and those right by each rule */
 #include "base/clock.h"
-#include "nn/lm.h"
+#include "nn/choices.h"
 #include "tensor/ops.h"
 
 #include <math.h>
@@ -55,12 +56,26 @@ static void tune(lathe_context *context, lathe_lm *lm, const lathe_lm_batch *bat
     loss(context, lm, batch, 1);
 }
 
+static void choose(lathe_context *context, const lathe_lm *lm, const char *path) {
+    lathe_tokenizer *tokenizer = lathe_tokenizer_load(lm->folder->path, &context->error);
+    if (!tokenizer)
+        return;
+    lathe_questions *questions =
+        lathe_questions_read(path, tokenizer, &lm->design, &context->error);
+    lathe_choice_score score = lathe_questions_score(context, lm, questions);
+    printf("%g %g %g\n", score.questions, score.right, score.right_norm);
+    lathe_questions_free(questions);
+    lathe_tokenizer_free(tokenizer);
+}
+
 static void act(lathe_context *context, lathe_lm *lm, const lathe_lm_batch *batch, int count,
                 char **words) {
     lathe_rng rng = lathe_rng_seeded(0, "lora");
     long fifth = count > 5 ? strtol(words[5], NULL, 10) : 1;
     if (lathe_same(words[1], "loss")) {
         loss(context, lm, batch, fifth);
+    } else if (lathe_same(words[1], "choices")) {
+        choose(context, lm, words[3]);
     } else if (lathe_same(words[1], "slopes")) {
         lathe_lm_matrix_gradients(context, lm, batch, &(lathe_lm_tap){print_norm, lm});
     } else if (lathe_same(words[1], "generate")) {
@@ -81,7 +96,7 @@ int main(int count, char **words) {
     lathe_context context = {0};
     size_t size = 0;
     char *tokens = lathe_file_read(words[3], &size, &context.error);
-    int64_t length = lathe_same(words[1], "generate") ? 1 : strtol(words[4], NULL, 10);
+    int64_t length = lathe_listed("generate,choices", words[1]) ? 1 : strtol(words[4], NULL, 10);
     lathe_lm_batch batch = {(int32_t *)tokens, (int64_t)size / 4 / length, .length = length};
     lathe_lm *lm = lathe_lm_open(words[2], &context.error);
     if (lathe_ok(&context))

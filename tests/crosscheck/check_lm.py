@@ -1,6 +1,8 @@
 """Losses, gradients, generation and saved folders against `transformers` and `peft`."""
 
+import json
 import math
+import random
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -161,3 +163,26 @@ def check_tuned(build: Path, scratch: Path) -> str:
         merged = rounded_loss(adapted.merge_and_unload(), dtype, tokens)
         assert abs(merged - loss_of(load(out), tokens)) < 1e-4, name
     return f"full and LoRA tuning of {len(RANDOM)} models load in transformers and peft"
+
+
+def check_choices(build: Path, scratch: Path) -> str:
+    """Each question's answer is the choice that `transformers` finds likeliest."""
+    folder, rng = ROOT / "assets/tiny-llama", random.Random(0)
+    model, tokenizer = load(folder), AutoTokenizer.from_pretrained(folder)
+    words, lines, agreeing = (ROOT / "docs/tensors.md").read_text().split(), [], 0
+    for _ in range(40):
+        prompt, *choices = (" ".join(rng.sample(words, rng.randint(1, 5))) for _ in range(5))
+        start, sums = len(tokenizer.encode(prompt, add_special_tokens=False)), []
+        for choice in choices:
+            ids = torch.tensor(tokenizer.encode(f"{prompt} {choice}", add_special_tokens=False))
+            with torch.no_grad():
+                logs = model(ids[None]).logits[0, start - 1 : -1].log_softmax(-1)
+            sums.append(float(logs.gather(1, ids[start:, None]).sum()))
+        answer = sums.index(max(sums))
+        agreeing += answer == max(range(4), key=lambda i: sums[i] / len(choices[i]))
+        lines.append(json.dumps({"prompt": prompt, "choices": choices, "answer": answer}))
+    (scratch / "questions").write_text("\n".join(lines))
+    command = [build / "tests/bench/lm_sample", "choices", folder, scratch / "questions", "-"]
+    counts = subprocess.check_output([str(word) for word in command]).split()
+    assert list(map(int, counts)) == [40, 40, agreeing], counts
+    return "the same 40 picks, and the same count by likelihood a character"
