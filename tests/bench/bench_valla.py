@@ -33,7 +33,8 @@ def torch_step_seconds(widths: list[int], points: int, steps: int) -> float:
     Factors = list[tuple[torch.Tensor, torch.Tensor]]
 
     def linearise(a: torch.Tensor, movable: bool) -> tuple[torch.Tensor, Factors]:
-        inputs, outputs = [], []
+        inputs: list[torch.Tensor] = []
+        outputs: list[torch.Tensor] = []
         for layer in layers:
             a = outputs[-1].tanh() if outputs else a
             inputs.append(a if movable else a.detach())

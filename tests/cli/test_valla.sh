@@ -27,7 +27,7 @@ test_predict_repeats_fit_and_finds_columns_by_name() {
     holds "$fit" '.results | .n_params == 21 and .n_inducing == 6 and .mean_shift == 0 and .kl > 0 and .rmse < 4'
     saved=("weights=$(file "$fit" weights)" "posterior=$(file "$fit" posterior)")
     again=$(report valla.predict data=test.csv "${saved[@]}")
-    holds "[$fit,$again]" '[("nll", "f_var", "crps", "kl") as $k | .[0].results[$k] - .[1].results[$k] | fabs] | max < 1e-10'
+    holds "[$fit,$again]" 'map(.results | [.nll, .f_var, .crps, .kl]) | transpose | all(.[0] - .[1] | fabs < 1e-10)'
     equal "$(head -1 "$(file "$fit" predictions)")" row,target,mean,f_var,variance,low,high
 
     awk -F, '{ print $3 "," $2 "," $1 }' test.csv >new.csv
