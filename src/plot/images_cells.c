@@ -36,11 +36,11 @@ static lathe_cell pixel_cell(const lathe_cells *pane, uint32_t upper, uint32_t l
                         pane -> rich ? lathe_ink_of_paints(mean, mean) : LATHE_INK_PLAIN, 0};
 }
 
-/* Picks come last, so that nothing covers them. */
-static void draw_labels(lathe_cells *pane, const lathe_picture *picture, lathe_box box) {
-    for (size_t i = 0; i < 2 * picture->label_count; i++) {
-        const lathe_picture_label *label = &picture->labels[i % picture->label_count];
-        if (label->strong != (i >= picture->label_count) || !lathe_picture_holds(picture, label))
+static void draw_labels(lathe_cells *pane, const lathe_picture *picture, lathe_box box,
+                        bool strong) {
+    for (size_t i = 0; i < picture->label_count; i++) {
+        const lathe_picture_label *label = &picture->labels[i];
+        if (label->strong != strong || !lathe_picture_holds(picture, label))
             continue;
         char *text = lathe_format(label->strong ? "[%s]" : "%s", label->text);
         int width = lathe_clamp(lathe_cells_measure(pane, text), 0, box.width);
@@ -65,7 +65,8 @@ static void draw_picture(const gallery_pane *g, const lathe_picture *picture, la
                 pixel_cell(g->pane,
                            lathe_picture_sample(picture, x, 2 * y, box.width, 2 * box.height),
                            lathe_picture_sample(picture, x, 2 * y + 1, box.width, 2 * box.height)));
-    draw_labels(g->pane, picture, box);
+    draw_labels(g->pane, picture, box, false);
+    draw_labels(g->pane, picture, box, true); /* last, so that nothing covers a pick */
     if (picture->frame)
         lathe_cells_fill(
             g->pane, (lathe_box){box.x - 1, box.y, 1, box.height},
@@ -93,7 +94,8 @@ static void fit(gallery_pane *g, int rows, int columns) {
     int room = g->area.width, depth = g->area.height;
     g->below = depth > 2 && (all->captions || rows > 1);
     depth += g->below && !all->captions; /* the last row needs no gap */
-    double whole = fmin(room / columns - 1, (depth / rows - g->below) / aspect);
+    int across = room / columns - 1, down = depth / rows - g->below;
+    double whole = fmin(across, down / aspect);
     double single = fmin(room - 1, (depth - g->below) / aspect);
     g->width = lathe_clamp((int)fmin(fmax(whole, LEAST_WIDTH), single), 1, room);
     if (g->width > all->width) /* every pixel gets equally many cells */
