@@ -100,7 +100,7 @@ int main(int count, char **arguments) {
     write_lesson(tokenizer, (size_t)steps * WINDOWS * LENGTH, &given.tokens, error);
     if (lathe_ok(&context))
         train(&context, &given, steps);
-    if (lathe_ok(&context))
+    if (json && lathe_ok(&context))
         save(&context, given.lm, json, arguments[1]);
     if (error->code)
         fprintf(stderr, "tiny_llama: %s\n", error->message);
