@@ -7,6 +7,7 @@
 
 #include <ctype.h>
 #include <float.h>
+#include <strings.h>
 
 static const char *const named[][2] = {
     {"magnitude", "W"}, {"wanda", "W*X"}, {"pruner_zero", "sqr(W)*mms(G)"}};
@@ -186,8 +187,13 @@ bool lathe_formula_import(lathe_formula *formula, const lathe_json *tree, lathe_
     return import_node(formula, tree, error);
 }
 
+static bool has_ending(const char *path, const char *ending) {
+    const char *dot = path ? strrchr(path, '.') : NULL;
+    return dot && strcasecmp(dot, ending) == 0;
+}
+
 bool lathe_formula_is_file(const char *metric) {
-    return metric && (lathe_ends_with(metric, ".json") || lathe_ends_with(metric, ".txt"));
+    return has_ending(metric, ".json") || has_ending(metric, ".txt");
 }
 
 bool lathe_formula_read(lathe_formula *formula, const char *metric, lathe_error *error) {
@@ -197,7 +203,7 @@ bool lathe_formula_read(lathe_formula *formula, const char *metric, lathe_error 
     if (!lathe_read_text(&file, metric, NULL, error))
         return false;
     bool ok;
-    if (lathe_ends_with(metric, ".json")) {
+    if (has_ending(metric, ".json")) {
         lathe_json *tree = lathe_json_parse(file.bytes, file.size, error);
         ok = tree && lathe_formula_import(formula, tree, error);
         lathe_json_free(tree);

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "methods/prune/bits.h"
 #include "methods/prune/census.h"
+#include "run/activity.h"
 #include "run/download.h"
 
 #include <math.h>
@@ -156,7 +157,14 @@ static void report(const lathe_prune_job *job, const char *name, const char *suf
 bool lathe_prune_job_catch_up(lathe_prune_job *job, lathe_prune_pass *pass, int64_t until) {
     if (lathe_prune_metric_uses(pass->metric, LATHE_OP_G))
         lathe_prune_survey_advance(job->context, &job->gradients, INT64_MAX);
-    return lathe_prune_pass_advance(job->context, pass, until);
+    int64_t units = lathe_prune_pass_units(pass), end = until < units ? until : units;
+    if (pass->done + 1 < end) {
+        while (pass->done < end && lathe_prune_pass_advance(job->context, pass, pass->done + 1))
+            lathe_activity(job->run, "pruning the earlier blocks again",
+                           (double)pass->done / (double)end);
+        lathe_activity(job->run, "", NAN);
+    }
+    return lathe_prune_pass_advance(job->context, pass, end);
 }
 
 /* `pass`, unless NULL, is what prunes `lm`. */

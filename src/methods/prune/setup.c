@@ -22,9 +22,11 @@ static bool encode_file(lathe_context *context, const lathe_tokenizer *tokenizer
     bool ok = lathe_read_text(&file, lathe_config_text(config, key), &options, error);
     char *text = ok ? lathe_alloc_data(file.size + 1, 1, error) : NULL;
     size_t size = 0;
-    for (size_t i = 0; text && i < file.size; i++) /* CRLF counts as LF, as Python reads it */
-        if (file.bytes[i] != '\r' || file.bytes[i + 1] != '\n')
+    for (size_t i = 0; text && i < file.size; i++) /* CRLF and CR count as LF, as in Python */
+        if (file.bytes[i] != '\r')
             text[size++] = file.bytes[i];
+        else if (file.bytes[i + 1] != '\n')
+            text[size++] = '\n';
     lathe_contents_free(&file);
     ok = text && lathe_tokenizer_encode(tokenizer, text, size, tokens, error);
     free(text);
