@@ -21,6 +21,7 @@ lathe_view *lathe_prune_fitness_view(const lathe_evolution *evolution, double wa
     lathe_view_label(view, "iteration", "perplexity");
     lathe_series *best = lathe_view_add_series(view, "best", LATHE_STYLE_LINE);
     lathe_series *median = lathe_view_add_series(view, "median", LATHE_STYLE_LINE);
+    view->x.min = 0;
     view->y.log = true;
     for (size_t i = 0; i < evolution->history->count; i++) {
         const lathe_json *entry = evolution->history->items[i];
