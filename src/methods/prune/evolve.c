@@ -23,7 +23,7 @@ bool lathe_evolution_has_seen(const lathe_evolution *evolution, const lathe_form
 }
 
 static int draw(lathe_rng *rng, int first, int last) {
-    return first + (int)lathe_rng_below(rng, (uint64_t)(last - first + 1));
+    return first + (int)lathe_rng_below(rng, (uint64_t)last - (uint64_t)first + 1);
 }
 
 /* The primitives of each arity. The search leaves out numbers, rowsum and colsum. */

@@ -22,6 +22,8 @@ static const float *read_leaf(lathe_context *context, const char *folder, lathe_
 
 static void score_by_function(lathe_context *context, lathe_function *function,
                               const lathe_prune_leaves *leaves, float *scores) {
+    if (!leaves->g || !leaves->x) /* they did not fit in memory */
+        return;
     int64_t n = leaves->columns;
     double *w = take(context, 3 * n, sizeof *w);
     for (int64_t i = 0; i < leaves->rows && lathe_ok(context); i++) {

@@ -53,7 +53,7 @@ typedef struct {
 
 static bool cut(lathe_windows *windows, passage text, int64_t length, spacing at,
                 lathe_error *error) {
-    if (text.count < length)
+    if (!text.ids || text.count < length)
         return lathe_refuse(error,
                             "%s: %s has %lld tokens, fewer than one window of %lld; give more text "
                             "or shorter windows",
