@@ -15,8 +15,8 @@ FILE_BYTES, MEMORY_BYTES, K = 2 * 10**9, 100 * 10**6, 1000
 def write_instructions(path: Path) -> None:
     """Write Alpaca records whose responses have log-normal lengths, with a mean near 1 kB."""
     rng = random.Random(0)
-    words = 'the long answer explains each "step" of a café recipe in turn.\n'.split(" ")
-    text = " ".join(rng.choices(words, k=20_000))
+    sentence = 'the long answer explains each "step" of a café recipe in turn.\n'
+    text = " ".join(rng.choices(sentence.split(" "), k=20_000))
     records = (
         {"instruction": f"Question {i}", "input": "", "output": text[: 1 + int(length)]}
         for i, length in enumerate(rng.lognormvariate(6.5, 0.9) for _ in range(50_000))

@@ -106,7 +106,7 @@ TEST(a_selection_is_the_start_of_a_stable_sort) {
 
 TEST(random_choices_nest_and_strata_share_k) {
     write_records();
-    int64_t few[RECORDS], more[RECORDS], late = 0;
+    int64_t few[RECORDS] = {0}, more[RECORDS], late = 0;
     choose((lathe_longest_criteria){.by = LATHE_LONGEST_BY_RANDOM, .k = 200}, few);
     choose((lathe_longest_criteria){.by = LATHE_LONGEST_BY_RANDOM, .k = 201}, more);
     assert_memory_equal(few, more, 200 * sizeof *few);
