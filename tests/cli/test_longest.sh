@@ -117,7 +117,9 @@ test_lora_starts_as_the_base_and_its_merged_folder_is_what_was_trained() {
     holds "$(report "${common[@]}" mode=full lr=0 baselines=all)" ".results | .trained_baseline == 6 and
         (.loss_after - $(jq .results.loss_before <<<"$tuned") | fabs) < 1e-5"
     holds "$(report "${common[@]}" model=out/model lr=0)" \
-        ".results.loss_before / $(jq .results.loss_after <<<"$tuned") - 1 | fabs < 0.01"
+        ".results.loss_before / $(jq .results.loss_after <<<"$tuned") - 1 | fabs < 1e-5"
+    report "${common[@]}" dtype=source out=narrow >/dev/null
+    (($(stat -c %s narrow/model/model.safetensors) < $(stat -c %s out/model/model.safetensors)))
 }
 
 test_held_out_records_are_not_trained_on() {

@@ -34,9 +34,9 @@ def finetune(build: Path, scratch: Path, model: str, *settings: str) -> Any:
     return json.loads(done.stdout)
 
 
-def load(folder: str) -> Any:
+def load(folder: str, dtype: str = "auto") -> Any:
     model, info = AutoModelForCausalLM.from_pretrained(
-        folder, dtype=torch.float32, output_loading_info=True
+        folder, dtype=dtype, output_loading_info=True
     )
     assert not any(info.values()), info
     return model.eval()
@@ -61,21 +61,22 @@ def compare(build: Path, scratch: Path, name: str) -> str:
     report = finetune(build, scratch, name, "lr=0.002")
     before, after = report["results"]["loss_before"], report["results"]["loss_after"]
     tokenizer = AutoTokenizer.from_pretrained(report["artifacts"]["model"])
-    base = load(name)
+    base = load(name, "float32")
     base_gap = abs(loss_of(base, tokenizer) / before - 1)
     adapted = loss_of(PeftModel.from_pretrained(base, report["artifacts"]["adapter"]), tokenizer)
     merged = loss_of(load(report["artifacts"]["model"]), tokenizer)
     full = finetune(build, scratch, name, "mode=full")
     trained = loss_of(load(full["artifacts"]["model"]), tokenizer)
-    # A folder's weights are rounded to the checkpoint's dtype, and an adapter's are not.
-    exact = [base_gap, abs(adapted / after - 1)]
-    rounded = [abs(merged / adapted - 1), abs(trained / full["results"]["loss_after"] - 1)]
+    gaps = {
+        "base": base_gap,
+        "adapter": abs(adapted / after - 1),
+        "merged": abs(merged / adapted - 1),
+        "mode=full": abs(trained / full["results"]["loss_after"] - 1),
+    }
     assert max(after, trained) < 0.95 * before, (before, after, trained)
-    assert max(exact) < 1e-4 and max(rounded) < 0.02, (exact, rounded)
-    return (
-        f"loss {before:.3f} to {after:.3f}; relative gaps: base {exact[0]:.0e}, "
-        f"adapter {exact[1]:.0e}, merged {rounded[0]:.0e}, mode=full {rounded[1]:.0e}"
-    )
+    assert max(gaps.values()) < 1e-4, gaps
+    listed = ", ".join(f"{label} {gap:.0e}" for label, gap in gaps.items())
+    return f"loss {before:.3f} to {after:.3f}; relative gaps: {listed}"
 
 
 def check_gpt2(build: Path, scratch: Path) -> str:

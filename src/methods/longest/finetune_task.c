@@ -37,6 +37,9 @@ static const lathe_param params[] = {
     {"rank", LATHE_INTEGER, "8", "the rank of LoRA's adapters", LATHE_FRESH, .range = "[1,4096]"},
     {"lora_alpha", LATHE_NUMBER, "16", "adapters are scaled by this over the rank", LATHE_FRESH,
      .range = "(0,1e6]"},
+    {"dtype", LATHE_CHOICE, "float32",
+     "how trained weights are saved; the source's may round the tuning away",
+     .choices = "float32,source"},
     {"shuffle", LATHE_BOOLEAN, "true", "false trains in file order", .flags = LATHE_FRESH},
     {"test", LATHE_INPUT, NULL, "records to measure the loss on", .automatic = "held out of data"},
     {"test_fraction", LATHE_NUMBER, "0.1", "without `test`, the share held out before selecting",
@@ -172,7 +175,8 @@ static void save(const lathe_longest_study *study) {
     for (int i = 0; i < study->arm_count && lathe_ok(context); i++) {
         const char *model = i ? "model_baseline" : "model",
                    *adapter = i ? "adapter_baseline" : "adapter";
-        lathe_lm_save(context, study->arms[i].lm, lathe_artifact(run, model, model));
+        lathe_longest_save(context, study->arms[i].lm, lathe_artifact(run, model, model),
+                           lathe_config_is(config, "dtype", "float32"));
         if (lathe_config_is(config, "mode", "lora"))
             lathe_lm_save_adapter(context, study->arms[i].lm, lathe_artifact(run, adapter, adapter),
                                   base ? base : LATHE_LM_BUILTIN);

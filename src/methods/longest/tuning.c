@@ -76,3 +76,42 @@ double lathe_longest_loss(lathe_context *context, const lathe_lm *lm,
     }
     return targets > 0 ? loss / targets : NAN;
 }
+
+static bool widen_tensor(const lathe_lm *lm, const char *name, lathe_model_writer *writer) {
+    const lathe_array *stored = lathe_state_find(&lm->folder->tensors, name);
+    if (!stored || stored->dtype == LATHE_F32)
+        return false;
+    lathe_array form = *stored;
+    form.dtype = LATHE_F32;
+    lathe_model_writer_declare(writer, name, form);
+    return true;
+}
+
+static void widen_trained(const lathe_lm *lm, lathe_model_writer *writer) {
+    bool any = false;
+    for (size_t i = 0; i < lm->weight_count; i++)
+        if (lm->weights[i]->parameter || lm->weights[i]->lora_a)
+            any = widen_tensor(lm, lm->weights[i]->name, writer) || any;
+    if (lm->design.tied && lm->head->parameter)
+        widen_tensor(lm, "lm_head.weight", writer);
+    if (!any)
+        return;
+    /* transformers casts every tensor to the dtype that the config names, under either key. */
+    lathe_json *config = lathe_json_copy(lm->folder->config);
+    lathe_json_set_text(config, "torch_dtype", "float32");
+    if (lathe_json_get(config, "dtype"))
+        lathe_json_set_text(config, "dtype", "float32");
+    lathe_model_writer_json(writer, "config.json", config);
+    lathe_json_free(config);
+}
+
+bool lathe_longest_save(lathe_context *context, const lathe_lm *lm, const char *folder,
+                        bool widen) {
+    lathe_model_writer *writer = lathe_model_writer_open(folder, lm->folder);
+    if (widen && lm->folder)
+        widen_trained(lm, writer);
+    if (lathe_lm_write(context, lm, writer))
+        return lathe_model_writer_commit(writer, &context->error);
+    lathe_model_writer_discard(writer);
+    return false;
+}
