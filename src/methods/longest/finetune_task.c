@@ -2,6 +2,7 @@
 #include "methods/longest/study.h"
 #include "methods/longest/tasks.h"
 #include "nn/choices.h"
+#include "run/activity.h"
 #include "run/endpoint.h"
 
 #include <inttypes.h>
@@ -116,12 +117,15 @@ enum { LOSS, ACCURACY, ACCURACY_NORM, SCORES };
 static void measure(const lathe_longest_study *study, const lathe_lm *lm,
                     const lathe_questions *questions, double scores[SCORES]) {
     lathe_context *context = lathe_run_context(study->run);
+    lathe_activity(study->run, "scoring the test records", -1);
     scores[LOSS] = lathe_longest_loss(context, lm, &study->test, study->test.count);
-    if (!questions)
-        return;
-    lathe_choice_score score = lathe_questions_score(context, lm, questions);
-    scores[ACCURACY] = score.accuracy;
-    scores[ACCURACY_NORM] = score.accuracy_norm;
+    if (questions) {
+        lathe_activity(study->run, "answering the multiple-choice questions", -1);
+        lathe_choice_score score = lathe_questions_score(context, lm, questions);
+        scores[ACCURACY] = score.accuracy;
+        scores[ACCURACY_NORM] = score.accuracy_norm;
+    }
+    lathe_activity(study->run, "", -1);
 }
 
 static void report_scores(const lathe_longest_study *study, const char *when, const char *suffix,

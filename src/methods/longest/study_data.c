@@ -4,6 +4,7 @@
 #include "methods/longest/asking.h"
 #include "methods/longest/generated.h"
 #include "methods/longest/tasks.h"
+#include "run/activity.h"
 
 #include <inttypes.h>
 
@@ -172,7 +173,9 @@ bool lathe_longest_gather(lathe_longest_study *study) {
     lathe_stage_open(run, "select");
     lathe_keep_json(run, "grades", &self.grader.grades);
     lathe_stage_enter(run);
+    lathe_activity(run, "selecting the records", -1);
     gather(&self);
+    lathe_activity(run, "", -1);
     lathe_stage_close(run);
     lathe_longest_grader_close(&self.grader);
     free(self.held_out);
