@@ -323,8 +323,11 @@ lathe_plot_layout lathe_mask_cells(lathe_cells *pane, const lathe_view *view,
                                    const lathe_plot_options *options) {
     if (!view->mask)
         return lathe_pane_message(pane, "no data yet");
-    mask_pane m = {pane, view->mask, lathe_mask_plan_for(pane, view->mask, options->mask),
-                   .shading = lathe_mask_shading_of(view, options)};
+    mask_pane m = {pane, .plan = lathe_mask_plan_for(pane, view->mask, options->mask)};
+    lathe_view_mask *coarse = lathe_mask_coarsen(view->mask, m.plan.window);
+    lathe_view shown = *view;
+    m.mask = shown.mask = coarse ? coarse : view->mask;
+    m.shading = lathe_mask_shading_of(&shown, options);
     const lathe_mask_plan *plan = &m.plan;
     const lathe_mask_window *w = &plan->window;
     m.row = (int)((plan->look.row - w->top) / w->row_step);
@@ -342,5 +345,6 @@ lathe_plot_layout lathe_mask_cells(lathe_cells *pane, const lathe_view *view,
         draw_readings(&m, pane->height - key - plan->reading_rows);
     if (key)
         draw_key(&m, pane->height - 1);
+    lathe_view_mask_free(coarse);
     return (lathe_plot_layout){plan->area, 0, 1, false, w->rows, w->rows, w->columns, w->columns};
 }

@@ -186,6 +186,57 @@ lathe_view_mask *lathe_view_mask_copy(const lathe_view_mask *mask) {
     return copy;
 }
 
+/* Along one side, the fine tiles from `*first` to before `*end` start in coarse tile `at`. */
+static void fine_span(int64_t offset, int64_t step, int64_t fine_step, int fine_count, int at,
+                      int *first, int *end) {
+    *first = (int)within(divided_up(offset + at * step, fine_step), 0, fine_count - 1);
+    *end = (int)within(divided_up(offset + (at + 1) * step, fine_step), *first + 1, fine_count);
+}
+
+static void add_share(lathe_mask_tile *sum, const lathe_mask_tile *tile, float share) {
+    sum->kept += tile->kept * share;
+    sum->value += tile->value * share;
+    sum->only_a += tile->only_a * share;
+    sum->only_b += tile->only_b * share;
+}
+
+static float mean_of(const float *bars, int first, int end) {
+    float sum = 0;
+    for (int i = first; i < end; i++)
+        sum += bars[i];
+    return sum / (float)(end - first);
+}
+
+lathe_view_mask *lathe_mask_coarsen(const lathe_view_mask *mask, lathe_mask_window w) {
+    const lathe_mask_window *fine = &mask->window;
+    int64_t bottom = within(w.top + w.rows * w.row_step, 0, mask->rows);
+    int64_t right = within(w.left + w.columns * w.column_step, 0, mask->columns);
+    if ((w.row_step <= fine->row_step && w.column_step <= fine->column_step) ||
+        !lathe_mask_tile_at(mask, w.top, w.left) ||
+        !lathe_mask_tile_at(mask, bottom - 1, right - 1))
+        return NULL;
+    lathe_view_mask *coarse = lathe_view_mask_copy(mask);
+    coarse->window = w;
+    coarse->tiles = lathe_realloc(coarse->tiles, tile_count(coarse), sizeof *coarse->tiles);
+    coarse->row_sparsity = lathe_realloc(coarse->row_sparsity, (size_t)w.rows, sizeof(float));
+    coarse->column_sparsity =
+        lathe_realloc(coarse->column_sparsity, (size_t)w.columns, sizeof(float));
+    for (int i = 0; i < w.rows * w.columns; i++) {
+        int row = i / w.columns, column = i % w.columns, top, below, left, beyond;
+        fine_span(w.top - fine->top, w.row_step, fine->row_step, fine->rows, row, &top, &below);
+        fine_span(w.left - fine->left, w.column_step, fine->column_step, fine->columns, column,
+                  &left, &beyond);
+        coarse->tiles[i] = (lathe_mask_tile){0};
+        for (int r = top; r < below; r++)
+            for (int c = left; c < beyond; c++)
+                add_share(&coarse->tiles[i], &mask->tiles[r * fine->columns + c],
+                          1 / (float)((below - top) * (beyond - left)));
+        coarse->row_sparsity[row] = mean_of(mask->row_sparsity, top, below);
+        coarse->column_sparsity[column] = mean_of(mask->column_sparsity, left, beyond);
+    }
+    return coarse;
+}
+
 /* The stored form. */
 
 static const char *const layer_names[] = {"kept",   "values",       "only_a",

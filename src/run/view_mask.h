@@ -54,6 +54,8 @@ typedef struct {
 /* Gives a view of kind LATHE_VIEW_MASK its tiles and bars. `window` lies in the matrix. */
 lathe_view_mask *lathe_view_pool_mask(lathe_view *view, const lathe_mask_source *source,
                                       lathe_mask_window window);
+/* A new mask with the same words, in a coarser window that this one covers; else NULL. */
+lathe_view_mask *lathe_mask_coarsen(const lathe_view_mask *mask, lathe_mask_window window);
 /* The tile that holds an entry, or NULL if that is outside the window. */
 const lathe_mask_tile *lathe_mask_tile_at(const lathe_view_mask *mask, int64_t row, int64_t column);
 

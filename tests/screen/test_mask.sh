@@ -75,5 +75,4 @@ END
     see '✓ boot'
 }
 
-lanes=3
 run_tests

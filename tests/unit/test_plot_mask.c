@@ -47,6 +47,22 @@ TEST(a_tile_is_the_mean_of_its_entries_also_at_the_edge) {
     lathe_view_free(view);
 }
 
+TEST(coarsening_gives_what_pooling_would) {
+    lathe_mask_window window = lathe_mask_fit(ROWS, COLUMNS, 8, 8);
+    lathe_view *fine = pooled(lathe_mask_fit(ROWS, COLUMNS, ROWS, COLUMNS), true),
+               *direct = pooled(window, true);
+    lathe_view_mask *coarse = lathe_mask_coarsen(fine->mask, window);
+    for (int i = 0; i < window.rows * window.columns; i++) {
+        assert_near(coarse->tiles[i].kept, direct->mask->tiles[i].kept, 1e-5);
+        assert_near(coarse->tiles[i].only_b, direct->mask->tiles[i].only_b, 1e-5);
+    }
+    assert_near(coarse->column_sparsity[1], direct->mask->column_sparsity[1], 1e-5);
+    assert_null(lathe_mask_coarsen(direct->mask, window));
+    lathe_view_mask_free(coarse);
+    lathe_view_free(fine);
+    lathe_view_free(direct);
+}
+
 TEST(every_zoom_keeps_the_cursor_in_sight_and_ends_at_one_entry) {
     static const int64_t sides[] = {1, 3, 48, 577, 11008};
     for (size_t i = 0; i < 25 * 8; i++) {
@@ -109,6 +125,7 @@ TEST(a_window_is_held_to_the_matrix) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_tile_is_the_mean_of_its_entries_also_at_the_edge),
+        cmocka_unit_test(coarsening_gives_what_pooling_would),
         cmocka_unit_test(every_zoom_keeps_the_cursor_in_sight_and_ends_at_one_entry),
         cmocka_unit_test(entries_read_in_ascii_with_their_groups_ruled),
         cmocka_unit_test(a_window_is_held_to_the_matrix),

@@ -56,7 +56,7 @@ lathe_prune_tally lathe_prune_count(const lathe_prune_subject *subject) {
 }
 
 const lathe_lm_weight *lathe_prune_nth_matrix(const lathe_lm *lm, int64_t index) {
-    return lm ? lm->layers[index / lm->matrices].matrices[index % lm->matrices] : NULL;
+    return lm->layers[index / lm->matrices].matrices[index % lm->matrices];
 }
 
 lathe_lm *lathe_prune_open_like(const char *folder, const lathe_lm *model, lathe_error *error) {
@@ -108,7 +108,7 @@ static void count_matrix(void *context, int64_t index) {
     }
     c->tallies[index] = lathe_prune_count(&(lathe_prune_subject){
         lathe_prune_nth_matrix(c->pruned, index), c->dense ? &dense : NULL,
-        lathe_prune_nth_matrix(c->against, index), c->rule.keep, c->rule.of});
+        c->against ? lathe_prune_nth_matrix(c->against, index) : NULL, c->rule.keep, c->rule.of});
     const lathe_lm *models[] = {c->pruned, c->dense, c->against};
     for (size_t i = 0; i < LATHE_COUNT(models); i++)
         if (models[i] && models[i]->folder)

@@ -31,7 +31,7 @@ lathe_prune_tally lathe_prune_count(const lathe_prune_subject *subject);
  */
 lathe_json *lathe_prune_shares(const lathe_prune_tally *tally, bool compared);
 
-/* Block matrices, counted through all blocks. NULL for a NULL model. */
+/* Block matrices, counted through all blocks. */
 const lathe_lm_weight *lathe_prune_nth_matrix(const lathe_lm *lm, int64_t index);
 /* Opens a folder, and refuses one of another shape than `model`. */
 lathe_lm *lathe_prune_open_like(const char *folder, const lathe_lm *model, lathe_error *error);
