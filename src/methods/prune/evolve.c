@@ -32,8 +32,9 @@ static const int primitives[3][2] = {
 
 static void grow(lathe_formula *tree, int depth, int deepest, bool full, lathe_rng *rng) {
     bool leaf = depth == deepest || (!full && depth >= 2 && lathe_rng_below(rng, 2));
-    lathe_formula_op op =
-        leaf ? draw(rng, LATHE_OP_W, LATHE_OP_X) : draw(rng, LATHE_OP_ADD, LATHE_OP_NORM2);
+    /* The arity comes first: there are so many functions that few trees would join two leaves. */
+    const int *range = primitives[leaf ? 0 : draw(rng, 1, 2)];
+    lathe_formula_op op = draw(rng, range[0], range[1]);
     lathe_formula_add(tree, op, 0);
     for (int i = 0; i < lathe_formula_arity(op); i++)
         grow(tree, depth + 1, deepest, full, rng);
