@@ -1,4 +1,5 @@
 #include "methods/dp/solve.h"
+#include "numeric/gaussian.h"
 #include "support/check.h"
 
 static lathe_dp_bounds account(double sigma, double q, double steps, double delta, bool rough) {
@@ -86,14 +87,14 @@ TEST(a_long_thin_tail_is_not_lost_in_round_off) {
 TEST(many_steps_reach_the_gaussian_limit_at_any_delta) {
     const double deltas[] = {0.5, 1e-5, 1e-18, 1e-100, 1e-200};
     for (size_t i = 0; i < LATHE_COUNT(deltas); i++) {
-        double exact = lathe_dp_gaussian_epsilon(sqrt(4000) / 20, deltas[i]);
+        double exact = lathe_gaussian_epsilon(sqrt(4000) / 20, deltas[i]);
         assert_brackets(account(20, 1 - 1e-9, 4000, deltas[i], false), exact, 1e-8);
     }
-    assert_near(lathe_dp_gaussian_epsilon(sqrt(60) / 1.1, 1e-5), 54.0458, 1e-4);
-    assert_near(lathe_dp_gaussian_epsilon(1e6, 0.5) / 5e11, 1, 1e-8);
-    assert_near(lathe_dp_gaussian_epsilon(1e-8, 1e-5), 0, 0);
+    assert_near(lathe_gaussian_epsilon(sqrt(60) / 1.1, 1e-5), 54.0458, 1e-4);
+    assert_near(lathe_gaussian_epsilon(1e6, 0.5) / 5e11, 1, 1e-8);
+    assert_near(lathe_gaussian_epsilon(1e-8, 1e-5), 0, 0);
     /* As mu vanishes, delta / mu = phi(z) - z Phi(-z) at z = epsilon / mu; here z = 1. */
-    assert_near(lathe_dp_gaussian_epsilon(1e-12, 0.0833154706e-12) / 1e-12, 1, 1e-7);
+    assert_near(lathe_gaussian_epsilon(1e-12, 0.0833154706e-12) / 1e-12, 1, 1e-7);
 }
 
 TEST(absurd_settings_still_give_ordered_bounds) {

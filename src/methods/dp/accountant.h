@@ -34,8 +34,6 @@ double lathe_dp_whole(double quotient);
 
 /* Gaussian DP (gaussian.c). */
 
-/* The exact epsilon of one Gaussian mechanism whose sensitivity is `mu` noise deviations. */
-double lathe_dp_gaussian_epsilon(double mu, double delta);
 /* The central-limit ESTIMATE. It may under-report, so nothing is ever calibrated by it. */
 double lathe_dp_gdp(const lathe_dp_course *course, double delta);
 

@@ -10,6 +10,7 @@
  * delta times the chance of such a jump. Apart from that, jumps add exactly P - exp(epsilon) Q to
  * delta, and need no grid. */
 #include "methods/dp/compose.h"
+#include "numeric/gaussian.h"
 
 #include <math.h>
 
@@ -203,7 +204,7 @@ bool lathe_dp_account(const lathe_dp_course *course, double delta, lathe_dp_effo
         mu = hypot(mu, sqrt(phase.steps) / phase.sigma);
         sampled |= phase.steps > 0 && phase.q < 1;
     }
-    lathe_dp_span epsilon = {0, lathe_dp_gaussian_epsilon(mu, delta)};
+    lathe_dp_span epsilon = {0, lathe_gaussian_epsilon(mu, delta)};
     double guess = fmin(epsilon.high, bounds->rdp.epsilon);
     /* The record is never drawn at all, but for a chance within delta. */
     if (guess == 0 || (sampled && lathe_dp_course_epochs(course) * (1 + 1e-9) <= delta))
