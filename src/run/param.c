@@ -196,7 +196,9 @@ lathe_json *lathe_param_read(const lathe_param *param, const lathe_json *value,
     char *text = lathe_json_plain(value, 0);
     lathe_error cause = {0};
     lathe_json *stored;
-    if (!*text || lathe_same(text, "{}")) /* an empty Lua table is an empty list */
+    bool numeric = param->type == LATHE_NUMBER || param->type == LATHE_INTEGER;
+    bool left_to_task = numeric && param->automatic && !param->initial && lathe_same(text, "auto");
+    if (!*text || left_to_task || lathe_same(text, "{}")) /* an empty Lua table is an empty list */
         stored = lathe_json_null();
     else if (value->kind == LATHE_JSON_OBJECT)
         stored = refuse_value(param, text, &cause);
