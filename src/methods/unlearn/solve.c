@@ -1,0 +1,111 @@
+#include "methods/unlearn/solve.h"
+
+#include "base/number.h"
+#include "numeric/linalg.h"
+#include "tensor/kernels.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { PROBED_BATCHES = 10, BATCH_LANCZOS_STEPS = 12 };
+
+static lathe_unlearn_spectrum extremes(lathe_context *context, int64_t n, const double *diagonal,
+                                       const double *beside) {
+    double *matrix = lathe_unlearn_vector(context, n * n);
+    double *values = lathe_unlearn_vector(context, n);
+    for (int64_t i = 0; values && i < n; i++) {
+        matrix[i * n + i] = diagonal[i];
+        if (i)
+            matrix[i * n + i - 1] = matrix[(i - 1) * n + i] = beside[i - 1];
+    }
+    if (values && lathe_symmetric_eigen(n, matrix, values) && isfinite(values[0]))
+        return (lathe_unlearn_spectrum){values[0], values[n - 1]};
+    lathe_fail(&context->error, LATHE_FAILED, "the Hessian at these weights is not finite");
+    return (lathe_unlearn_spectrum){NAN, NAN};
+}
+
+lathe_unlearn_spectrum lathe_unlearn_lanczos(const lathe_unlearn_hessian *h, int64_t steps,
+                                             lathe_rng *rng) {
+    lathe_context *context = h->f->context;
+    int64_t size = h->f->size, done = 0;
+    steps = steps < size ? steps : size;
+    lathe_arena_mark scope = lathe_scope_open(context);
+    double *diagonal = lathe_unlearn_vector(context, steps);
+    double *beside = lathe_unlearn_vector(context, steps);
+    double *basis = lathe_unlearn_vector(context, (steps + 1) * size);
+    if (basis)
+        lathe_fill_normal(rng, LATHE_F64, size, 1, basis);
+    for (double length = basis ? lathe_unlearn_norm(size, basis) : 0;
+         done < steps && length > 1e-12; done++) {
+        double *q = basis + done * size, *next = q + size;
+        lathe_kernels_of(LATHE_F64)->scale(size, 1 / length, q, q);
+        if (!lathe_unlearn_product(h, 0, q, next))
+            break;
+        diagonal[done] = lathe_unlearn_dot(size, q, next);
+        for (int pass = 0; pass < 2; pass++) /* once leaves rounding errors that grow */
+            for (const double *old = basis; old < next; old += size)
+                lathe_unlearn_add(size, -lathe_unlearn_dot(size, old, next), old, next);
+        length = beside[done] = lathe_unlearn_norm(size, next);
+    }
+    lathe_unlearn_spectrum spectrum = extremes(context, done, diagonal, beside);
+    lathe_scope_close(context, scope);
+    return spectrum;
+}
+
+double lathe_unlearn_batch_top(const lathe_unlearn_objective *f, lathe_unlearn_rows rows,
+                               int64_t batch, lathe_rng *rng) {
+    double top = 0;
+    for (int i = 0; i < PROBED_BATCHES && lathe_ok(f->context); i++) {
+        lathe_arena_mark scope = lathe_scope_open(f->context);
+        lathe_unlearn_hessian h =
+            lathe_unlearn_hessian_at(f, lathe_unlearn_draw(f->context, rows, batch, rng));
+        top = fmax(top, lathe_unlearn_lanczos(&h, BATCH_LANCZOS_STEPS, rng).greatest);
+        lathe_scope_close(f->context, scope);
+    }
+    return top;
+}
+
+bool lathe_unlearn_lissa_step(const lathe_unlearn_hessian *h, double damping, double scale,
+                              int64_t j, const double *g, double *p) {
+    lathe_context *context = h->f->context;
+    int64_t size = h->f->size;
+    lathe_arena_mark scope = lathe_scope_open(context);
+    double *product = lathe_unlearn_vector(context, size);
+    if (lathe_unlearn_product(h, damping, p, product)) {
+        lathe_unlearn_add(size, -1 / scale, product, p);
+        lathe_unlearn_add(size, 1, g, p);
+        if (!(lathe_unlearn_norm(size, p) <= 100 * (double)(j + 1) * lathe_unlearn_norm(size, g)))
+            lathe_refuse(&context->error,
+                         "scale: at %s, LiSSA's series exploded in step %" PRId64
+                         "; it must exceed damping plus every batch's top eigenvalue. Raise it, "
+                         "leave it unset, or use solver=cg",
+                         lathe_format_short(scale, 4).text, j);
+    }
+    lathe_scope_close(context, scope);
+    return lathe_ok(context);
+}
+
+double lathe_unlearn_cg_step(const lathe_unlearn_hessian *h, double damping, double *x,
+                             double *residual, double *direction) {
+    lathe_context *context = h->f->context;
+    int64_t size = h->f->size;
+    double before = lathe_unlearn_dot(size, residual, residual), after = NAN;
+    if (before == 0)
+        return 0;
+    lathe_arena_mark scope = lathe_scope_open(context);
+    double *product = lathe_unlearn_vector(context, size);
+    if (lathe_unlearn_product(h, damping, direction, product)) {
+        double curvature = lathe_unlearn_dot(size, direction, product);
+        if (!(curvature > 0))
+            lathe_refuse(&context->error,
+                         "damping: %s leaves a direction of negative curvature; raise it",
+                         lathe_format_short(damping, 4).text);
+        lathe_unlearn_add(size, before / curvature, direction, x);
+        lathe_unlearn_add(size, -before / curvature, product, residual);
+        after = lathe_unlearn_dot(size, residual, residual);
+        for (int64_t i = 0; i < size; i++)
+            direction[i] = residual[i] + after / before * direction[i];
+    }
+    lathe_scope_close(context, scope);
+    return lathe_ok(context) ? sqrt(after) : NAN;
+}
