@@ -7,6 +7,7 @@
 # make bench      Lathe beside its peers (BENCH=name for one row)
 # make crosscheck Lathe's numbers against independent Python packages
 # make tiny-llama train the built-in language model in assets/ again
+# WERROR=1 makes warnings errors, and spares `make lint` a build of its own.
 # SANITIZE=address,undefined or SANITIZE=thread builds into a folder of its own.
 
 comma := ,
@@ -20,7 +21,8 @@ PACKAGES := openblas ncursesw $(LUA_PACKAGE) stb zlib libsodium libutf8proc libp
 # Only the headers of libcurl are used here: src/io/http.c loads it when it is first needed.
 PACKAGE_FLAGS := $(filter -I%,$(shell pkg-config --cflags $(PACKAGES) libcurl 2>/dev/null))
 
-CFLAGS ?= -O2 -g
+# Sanitized builds take more than twice as long with the usual flags.
+CFLAGS ?= $(if $(SANITIZE),-O1 -g1,-O2 -g)
 WARNINGS := -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wformat-security $(if $(WERROR),-Werror)
 # Contraction stays off, so that the compiler's choice of FMA never changes a result's bits.
 LANGUAGE := -std=c11 -D_GNU_SOURCE -ffp-contract=off -fno-math-errno -Isrc -Iinclude -Itests \
@@ -37,7 +39,8 @@ object = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 LIBRARY_OBJECTS := $(call object,$(filter-out $(FRONT_SOURCES),$(SOURCES))) $(BUILD)/obj/assets.o
 FRONT_OBJECTS := $(call object,$(filter-out src/cli/main.c,$(FRONT_SOURCES)))
 SUPPORT_OBJECTS := $(call object,$(wildcard tests/support/*.c))
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+wanted = $(if $(ONLY),$(strip $(foreach word,$(ONLY),$(findstring $(word),$(1)))),yes)
+UNIT_TESTS := $(foreach file,$(wildcard tests/unit/*.c),$(if $(call wanted,$(file)),$(BUILD)/$(file:.c=)))
 BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 
 .PHONY: all programs test-programs bench-programs run test test-all test-slurm lint format bench crosscheck tiny-llama clean FORCE
@@ -72,7 +75,7 @@ test-slurm:
 
 lint:
 	@tools/setup.sh run test lint
-	+@$(SUBMAKE) BUILD=build/lint WERROR=1 test-programs bench-programs
+	+@$(SUBMAKE) BUILD=$(if $(WERROR),$(BUILD),build/lint) WERROR=1 ONLY= test-programs bench-programs
 	@LANGUAGE_FLAGS='$(LANGUAGE)' tools/lint.sh $(ONLY)
 
 format:
@@ -99,7 +102,7 @@ $(BUILD)/obj/%.o: %.c
 # The lists are rewritten only when they change, so that a removed file leaves the binary too.
 $(BUILD)/assets.c: FORCE
 	@mkdir -p $(@D)
-	@tools/embed.sh $(ASSETS) >$@.new; cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+	@tools/embed.sh $(ASSETS) >$@.$$$$; cmp -s $@.$$$$ $@ && rm $@.$$$$ || mv $@.$$$$ $@
 $(BUILD)/sources.txt: FORCE
 	@mkdir -p $(@D)
 	@echo $(SOURCES) | cmp -s - $@ || echo $(SOURCES) >$@

@@ -31,6 +31,7 @@ check_lua_types() {
             { echo "install lua-language-server, or micromamba to fetch it" >&2 && return 1; }
         micromamba create -q -y -p "$(realpath -m "$prefix")" -c conda-forge lua-language-server || return
     fi
+    mkdir -p build/lint
     "$server" --check "$PWD/lua" --checklevel=Warning --logpath "$PWD/build/lint/luals" |
         tr '\r' '\n' | tee build/lint/luals.txt | grep -vE '^(>|=|Initializing|\s*$)'
     grep -q 'no problems found' build/lint/luals.txt
