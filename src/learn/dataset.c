@@ -158,8 +158,7 @@ static bool read_classes(lathe_dataset *data, const lathe_column *target, lathe_
     lathe_note_lookalikes(&data->classes, target->name, &data->notes);
     if (lathe_same(data->name, "fashion-mnist") && data->classes.count == 10) {
         lathe_strings_free(&data->classes);
-        data->classes = lathe_split(
-            "T-shirt/top,Trouser,Pullover,Dress,Coat,Sandal,Shirt,Sneaker,Bag,Ankle boot", ',');
+        data->classes = lathe_split(LATHE_FASHION_CLASSES, ',');
     }
     return true;
 }

@@ -51,6 +51,8 @@ void lathe_image_set_free(lathe_image_set *set);
  * Images that were stored as floats are never rounded. */
 lathe_tensor *lathe_image_set_batch(lathe_context *context, const lathe_image_set *set,
                                     const int64_t *rows, int64_t first, int64_t count);
+/* The fit of such a batch, differentiably and without rounding. */
+lathe_tensor *lathe_images_fit(lathe_context *context, lathe_tensor *images, const lathe_fit *fit);
 /* One image as a new bitmap. */
 bool lathe_image_set_bitmap(lathe_bitmap *bitmap, const lathe_image_set *set, int64_t row,
                             lathe_error *error);

@@ -6,6 +6,9 @@
 #include "io/arrays.h"
 #include "learn/dataset.h"
 
+#define LATHE_FASHION_CLASSES                                                                      \
+    "T-shirt/top,Trouser,Pullover,Dress,Coat,Sandal,Shirt,Sneaker,Bag,Ankle boot"
+
 bool lathe_load_builtin(lathe_dataset *data, const lathe_dataset_options *options,
                         lathe_error *error);
 /* NULL, with no error, for fashion-mnist. */
@@ -16,6 +19,10 @@ bool lathe_load_array_folder(lathe_dataset *data, const char *folder,
                              const lathe_dataset_options *options, lathe_error *error);
 bool lathe_load_array_file(lathe_dataset *data, const lathe_contents *contents,
                            const lathe_dataset_options *options, lathe_error *error);
+/* From the file or, without `contents`, the folder `data->name`, with labels if there are any and
+ * they are wanted. A folder without arrays leaves `table` NULL. */
+bool lathe_load_image_arrays(lathe_dataset *data, const lathe_contents *contents, bool labels,
+                             const atomic_bool *cancel, lathe_error *error);
 
 /* Reads the schema, and finds the target and the features among the columns not yet `taken`. */
 bool lathe_assign_by_schema(lathe_dataset *data, const lathe_dataset_options *options, bool *taken,

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define FEATURE_WORDS "x,images,image,data,features,inputs"
+#define FEATURE_WORDS "x,images,image,imgs,data,features,inputs"
 #define LABEL_WORDS "y,labels,label,target,targets"
 
 typedef enum { UNKNOWN, FEATURES, LABELS } role;
@@ -266,23 +266,31 @@ static bool finish(lathe_dataset *data, lathe_arrays *arrays, const lathe_datase
 }
 
 static bool is_array_name(const char *name) {
-    return strstr(name, ".npy") || strstr(name, "ubyte") || strstr(name, "idx");
+    return (strstr(name, ".npy") || strstr(name, "ubyte") || strstr(name, "idx")) &&
+           !lathe_is_picture_name(name);
 }
 
-bool lathe_load_array_folder(lathe_dataset *data, const char *folder,
-                             const lathe_dataset_options *options, lathe_error *error) {
+static bool add_folder(lathe_dataset *data, lathe_arrays *arrays, const char *folder,
+                       const atomic_bool *cancel, lathe_error *error) {
     lathe_strings names = lathe_folder_list(folder, false);
-    lathe_arrays arrays = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < names.count; i++) {
         const char *name = names.items[i];
         /* Downloaders leave each file both packed and unpacked. */
         char *unpacked =
             lathe_copy_bytes(name, strlen(name) - (lathe_ends_with(name, ".gz") ? 3 : 0));
-        if (is_array_name(name) && meaning_of(name).role && !lathe_arrays_find(&arrays, unpacked))
-            ok = add_file(data, &arrays, folder, name, options->cancel, error);
+        if (is_array_name(name) && meaning_of(name).role && !lathe_arrays_find(arrays, unpacked))
+            ok = add_file(data, arrays, folder, name, cancel, error);
         free(unpacked);
     }
+    lathe_strings_free(&names);
+    return ok;
+}
+
+bool lathe_load_array_folder(lathe_dataset *data, const char *folder,
+                             const lathe_dataset_options *options, lathe_error *error) {
+    lathe_arrays arrays = {0};
+    bool ok = add_folder(data, &arrays, folder, options->cancel, error);
     if (ok && !arrays.count)
         ok = lathe_pictures_read(&arrays, &data->files, folder, options->cancel, error);
     if (ok && !arrays.count)
@@ -293,7 +301,6 @@ bool lathe_load_array_folder(lathe_dataset *data, const char *folder,
                           folder);
     ok = ok && finish(data, &arrays, options, error);
     lathe_arrays_free(&arrays);
-    lathe_strings_free(&names);
     return ok;
 }
 
@@ -324,6 +331,22 @@ bool lathe_load_array_file(lathe_dataset *data, const lathe_contents *contents,
     bool ok = lathe_arrays_parse(&arrays, contents, options->data, options->cancel, error) &&
               (!needs_labels || add_sibling(data, &arrays, options, error)) &&
               finish(data, &arrays, options, error);
+    lathe_arrays_free(&arrays);
+    return ok;
+}
+
+bool lathe_load_image_arrays(lathe_dataset *data, const lathe_contents *contents, bool labels,
+                             const atomic_bool *cancel, lathe_error *error) {
+    lathe_dataset_options options = {
+        .data = data->name, .target_kind = LATHE_TARGET_NONE, .cancel = cancel};
+    lathe_arrays arrays = {0};
+    bool ok = contents ? lathe_arrays_parse(&arrays, contents, data->name, cancel, error) &&
+                             (!labels || add_sibling(data, &arrays, &options, error))
+                       : add_folder(data, &arrays, data->name, cancel, error);
+    for (size_t i = 0; !labels && i < arrays.count; i++)
+        if (meaning_of(arrays.items[i].name).role == LABELS)
+            lathe_replace(&arrays.items[i].name, "(unused)");
+    ok = ok && (!(contents || arrays.count) || finish(data, &arrays, &options, error));
     lathe_arrays_free(&arrays);
     return ok;
 }
