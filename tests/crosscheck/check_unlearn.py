@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
-from sklearn.metrics import roc_auc_score
 from torch import nn
 from torch.nn.functional import cross_entropy
 from torch.nn.utils import parameters_to_vector
@@ -47,7 +46,7 @@ def compare(build: Path, scratch: Path, arch: str, net: nn.Module, shape: list[i
     expected, least = newton_step(net, x[DELETED:80], y[DELETED:80])
     net.load_state_dict(load_file(scratch / report["artifacts"]["weights"]))
     losses = cross_entropy(net(x), y, reduction="none").detach()
-    auc = roc_auc_score([1] * DELETED + [0] * 40, -torch.cat([losses[:DELETED], losses[80:]]))
+    auc = float((losses[:DELETED, None] < losses[None, 80:]).double().mean())
     assert abs(report["results"]["mia_auc"] - auc) < 1e-9
     assert abs(report["results"]["lambda_min"] - least) < 1e-7
     return float((parameters_to_vector(net.parameters()).detach() - expected).abs().max())
