@@ -157,7 +157,11 @@ static lathe_buffer lay_out(lathe_model_writer *writer, size_t shard) {
     for (size_t width = 8; width; width /= 2) /* the widest first, so that all are aligned */
         for (entry *at = writer->entries; at < writer->entries + writer->count; at++)
             if (!at->dropped && at->shard == shard && lathe_dtype_size(at->form.dtype) == width) {
-                lathe_json_set(header, at->name, lathe_safetensors_entry(&at->form, offset));
+                lathe_json *line =
+                    lathe_json_set(header, at->name, lathe_safetensors_entry(&at->form, offset));
+                if (writer->source && at->form.data &&
+                    lathe_strings_find(&writer->source->shards[shard].file.booleans, at->name) >= 0)
+                    lathe_json_set_text(line, "dtype", "BOOL");
                 at->offset = (int64_t)offset;
                 offset += lathe_array_bytes(&at->form);
             }

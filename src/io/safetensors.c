@@ -69,6 +69,8 @@ static bool read_header(lathe_safetensors *file, lathe_error *error) {
             break;
         }
         lathe_state_add(&file->state, entry->key, array);
+        if (lathe_same(lathe_json_get_text(entry, "dtype", ""), "BOOL"))
+            lathe_strings_add(&file->booleans, entry->key);
     }
     lathe_json_free(header);
     return !error->code;
@@ -101,6 +103,7 @@ bool lathe_safetensors_open(lathe_safetensors *file, const char *path, lathe_err
 
 void lathe_safetensors_close(lathe_safetensors *file) {
     lathe_state_free(&file->state);
+    lathe_strings_free(&file->booleans);
     lathe_json_free(file->metadata);
     if (file->mapping)
         munmap(file->mapping, file->size);

@@ -9,7 +9,8 @@
  * leave them unaligned, so copy with memcpy. */
 typedef struct {
     lathe_state state;
-    lathe_json *metadata; /* an object of strings, perhaps empty */
+    lathe_json *metadata;   /* an object of strings, perhaps empty */
+    lathe_strings booleans; /* the names of the U8 arrays that the file calls BOOL */
     void *mapping;
     size_t size;
 } lathe_safetensors;

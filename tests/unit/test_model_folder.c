@@ -102,6 +102,18 @@ TEST(a_copy_keeps_shards_dtypes_and_side_files) {
     lathe_model_folder_close(in);
 }
 
+TEST(a_copy_keeps_booleans) {
+    make_source();
+    write_shard("in/1.safetensors", "{" TENSOR("a", "BOOL", "[16]", "[0,16]") "}");
+    lathe_error error = {0};
+    lathe_model_files *in = lathe_model_folder_open("in", &error);
+    assert_ok(lathe_model_writer_commit(lathe_model_writer_open("booleans", in), &error), &error);
+    char *bytes = lathe_file_read("booleans/1.safetensors", NULL, &error);
+    assert_contains(bytes + 8, "\"BOOL\"");
+    free(bytes);
+    lathe_model_folder_close(in);
+}
+
 TEST(a_failed_write_leaves_nothing_and_loses_nothing) {
     make_source();
     lathe_error errors[3] = {0};
@@ -130,6 +142,7 @@ int main(void) {
         cmocka_unit_test(damage_is_named),
         cmocka_unit_test(a_needed_tensor_is_checked),
         cmocka_unit_test(a_copy_keeps_shards_dtypes_and_side_files),
+        cmocka_unit_test(a_copy_keeps_booleans),
         cmocka_unit_test(a_failed_write_leaves_nothing_and_loses_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
