@@ -20,11 +20,6 @@ const char *lathe_artifact(lathe_run *run, const char *name, const char *file) {
     return path;
 }
 
-const char *lathe_model_artifact(lathe_run *run) {
-    run->out_is_model = true;
-    return lathe_artifact(run, "model", "model");
-}
-
 void lathe_artifact_text(lathe_run *run, const char *name, const char *file, const char *text) {
     if (!run->context.error.code)
         lathe_file_write(lathe_artifact(run, name, file), text, strlen(text), LATHE_WRITE_DURABLE,
@@ -94,44 +89,13 @@ bool lathe_artifact_copy(const char *from, const char *to, const lathe_json *inp
     return ok;
 }
 
-static bool is_weights_file(const char *name) {
-    return lathe_starts_with(name, "model") && (lathe_ends_with(name, ".safetensors") ||
-                                                lathe_ends_with(name, ".safetensors.index.json"));
-}
-
-/* Puts a Hugging Face model's files in `out` itself, where other programs look for them. Its
- * config.json goes first and comes last, so that a copy that is cut short does not load, and the
- * weights of an earlier model go too, as a loader might prefer them. */
-static bool copy_model(const char *model, const char *out, const lathe_json *inputs,
-                       lathe_error *error) {
-    lathe_strings names = lathe_folder_list(model, false), there = lathe_folder_list(out, false);
-    lathe_place config = lathe_in(out, "config.json");
-    bool ok = true;
-    LATHE_JSON_EACH (input, inputs) {
-        const char *path = lathe_json_get_text(input, "path", "");
-        if (lathe_same_file(out, path) || lathe_same_file(config.text, path))
-            ok = lathe_refuse(error, "out: would overwrite the input '%s'", input->key);
-    }
-    for (size_t i = 0; ok && i < there.count; i++)
-        if (is_weights_file(there.items[i]) || lathe_same(there.items[i], "config.json"))
-            ok = lathe_remove(lathe_in(out, "%s", there.items[i]).text, error);
-    for (size_t i = 0; ok && i < names.count; i++)
-        if (!lathe_same(names.items[i], "config.json"))
-            ok = lathe_artifact_copy(lathe_in(model, "%s", names.items[i]).text,
-                                     lathe_in(out, "%s", names.items[i]).text, inputs, error);
-    lathe_strings_free(&names);
-    lathe_strings_free(&there);
-    return ok &&
-           lathe_artifact_copy(lathe_in(model, "config.json").text, config.text, inputs, error);
-}
-
 /* All but caches, which are folders that hold a CACHEDIR.TAG. */
 static void copy_to_out(const char *folder, const char *out, bool as_model,
                         const lathe_json *inputs, lathe_error *error) {
     lathe_strings names = lathe_folder_list(folder, false);
     bool has_model = as_model && lathe_path_exists(lathe_in(folder, "model/config.json").text);
     if (has_model)
-        copy_model(lathe_in(folder, "model").text, out, inputs, error);
+        lathe_model_out_copy(lathe_in(folder, "model").text, out, inputs, error);
     for (size_t i = 0; !error->code && i < names.count; i++) {
         const char *name = names.items[i];
         if (!(has_model && lathe_same(name, "model")) &&

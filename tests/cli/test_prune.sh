@@ -22,12 +22,32 @@ test_a_formula_only_zeroes_weights() {
         ".results | .ppl_dense == $(result "$report" ppl) and .mask_agreement == 1"
 
     # Another model in the same place leaves nothing of the first that could be loaded.
-    touch out/model-00001-of-00002.safetensors out/notes.txt
+    touch out/model-00001-of-00002.safetensors out/added_tokens.json out/notes.txt
     for metric in wanda sparsegpt; do
         holds "$(prune apply metric=$metric sparsity=0 out=out)" '.results | .ppl == .ppl_dense and .zeros == 0'
         cmp "$MODEL/model.safetensors" out/model.safetensors
     done
-    test -e out/notes.txt -a ! -e out/model-00001-of-00002.safetensors
+    test -e out/notes.txt -a ! -e out/model-00001-of-00002.safetensors -a ! -e out/added_tokens.json
+}
+
+test_out_costs_the_user_no_file() {
+    apply=(run prune.apply preset=smoke metric=magnitude)
+    cached=hub/models--me--mine/snapshots/abc
+    mkdir -p project "$cached"
+    cp -r "$MODEL" mine
+    cp -r "$MODEL" carded
+    echo card >carded/README.md
+    echo mine >project/README.md
+    refuses 2 "mine holds config.json" "${apply[@]}" out=mine
+    refuses 2 "project holds README.md" "${apply[@]}" model=carded out=project
+    refuses 2 "Hugging Face cache" "${apply[@]}" out=$cached
+    diff -r "$MODEL" mine
+    lathe "${apply[@]}" out=project >/dev/null
+    contains "$(cat project/README.md)" mine
+    refuses 2 "would overwrite the input 'against'" "${apply[@]}" against=project out=project
+    rm project/config.json # as a copy that was cut short leaves it
+    lathe "${apply[@]}" out=project >/dev/null
+    cmp "$MODEL/config.json" project/config.json
 }
 
 test_a_metric_may_be_a_file() {

@@ -36,7 +36,7 @@ static void apply(lathe_run *run) {
     const lathe_config *config = lathe_run_config(run);
     const char *name = lathe_config_text(config, "metric");
     int nodes;
-    if (lathe_prune_job_open(&job, run) &&
+    if (lathe_prune_job_open(&job, run, true) &&
         lathe_prune_job_metric(&job, name, lathe_config_bool(config, "simplify"), &metric,
                                &nodes)) {
         bool uses_g = lathe_prune_metric_uses(&metric, LATHE_OP_G);

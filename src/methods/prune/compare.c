@@ -119,7 +119,7 @@ static bool read_metrics(comparison *c) {
 
 static void compare(lathe_run *run) {
     comparison *c = LATHE_NEW(comparison);
-    if (lathe_prune_job_open(&c->job, run) && read_metrics(c) &&
+    if (lathe_prune_job_open(&c->job, run, false) && read_metrics(c) &&
         lathe_prune_job_evaluate(&c->job, c->job.setup.lm, "dense", "dense", &c->dense)) {
         lathe_artifact_view(run, "table", "table.csv", "table");
         do

@@ -76,7 +76,7 @@ static bool write_model(lathe_prune_job *job, lathe_prune_pass *pass, const char
     if (ok && !written && (ok = lathe_prune_job_catch_up(job, pass, INT64_MAX))) {
         lathe_json *settings =
             describe(job, pass->metric, name, score.perplexity, dense.perplexity);
-        lathe_model_writer_json(pass->writer, "lathe-prune.json", settings);
+        lathe_model_writer_json(pass->writer, LATHE_PRUNE_RECORD, settings);
         lathe_json_free(settings);
         return lathe_model_writer_commit(pass->writer, &job->context->error);
     }

@@ -5,10 +5,11 @@
 #include "methods/prune/census.h"
 #include "run/activity.h"
 #include "run/download.h"
+#include "run/model_artifact.h"
 
 #include <math.h>
 
-static bool open_source(lathe_prune_job *job) {
+static bool open_source(lathe_prune_job *job, bool delivers) {
     const char *model = lathe_config_text(job->config, "model");
     char *folder = NULL;
     if (model && !lathe_same(model, LATHE_LM_BUILTIN) &&
@@ -18,9 +19,9 @@ static bool open_source(lathe_prune_job *job) {
                                    &(lathe_lm_request){.model = folder});
     free(folder);
     const char *out = lathe_config_text(job->config, "out");
-    if (ok && out && lathe_same_file(out, job->setup.source.folder))
-        return lathe_refuse(&job->context->error, "out: would overwrite the input 'model'");
-    return ok;
+    return ok && (!out || !delivers ||
+                  lathe_model_out_check(out, job->setup.source.folder, LATHE_PRUNE_RECORD,
+                                        &job->context->error));
 }
 
 static bool check_inputs(lathe_prune_job *job) {
@@ -78,13 +79,13 @@ static void remove_drafts(const char *folder) {
     lathe_strings_free(&names);
 }
 
-bool lathe_prune_job_open(lathe_prune_job *job, lathe_run *run) {
+bool lathe_prune_job_open(lathe_prune_job *job, lathe_run *run, bool delivers) {
     *job =
         (lathe_prune_job){run, lathe_run_context(run), lathe_run_config(run),
                           .leaves = lathe_path_join(lathe_run_dir(run), LATHE_PRUNE_LEAVES_FOLDER)};
     job->gradients = (lathe_prune_survey){&job->setup, LATHE_OP_G, .folder = job->leaves};
-    if (!open_source(job) || !lathe_prune_setup_open(job->context, &job->setup, job->config) ||
-        !check_inputs(job))
+    if (!open_source(job, delivers) ||
+        !lathe_prune_setup_open(job->context, &job->setup, job->config) || !check_inputs(job))
         return false;
     char *artifacts = lathe_path_parent(job->leaves);
     remove_drafts(artifacts);

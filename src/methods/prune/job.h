@@ -11,6 +11,8 @@
 #include "nn/choices.h"
 #include "run/run.h"
 
+#define LATHE_PRUNE_RECORD "lathe-prune.json" /* the settings, in a pruned folder */
+
 typedef struct {
     lathe_run *run;
     lathe_context *context;
@@ -26,8 +28,9 @@ typedef struct {
     double perplexity, accuracy, accuracy_norm;
 } lathe_prune_score;
 
-/* Refuses whatever can be refused before the long work. Close the job whatever the outcome. */
-bool lathe_prune_job_open(lathe_prune_job *job, lathe_run *run);
+/* Refuses whatever can be refused before the long work. Close the job whatever the outcome.
+ * `delivers`: `out` is to become a model. */
+bool lathe_prune_job_open(lathe_prune_job *job, lathe_run *run, bool delivers);
 void lathe_prune_job_close(lathe_prune_job *job);
 /* Whether the run has neither failed nor been stopped. */
 bool lathe_prune_job_going(lathe_prune_job *job);

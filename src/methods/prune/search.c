@@ -200,7 +200,7 @@ static void apply_winner(search *s) {
 static void run_search(lathe_run *run) {
     search s = {.evolution = {lathe_json_array(), lathe_json_array(), 0}};
     lathe_prune_job *job = &s.job;
-    if (lathe_prune_job_open(job, run) &&
+    if (lathe_prune_job_open(job, run, true) &&
         lathe_prune_job_metric(job, "W", false, &s.metric, NULL) &&
         (s.masks = lathe_alloc_data(lathe_bits_size(&job->setup), 1, &job->context->error))) {
         s.inputs = (lathe_prune_survey){&job->setup, LATHE_OP_X, .folder = job->leaves};
