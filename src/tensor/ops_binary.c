@@ -238,6 +238,20 @@ static void where_backward(lathe_context *context, const lathe_backward *at) {
         at->gradients[2] = lathe_op_where(context, at->inputs[0], zero, at->gradient);
 }
 
+/* `from` is the condition and the two choices, all shaped like y. Doubles have a loop of their own,
+ * without branches: second derivatives through relu spend much of their time here. */
+static void choose(lathe_tensor *const *from, lathe_tensor *y) {
+    if (y->dtype == LATHE_F64 && from[0]->dtype == LATHE_F64) {
+        const double *condition = from[0]->data, *choices[] = {from[2]->data, from[1]->data};
+        double *out = y->data;
+        for (int64_t i = 0; i < y->count; i++)
+            out[i] = choices[condition[i] != 0][i];
+        return;
+    }
+    for (int64_t i = 0; i < y->count; i++)
+        lathe_tensor_set(y, i, lathe_tensor_at(from[lathe_tensor_at(from[0], i) != 0 ? 1 : 2], i));
+}
+
 lathe_tensor *lathe_op_where(lathe_context *context, lathe_tensor *condition, lathe_tensor *a,
                              lathe_tensor *b) {
     static const lathe_op op = {.name = "where", .backward = where_backward};
@@ -254,7 +268,6 @@ lathe_tensor *lathe_op_where(lathe_context *context, lathe_tensor *condition, la
     for (int i = 0; i < 3; i++)
         wide[i] = lathe_op_broadcast(context, inputs[i], shape.rank, shape.lengths);
     lathe_tensor *y = lathe_tensor_empty(context, a->dtype, shape.rank, shape.lengths);
-    for (int64_t i = 0; i < y->count; i++)
-        lathe_tensor_set(y, i, lathe_tensor_at(wide[lathe_tensor_at(wide[0], i) != 0 ? 1 : 2], i));
+    choose(wide, y);
     return lathe_record_op(context, &op, y, 3, inputs, NULL, 0);
 }
