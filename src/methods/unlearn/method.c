@@ -13,8 +13,7 @@ const lathe_param lathe_unlearn_network_params[] = {
 const lathe_param lathe_unlearn_training_params[] = {
     {"epochs", LATHE_INTEGER, "50", "passes over the rows, in training and retraining", LATHE_LOG,
      .range = "[1,1e6]", .smoke = "2", .paper = "30"},
-    {"lr", LATHE_NUMBER, "0.01", "Adam's step size", LATHE_LOG, .range = "(0,100]",
-     .paper = "0.001"},
+    {"lr", LATHE_NUMBER, "0.01", "Adam's step size", LATHE_LOG, .range = "(0,100]"},
     {"batch", LATHE_INTEGER, "128", "rows in a training step", LATHE_LOG | LATHE_FRESH,
      .range = "[1,1e9]", .unit = "rows"},
     {"weight_decay", LATHE_NUMBER, "0.0005", "the L2 penalty that the model is trained with",

@@ -84,6 +84,23 @@ static void plan(problem *p) {
     lathe_settled(study->run, "lissa_steps", c->lissa_steps);
 }
 
+/* Draws the model as the step x / divisor would leave it. */
+static void glimpse(problem *p, const double *x, double divisor) {
+    if (!lathe_show_due(p->study->run))
+        return;
+    lathe_arena_mark scope = lathe_scope_open(p->f.context);
+    double *w = lathe_unlearn_vector(p->f.context, p->f.size);
+    if (w) {
+        lathe_unlearn_add(p->f.size, 1, p->from, w);
+        lathe_unlearn_add(p->f.size, -1 / divisor, x, w);
+        lathe_unlearn_put(p->f.network, w);
+        p->study->models[LATHE_UNLEARN_RELEASED].present = true;
+        lathe_unlearn_show_forgetting(p->study);
+        lathe_unlearn_put(p->f.network, p->from);
+    }
+    lathe_scope_close(p->f.context, scope);
+}
+
 static void by_lissa(problem *p) {
     lathe_unlearn_study *study = p->study;
     lathe_context *context = study->context;
@@ -107,6 +124,7 @@ static void by_lissa(problem *p) {
             lathe_unlearn_add(size, 1 / (scale * (double)repeats), term, p->x);
         lathe_unlearn_count_time(study, LATHE_UNLEARN_RELEASED, began);
         lathe_log_series(study->run, "step_norm", lathe_unlearn_norm(size, term) / scale);
+        glimpse(p, term, scale);
     }
 }
 
@@ -126,6 +144,7 @@ static void by_cg(problem *p) {
         double left = lathe_unlearn_cg_step(&h, study->damping, p->x, residual, direction);
         lathe_unlearn_count_time(study, LATHE_UNLEARN_RELEASED, began);
         lathe_log_series(study->run, "step_norm", lathe_unlearn_norm(size, p->x));
+        glimpse(p, p->x, 1);
         if (!(left > goal) || t + 1 == MOST_CG_STEPS)
             break;
     }

@@ -168,7 +168,8 @@ static void expect_steps(lathe_unlearn_study *study) {
     int64_t requests = (int64_t)lathe_json_count(lathe_json_get(study->memo, "filed"));
     lathe_expect_steps(study->run,
                        trainings * lathe_unlearn_training_steps(study, study->all.count) +
-                           50 * requests + 35);
+                           (lathe_config_is(study->config, "solver", "cg") ? 15 : 190) * requests +
+                           35);
 }
 
 static void run_requests(lathe_run *run) {

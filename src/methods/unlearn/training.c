@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+enum { FEW_BATCHES = 16 }; /* an epoch of so few is one step of the run; else a batch is */
+
 typedef struct {
     lathe_unlearn_role role;
     lathe_unlearn_rows rows;
@@ -18,7 +20,8 @@ static int64_t batches(const lathe_unlearn_study *study, int64_t rows) {
 }
 
 int64_t lathe_unlearn_training_steps(const lathe_unlearn_study *study, int64_t rows) {
-    return lathe_config_int(study->config, "epochs") * batches(study, rows);
+    int64_t each = batches(study, rows);
+    return lathe_config_int(study->config, "epochs") * (each <= FEW_BATCHES ? 1 : each);
 }
 
 /* One step on the rows at `places`; returns their loss. */
@@ -47,16 +50,21 @@ static void fit(lathe_unlearn_study *study, const course *c) {
     if (adam)
         lathe_keep_state(run, &adam->state);
     int64_t each = batches(study, c->rows.count), batch = lathe_config_int(study->config, "batch");
+    int64_t group = each <= FEW_BATCHES ? each : 1;
     double max_norm = lathe_config_number(study->config, "max_norm");
-    for (int64_t t, epoch = -1; order && lathe_unlearn_step(study, c->epochs * each, &t);) {
-        double began = lathe_clock();
-        if (t / each != epoch) {
-            lathe_rng rng = lathe_random_of(run, "train", "order", epoch = t / each);
+    for (int64_t t, epoch = -1; order && lathe_unlearn_step(study, c->epochs * each / group, &t);) {
+        double began = lathe_clock(), loss = 0, norm = 0;
+        if (t * group / each != epoch) {
+            epoch = t * group / each;
+            lathe_rng rng = lathe_random_of(run, "train", "order", epoch);
             lathe_rng_permutation(&rng, order, c->rows.count);
         }
-        int64_t first = t % each * batch, left = c->rows.count - first;
-        double loss = descend(study, c, adam, order + first, left < batch ? left : batch, t);
-        double norm = lathe_unlearn_project(network, max_norm);
+        for (int64_t i = t * group; i < (t + 1) * group; i++) {
+            int64_t first = i % each * batch, left = c->rows.count - first;
+            loss += descend(study, c, adam, order + first, left < batch ? left : batch, i) /
+                    (double)group;
+            norm = fmax(norm, lathe_unlearn_project(network, max_norm));
+        }
         lathe_unlearn_count_time(study, c->role, began);
         if (c->role > LATHE_UNLEARN_RETRAIN)
             continue;

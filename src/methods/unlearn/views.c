@@ -21,11 +21,12 @@ void lathe_unlearn_show_forgetting(lathe_unlearn_study *study) {
     lathe_view_label(view, "deleted rows, hardest first", "loss");
     view->x.log = true;
     view->y.min = 0;
-    lathe_replace(&view->caption,
-                  lathe_config_has(study->config, "retrained") ||
-                          lathe_listed(lathe_config_text(study->config, "baselines"), "retrain")
-                      ? "Forgetting means rising from the original's curve to retraining's."
-                      : "Add baselines=retrain to see the curve that forgetting should reach.");
+    lathe_replace(
+        &view->caption,
+        lathe_config_has(study->config, "retrained") ||
+                lathe_listed(lathe_config_text(study->config, "baselines"), "retrain")
+            ? "To forget is to rise to retraining's curve. Easy rows leave no trace to remove."
+            : "Add baselines=retrain to see the curve that forgetting should reach.");
     lathe_arena_mark scope = lathe_scope_open(study->context);
     for (int role = 0; role <= LATHE_UNLEARN_RETRAIN; role++) {
         if (!study->models[role].present)
@@ -205,7 +206,7 @@ void lathe_unlearn_show_noise(lathe_unlearn_study *study, const double *sigmas,
     lathe_view *view = lathe_view_new(LATHE_VIEW_LINES, "What a guarantee costs");
     lathe_view_label(view, "sigma", tested ? "test accuracy" : "retained accuracy");
     lathe_replace(&view->caption,
-                  "The rules give epsilon (eps); it protects only at about 10 or less.");
+                  "Dashed lines give epsilon (eps), which protects only at about 10 or less.");
     view->x.log = true;
     view->y.min = 0;
     view->y.max = 1;
