@@ -13,7 +13,6 @@ from harness import Row, run_measured
 ROOT = Path(__file__).resolve().parents[2]
 WIDTH, HIDDEN, BLOCKS, HEADS, KV_HEADS, VOCABULARY = 2048, 5632, 22, 32, 4, 32000  # TinyLlama's
 LIMIT = 8e9
-BUDGET_SECONDS = 300
 
 
 def shapes() -> dict[str, list[int]]:
@@ -85,9 +84,9 @@ def prune_memory(build: Path) -> list[Row]:
         raise RuntimeError(f"the folder is not the pruned model: {results}")
     note = (
         f"{weights / 1e9:.1f}B random weights in BF16, with G and X from 2 windows of 32 tokens; "
-        f"peak memory {peak / 1e6:.0f} MB of {LIMIT / 1e6:.0f}"
+        f"took {seconds:.0f} s"
     )
-    return [Row("prune-memory", 2, seconds, "budget", BUDGET_SECONDS, note=note)]
+    return [Row("prune-memory", 2, peak / 1e9, "the limit", LIMIT / 1e9, note=note, unit="MB")]
 
 
 BENCHMARKS = {"prune-memory": prune_memory}

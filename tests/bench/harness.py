@@ -23,6 +23,7 @@ class Row:
     peer_seconds: float
     goal: float = 1.0  # the least ratio of peer_seconds to lathe_seconds that is wanted
     note: str = ""
+    unit: str = "ms"  # "MB" where the figures are gigabytes of memory, and not seconds
 
 
 def median_seconds(work: Callable[[], object], repeats: int = 5) -> float:

@@ -19,6 +19,7 @@ def show(row: Row) -> None:
     print(
         f"{row.name:<16}{row.threads:>4}{row.lathe_seconds * 1e3:>11.4g}"
         f"{row.peer_seconds * 1e3:>11.5g}{ratio:>9.3g}x  {verdict} {row.goal:.3g}x of {row.peer}"
+        + (f", in {row.unit}" if row.unit != "ms" else "")
         + (f"; {row.note}" if row.note else ""),
         flush=True,
     )
