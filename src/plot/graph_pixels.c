@@ -57,7 +57,10 @@ static void draw_footnote(lathe_figure *figure, const lathe_graph_scene *scene, 
     if (view->graph.cut > 0)
         lathe_buffer_format(&note, " stronger than %s",
                             lathe_format_short(view->graph.cut, 3).text);
-    if (lines && scene->found)
+    bool weighted = false; /* a tree's edges are all 1 */
+    for (size_t i = 0; i < view->graph.edge_count; i++)
+        weighted |= view->graph.edges[i].weight != 1;
+    if (lines && scene->found && weighted)
         lathe_buffer_format(&note, ". Thickness shows %s, up to %s",
                             view->value.label ? view->value.label : "the size of the weight",
                             lathe_format_short(scene->strongest, 3).text);

@@ -6,12 +6,13 @@
 #include <math.h>
 
 /* Random trees are many times worse than good ones, which differ by a percent. So the axis closes
- * in as the population does. */
+ * in as the population does, but keeps the best member's course in sight. */
 static void follow_population(lathe_view *view, const lathe_series *best,
                               const lathe_series *median, double wanda) {
     double low = fmin(best->y[best->count - 1], wanda);
     double high = fmax(median->y[median->count - 1], wanda);
     double ceiling = high * fmax(pow(high / low, 2), 1.02);
+    ceiling = fmax(ceiling, 1.01 * fmin(best->y[0], 2 * high));
     if (ceiling < median->y[0])
         view->y.max = ceiling;
 }
@@ -145,6 +146,7 @@ lathe_view *lathe_prune_operators_view(const lathe_evolution *evolution) {
     qsort(tallies, LATHE_OP_COUNT, sizeof *tallies, by_mean);
     lathe_view *view = lathe_view_new(LATHE_VIEW_BARS, "Operators and leaves");
     lathe_view_label(view, NULL, "mean fitness");
+    view->y.log = true;
     lathe_replace(&view->caption, "Over the candidates that use each. A few bad ones sway a mean.");
     for (const operator_tally *tally = tallies; tally < tallies + LATHE_OP_COUNT; tally++) {
         if (tally->count)
