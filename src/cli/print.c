@@ -206,6 +206,9 @@ static void print_summary(const lathe_record *record, const lathe_json *report, 
         print_history(record);
     LATHE_JSON_EACH (file, lathe_json_get(report, "artifacts"))
         lathe_strings_take(lathe_listing_add(&rows, file->key, NULL), lathe_path_short(file->text));
+    const char *out = lathe_json_get_text(record->config, "out", NULL);
+    if (out && record->status == LATHE_DONE && lathe_is_folder(out))
+        lathe_strings_take(lathe_listing_add(&rows, "copied to", NULL), lathe_path_short(out));
     print_section("files", &rows);
     LATHE_JSON_EACH (warning, record->warnings)
         lathe_listing_add(&rows, lathe_json_to_text(warning, ""), NULL);
