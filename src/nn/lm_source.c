@@ -5,6 +5,9 @@
 #include "io/hub.h"
 #include "io/model_folder.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 static const char assets[] = "assets/tiny-llama/";
 
 static bool is_intact(const char *folder) {
@@ -37,22 +40,43 @@ static bool unpack(const char *folder, lathe_error *error) {
     return ok;
 }
 
-/* The built-in model is a folder like any other, in the user's cache under a name of its version.
- */
+/* For a user whose home cannot be written. NULL unless the folder is this user's alone. */
+static char *temporary_cache(void) {
+    const char *base = getenv("TMPDIR");
+    char *folder =
+        lathe_format("%s/lathe-%ld", base && *base == '/' ? base : "/tmp", (long)geteuid());
+    struct stat info;
+    mkdir(folder, 0700);
+    if (lstat(folder, &info) != 0 || !S_ISDIR(info.st_mode) || info.st_uid != geteuid() ||
+        info.st_mode & 077)
+        lathe_replace(&folder, NULL);
+    return folder;
+}
+
+/* Takes `cache`. */
+static char *unpack_in(char *cache, const lathe_asset *weights, lathe_error *error) {
+    char *folder = cache ? lathe_format("%s/tiny-llama-%.8s", cache,
+                                        lathe_hash(weights->bytes, weights->size).hex)
+                         : NULL;
+    free(cache);
+    if (folder && !unpack(folder, error))
+        lathe_replace(&folder, NULL);
+    return folder;
+}
+
+/* The built-in model is a folder like any other, in a cache under a name of its version. */
 static char *builtin_folder(lathe_error *error) {
     const lathe_asset *weights = lathe_asset_find("assets/tiny-llama/" LATHE_MODEL_WEIGHTS);
     if (!weights) {
         lathe_fail(error, LATHE_FAILED, "this build lacks the built-in model; run make tiny-llama");
         return NULL;
     }
-    char *cache = lathe_path_user("XDG_CACHE_HOME", ".cache");
-    char *folder =
-        lathe_format("%s/tiny-llama-%.8s", cache, lathe_hash(weights->bytes, weights->size).hex);
-    free(cache);
-    if (unpack(folder, error))
+    lathe_error cause = {0};
+    char *folder = unpack_in(lathe_path_user("XDG_CACHE_HOME", ".cache"), weights, &cause);
+    if (folder || (folder = unpack_in(temporary_cache(), weights, &(lathe_error){0})))
         return folder;
+    lathe_fail_from(error, &cause);
     lathe_error_at(error, "the built-in model needs a cache folder, which XDG_CACHE_HOME can name");
-    free(folder);
     return NULL;
 }
 
