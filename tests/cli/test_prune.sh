@@ -50,6 +50,21 @@ test_out_costs_the_user_no_file() {
     cmp "$MODEL/config.json" project/config.json
 }
 
+test_a_model_that_changed_is_not_drawn() {
+    prune apply metric=magnitude out=out >/dev/null
+    lathe run prune.inspect model=out --name seen >/dev/null
+    lathe export seen --csv --view mask >/dev/null
+    prune apply metric=magnitude sparsity=0.7 out=out >/dev/null
+    refuses 2 "other weights than the run began with" export seen --csv --view mask
+}
+
+test_the_built_in_model_needs_no_cache() {
+    touch file
+    mkdir scratch
+    XDG_CACHE_HOME=$PWD/file TMPDIR=$PWD/scratch prune apply metric=magnitude >/dev/null
+    cmp "$MODEL/config.json" scratch/lathe-*/tiny-llama-*/config.json
+}
+
 test_a_metric_may_be_a_file() {
     echo 'return function(w, g, x) return w * x end' >wanda.lua
     echo '{"data": "mul", "left": {"data": "pow", "left": {"data": "W"}}, "right": {"data": "X"}}' >wanda.json

@@ -1,6 +1,7 @@
 /* prune.inspect: the masks of anybody's pruned folder, from its weights alone. */
 #include "io/npy_writer.h"
 #include "methods/prune/census.h"
+#include "methods/prune/identity.h"
 #include "methods/prune/inspect_scene.h"
 #include "methods/prune/inspector.h"
 #include "nn/lm_source.h"
@@ -139,8 +140,8 @@ static void inspect(lathe_run *run) {
             ? lathe_lm_open(source.folder, &context->error)
             : NULL;
     lathe_lm *made = given && !model ? generate(run, given) : NULL, *pruned = model ? given : made;
-    if (pruned && can_be_drawn(run) &&
-        lathe_prune_report_census(run, pruned, made ? given : NULL)) {
+    if (pruned && lathe_prune_identity_note(lathe_run_dir(run), given, &context->error) &&
+        can_be_drawn(run) && lathe_prune_report_census(run, pruned, made ? given : NULL)) {
         save_masks(run, pruned);
         lathe_artifact_view(run, "mask", "mask.png", "mask");
     }

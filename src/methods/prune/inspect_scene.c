@@ -1,6 +1,7 @@
 #include "methods/prune/inspect_scene.h"
 
 #include "methods/prune/census.h"
+#include "methods/prune/identity.h"
 #include "methods/prune/leaves.h"
 #include "nn/lm_source.h"
 #include "run/function.h"
@@ -162,7 +163,7 @@ static char *find_own(const lathe_inspect_scene *scene) {
 bool lathe_inspect_open(lathe_inspect_scene *scene, const lathe_inspection *request, bool compares,
                         lathe_error *error) {
     *scene = (lathe_inspect_scene){request, open_dense(request, error), .compares = compares};
-    if (!scene->dense)
+    if (!scene->dense || !lathe_prune_identity_check(request->dir, scene->dense, error))
         return false;
     scene->count = scene->dense->design.blocks * scene->dense->matrices;
     scene->has_text = lathe_task_param(request->config->task, "calib", NULL);

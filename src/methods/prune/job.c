@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "methods/prune/bits.h"
 #include "methods/prune/census.h"
+#include "methods/prune/identity.h"
 #include "run/activity.h"
 #include "run/download.h"
 #include "run/model_artifact.h"
@@ -85,7 +86,8 @@ bool lathe_prune_job_open(lathe_prune_job *job, lathe_run *run, bool delivers) {
                           .leaves = lathe_path_join(lathe_run_dir(run), LATHE_PRUNE_LEAVES_FOLDER)};
     job->gradients = (lathe_prune_survey){&job->setup, LATHE_OP_G, .folder = job->leaves};
     if (!open_source(job, delivers) ||
-        !lathe_prune_setup_open(job->context, &job->setup, job->config) || !check_inputs(job))
+        !lathe_prune_setup_open(job->context, &job->setup, job->config) || !check_inputs(job) ||
+        !lathe_prune_identity_note(lathe_run_dir(run), job->setup.lm, &job->context->error))
         return false;
     char *artifacts = lathe_path_parent(job->leaves);
     remove_drafts(artifacts);

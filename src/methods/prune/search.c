@@ -209,6 +209,10 @@ static void run_search(lathe_run *run) {
         if (lathe_ok(job->context) && latest(&s))
             report(&s);
         apply_winner(&s);
+        if (lathe_stopping(run) && latest(&s))
+            lathe_result_text(run, "note",
+                              "stopped early: resume it, or give its formula to prune.apply as the "
+                              "metric, for the pruned model");
     }
     lathe_prune_survey_close(&s.inputs);
     lathe_prune_job_close(job);
