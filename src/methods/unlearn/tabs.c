@@ -74,7 +74,7 @@ static const lathe_view_action row_actions[] = {
 const lathe_view_spec lathe_unlearn_views[] = {
     {"forgetting", "Forgetting beside retraining", .overview = true},
     {"training", "Training", "loss,loss_retrain", "loss", .log_y = true, .overview = true},
-    {"scores", "Accuracy, and the attack's AUC", .overview = true},
+    {"scores", .title = "Accuracy, and the attack's AUC"},
     {"noise", "What a guarantee costs", .nudge = "sigma"},
     {"certificate", .title = "Certificate"},
     {"distances", .title = "The step beside its bound"},

@@ -12,7 +12,8 @@ static void add_losses(lathe_unlearn_study *study, lathe_series *series,
     int64_t count;
     const double *losses = lathe_unlearn_sorted_losses(
         study->context, answers, &study->before[LATHE_UNLEARN_FORGET], &count);
-    for (int64_t rank = 1; rank <= count; rank += rank / 30 + 1) /* evenly on a log axis */
+    /* Evenly on a log axis, and the hardest row last, as a legend shows the last value. */
+    for (int64_t rank = count; rank >= 1; rank -= rank / 30 + 1)
         lathe_series_add(series, (double)rank, losses[count - rank]);
 }
 
