@@ -92,6 +92,15 @@ lathe_json *lathe_facts_settings(const lathe_run_facts *facts) {
     return settings;
 }
 
+lathe_json *lathe_facts_fresh_settings(const lathe_run_facts *facts) {
+    lathe_json *settings = lathe_facts_settings(facts);
+    const lathe_param *param;
+    for (size_t i = 0; facts->task && (param = lathe_task_param_at(facts->task, i)); i++)
+        if (param->type == LATHE_OUTPUT && !(param->flags & (LATHE_EFFECT | LATHE_REQUIRED)))
+            lathe_json_set(settings, param->name, NULL);
+    return settings;
+}
+
 const char *lathe_facts_state(const lathe_run_facts *facts) {
     return facts->damage                                       ? "damaged"
            : facts->attached && facts->status == LATHE_RUNNING ? "attached"

@@ -29,6 +29,9 @@ void lathe_facts_free(lathe_run_facts *facts);
 
 /* What was given, with the edits since: the settings for another run like it. */
 lathe_json *lathe_facts_settings(const lathe_run_facts *facts);
+/* The same for a run that starts with no form in between. As in a fork, the outputs are left out,
+ * or it would replace this run's. */
+lathe_json *lathe_facts_fresh_settings(const lathe_run_facts *facts);
 const char *lathe_facts_state(const lathe_run_facts *facts); /* a status, "attached" or "damaged" */
 int lathe_facts_ink(const lathe_run_facts *facts);
 /* Whether every term of `filter` holds: a word that occurs, or a comparison such as method=dp or

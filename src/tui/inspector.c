@@ -287,7 +287,7 @@ static const lathe_view_action *offered(lathe_screen *screen, int rank, lathe_js
 static void new_run_chosen(lathe_screen *screen, const char *answer, const lathe_json *changes) {
     if (!lathe_same(answer, "fresh"))
         return;
-    lathe_json *settings = lathe_facts_settings(screen->run);
+    lathe_json *settings = lathe_facts_fresh_settings(screen->run);
     lathe_json_merge(settings, changes);
     lathe_launch_task(screen, screen->viewer->task, settings);
 }

@@ -121,7 +121,7 @@ static void other_run_chosen(lathe_screen *screen, const char *answer, const lat
         lathe_launch_fork(screen, run->dir, at >= 0 ? at : run->progress.last_good,
                           lathe_json_copy(change));
     } else if (lathe_same(answer, "fresh") && run->task) {
-        lathe_json *settings = lathe_facts_settings(run);
+        lathe_json *settings = lathe_facts_fresh_settings(run);
         lathe_json_merge(settings, change);
         lathe_launch_task(screen, run->task, settings);
     }

@@ -3,7 +3,7 @@
 source "$ROOT/tests/support/screen.sh"
 
 test_from_the_model_to_one_weight_and_a_typed_formula() {
-    lathe run prune.apply preset=smoke metric=magnitude pattern=2:4 >/dev/null 2>&1
+    lathe run prune.apply preset=smoke metric=magnitude pattern=2:4 out=pruned >/dev/null 2>&1
     WITH='LC_ALL=C NO_COLOR=1' open_workbench 80 24 open last
     see 'All matrices: magnitude' '% of squared weight removed'
     press Tab j l Enter
@@ -33,7 +33,7 @@ test_from_the_model_to_one_weight_and_a_typed_formula() {
     press P
     see 'metric=W*G'
     press n
-    eventually run_holds last '.config.metric == "W*G" and .status != "failed"'
+    eventually run_holds last '.config.metric == "W*G" and .status != "failed" and .config.out == null'
 }
 
 test_a_live_run_is_previewed_in_colour_and_not_steered() {
