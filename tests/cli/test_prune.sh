@@ -107,6 +107,10 @@ test_refusals_name_their_cause() {
     refuses 2 "would overwrite the input 'model'" "${apply[@]}" model=mine out=mine/
     refuses 2 "not finite in model.layers.0.self_attn.q_proj" "${apply[@]}" 'metric=sqr(exp(W+80))' out=never
     test ! -e never
+    printf '\xff\xff\xff\xff' | dd of=mine/model.safetensors bs=4 seek=50000 conv=notrunc status=none
+    for task in apply search; do
+        refuses 2 "model: its outputs are not finite" run prune.$task preset=smoke model=mine
+    done
     refuses 2 "seed_formulas: 'W*'" run prune.search 'seed_formulas=wanda,W*'
 }
 

@@ -109,6 +109,12 @@ bool lathe_prune_job_going(lathe_prune_job *job) {
     return lathe_ok(job->context) && !lathe_stopping(job->run);
 }
 
+bool lathe_prune_job_is_sound(lathe_prune_job *job, double perplexity) {
+    return isfinite(perplexity) ||
+           lathe_refuse(&job->context->error,
+                        "model: its outputs are not finite, so some weight is NaN or infinite");
+}
+
 /* The run goes on with the formula that it first read, whatever becomes of the file. */
 static void read_formula_file(lathe_prune_job *job, const char *path, lathe_formula *formula) {
     lathe_error *error = &job->context->error;
@@ -199,7 +205,8 @@ bool lathe_prune_job_evaluate(lathe_prune_job *job, const lathe_lm *lm, const ch
             loss += lathe_windows_loss(job->context, lm, windows, t);
     lathe_stage_close(job->run);
     *score = (lathe_prune_score){lathe_windows_perplexity(windows, loss), NAN, NAN};
-    if (!lathe_prune_job_going(job))
+    if (!lathe_prune_job_going(job) ||
+        (lm == job->setup.lm && !lathe_prune_job_is_sound(job, score->perplexity)))
         return false;
     report(job, "ppl", suffix, score->perplexity);
     return !job->questions || ask_questions(job, lm, NULL, suffix, accuracy_suffix, score);

@@ -35,6 +35,9 @@ void lathe_prune_job_close(lathe_prune_job *job);
 /* Whether the run has neither failed nor been stopped. */
 bool lathe_prune_job_going(lathe_prune_job *job);
 
+/* Refuses a model whose `perplexity` shows that it is broken, before a metric gets the blame. */
+bool lathe_prune_job_is_sound(lathe_prune_job *job, double perplexity);
+
 /* Reads a value of the key `metric`, with the run's rule. A formula is simplified if asked, and
  * `*nodes` gets its size as typed. Close its `function` afterwards. */
 bool lathe_prune_job_metric(lathe_prune_job *job, const char *text, bool simplify,

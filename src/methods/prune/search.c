@@ -144,6 +144,7 @@ static void take_step(search *s, int64_t step) {
     if (turn >= -REFERENCES) {
         lathe_formula_parse(&s->metric.formula, references[turn + REFERENCES], NULL);
         s->reference_fitness[turn + REFERENCES] = measure(s, &(lathe_digest){0}, &(bool){false});
+        lathe_prune_job_is_sound(job, s->reference_fitness[0]);
     }
 }
 
