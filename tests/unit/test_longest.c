@@ -139,6 +139,9 @@ TEST(replies_are_read_strictly) {
                  "The End.");
     check_answer("[Better Answer] x [End] [Improved Answer] cut", NULL);
     check_answer("[Better Answer] \n[End]", NULL);
+    char *echo = lathe_longest_refine_prompt("Name a colour.", "Blue.");
+    check_answer(echo, NULL);
+    free(echo);
     check_scores("\n 8.5,  4 \r\nAssistant 1: 1", 8.5, 4);
     check_scores(
         "2 + 2 = 4\nAssistant 1: 3\nAssistant 2: 0\nAssistant 1: 10.\nAssistant 2: is wrong", 10,

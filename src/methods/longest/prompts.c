@@ -3,14 +3,15 @@
 #include "base/number.h"
 #include "methods/longest/record.h"
 
+/* Nothing stands between the markers, because a small model may repeat the request as its reply. */
 char *lathe_longest_refine_prompt(const char *instruction, const char *answer) {
     return lathe_format(
         "Below are an instruction and an answer that was given to it.\n\n"
         "[Instruction]\n%s\n\n[Answer]\n%s\n\n[Your task]\n"
         "First write a critique of the answer: how helpful, relevant and accurate it is, how much "
         "detail it gives, and how well it is structured. Then use your critique to write a better "
-        "answer that keeps the same content. Start the better answer with [Better Answer] and "
-        "close it with [End].",
+        "answer that keeps the same content. Put the better answer between these two "
+        "lines:\n[Better Answer]\n[End]",
         instruction, answer);
 }
 
