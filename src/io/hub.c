@@ -307,9 +307,13 @@ char *lathe_hub_fetch(const char *name, const lathe_hub_request *request, lathe_
     lathe_error cause = {0};
     wish_list list = {0};
     locate(&hub, name);
-    char *snapshot = connect_to_hub(&hub, &cause) && make_list(&hub, &list, &cause)
-                         ? fetch_list(&hub, &list, &cause)
-                         : fall_back(&hub, &cause);
+    char *snapshot = hub.request->cache_first ? cached_snapshot(&hub) : NULL;
+    if (snapshot && !has_file(snapshot, TOKENIZER))
+        lathe_replace(&snapshot, NULL);
+    if (!snapshot)
+        snapshot = connect_to_hub(&hub, &cause) && make_list(&hub, &list, &cause)
+                       ? fetch_list(&hub, &list, &cause)
+                       : fall_back(&hub, &cause);
     if (!snapshot)
         lathe_fail(error, cause.code, "%s: %s", name, cause.message);
     for (size_t i = 0; i < list.count; i++)

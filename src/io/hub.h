@@ -19,6 +19,7 @@ typedef struct {
     bool (*progress)(void *context, const char *file, int64_t done, int64_t total);
     void (*warn)(void *context, const char *text); /* may be NULL */
     void *context;
+    bool cache_first; /* a whole copy in the cache, with its tokenizer, serves without a request */
 } lathe_hub_request;
 
 /* Whether `model` is to be looked up on the hub: it has the form [OWNER/]NAME[@REVISION], is not

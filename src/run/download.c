@@ -36,7 +36,7 @@ char *lathe_model_folder(lathe_run *run, const char *key, lathe_hub_part part) {
         lathe_refuse(lathe_run_error(run), "%s: is needed (a folder, or a name on the hub)", key);
         return NULL;
     }
-    lathe_hub_request request = {part, show_progress, warn, run};
+    lathe_hub_request request = {part, show_progress, warn, .context = run};
     lathe_error error = {0};
     bool is_name = *model != '/';
     char *name = pinned_name(run, model);

@@ -101,6 +101,17 @@ TEST(the_cache_is_laid_out_as_the_hubs_own) {
     assert_int_equal(count_requests(server, "/resolve/refs%2Fpr%2F1/"), 1);
 }
 
+TEST(cache_first_asks_only_until_the_copy_is_whole) {
+    lathe_hub_request request = {.cache_first = true};
+    assert_ok(fetch_with("org/tiny", request), &error);
+    unlink(SNAPSHOT "/tokenizer.json");
+    assert_ok(fetch_with("org/tiny", request), &error);
+    assert_holds(SNAPSHOT "/tokenizer.json", "{}");
+    serve("");
+    assert_ok(fetch_with("org/tiny", request), &error);
+    assert_int_equal(mock_count(server), 0);
+}
+
 TEST(a_tokenizer_comes_without_weights) {
     assert_ok(fetch_with("org/tiny", (lathe_hub_request){.part = LATHE_HUB_TOKENIZER}), &error);
     assert_int_equal(count_requests(server, "safetensors"), 0);
@@ -269,6 +280,7 @@ TEST(paths_are_told_from_names) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(the_cache_is_laid_out_as_the_hubs_own, begin),
+        cmocka_unit_test_setup(cache_first_asks_only_until_the_copy_is_whole, begin),
         cmocka_unit_test_setup(a_tokenizer_comes_without_weights, begin),
         cmocka_unit_test_setup(shards_come_by_their_index, begin),
         cmocka_unit_test_setup(a_broken_download_is_resumed_and_never_looks_whole, begin),

@@ -122,7 +122,9 @@ static bool still_wanted(void *context, const char *file, int64_t done, int64_t 
 }
 
 static char *model_folder(lathe_context *context, const lathe_config *config, lathe_run *run) {
-    lathe_hub_request request = {LATHE_HUB_MODEL, still_wanted, .context = context};
+    /* The calculator comes here for each key press and each view. */
+    lathe_hub_request request = {LATHE_HUB_MODEL, still_wanted, .context = context,
+                                 .cache_first = true};
     char *folder =
         run ? lathe_model_folder(run, "model", LATHE_HUB_MODEL)
             : lathe_hub_folder(lathe_config_text(config, "model"), &request, &context->error);
