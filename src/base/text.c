@@ -80,7 +80,8 @@ char *lathe_copy(const char *text) {
 }
 
 char *lathe_copy_bytes(const char *text, size_t length) {
-    char *copy = lathe_alloc(length + 1, 1);
+    char *copy = lathe_realloc(NULL, length + 1, 1); /* calloc would pass by the thread's cache */
+    copy[length] = '\0';
     return length ? memcpy(copy, text, length) : copy;
 }
 

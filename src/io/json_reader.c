@@ -72,14 +72,28 @@ static bool read_escape(lathe_json_reader *reader, lathe_buffer *out) {
     return true;
 }
 
+/* The first quote, backslash or control character, looked for eight bytes at a time. A byte below
+ * n borrows when n is taken from it, which sets a top bit that it did not have. */
+static const char *end_of_plain_run(const char *at, const char *end) {
+    const uint64_t ones = 0x0101010101010101u;
+    for (uint64_t word; end - at >= 8; at += 8) {
+        memcpy(&word, at, 8);
+        uint64_t borrows =
+            (word - ones * ' ') | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
+        if (borrows & ~word & ones << 7)
+            break;
+    }
+    while (at < end && (unsigned char)*at >= ' ' && *at != '"' && *at != '\\')
+        at++;
+    return at;
+}
+
 static bool read_string(lathe_json_reader *reader, lathe_buffer *out) {
     if (!skip_char(reader, '"'))
         return complain(reader, "expected a name in double quotes");
     while (true) {
         const char *run = reader->at;
-        while (reader->at < reader->end && (unsigned char)*reader->at >= ' ' &&
-               *reader->at != '"' && *reader->at != '\\')
-            reader->at++;
+        reader->at = end_of_plain_run(run, reader->end);
         lathe_buffer_bytes(out, run, (size_t)(reader->at - run));
         if (skip_word(reader, "\""))
             return true;

@@ -118,6 +118,18 @@ TEST(permutations_are_uniform) {
     assert_int_equal(distinct, 6);
 }
 
+TEST(a_large_file_has_the_hash_of_its_bytes) {
+    enum { SIZE = (1 << 21) + 77 };
+    char *bytes = lathe_alloc(SIZE, 1);
+    for (size_t i = 0; i < SIZE; i++)
+        bytes[i] = (char)(i % 251);
+    lathe_digest digest;
+    assert_true(lathe_file_write("large", bytes, SIZE, LATHE_WRITE_QUICK, NULL));
+    assert_true(lathe_hash_file("large", &digest, NULL));
+    assert_string_equal(digest.hex, lathe_hash(bytes, SIZE).hex);
+    free(bytes);
+}
+
 TEST(a_file_is_replaced_whole_or_not_at_all) {
     lathe_error error = {0};
     write_text("file", "abc");
@@ -142,6 +154,7 @@ int main(void) {
         cmocka_unit_test(an_arena_reuses_memory_and_keeps_to_its_limit),
         cmocka_unit_test(a_stream_is_chacha20_however_it_is_read),
         cmocka_unit_test(permutations_are_uniform),
+        cmocka_unit_test(a_large_file_has_the_hash_of_its_bytes),
         cmocka_unit_test(a_file_is_replaced_whole_or_not_at_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -29,6 +29,19 @@ TEST(values_survive_writing_and_reading) {
     lathe_json_free(value);
 }
 
+TEST(a_string_ends_or_fails_at_any_offset) {
+    for (int offset = 0; offset < 18; offset++)
+        for (int byte = 1; byte < 256; byte++) {
+            char text[] = "\"nnnnnnnnnnnnnnnnnnnn\"";
+            text[1 + offset] = (char)byte;
+            lathe_json *value = lathe_json_parse(text, strlen(text), NULL);
+            assert_int_equal(value != NULL, byte >= ' ' && byte != '"');
+            if (value)
+                assert_int_equal(value->text[offset], (char)(byte == '\\' ? '\n' : byte));
+            lathe_json_free(value);
+        }
+}
+
 TEST(errors_say_where) {
     const char *cases[][2] = {{"", "ends here"},
                               {"[1,]", "column 4"},
@@ -97,6 +110,7 @@ TEST(safetensors_keep_arrays_aligned_and_refuse_a_short_file) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_survive_writing_and_reading),
+        cmocka_unit_test(a_string_ends_or_fails_at_any_offset),
         cmocka_unit_test(errors_say_where),
         cmocka_unit_test(mangled_text_is_refused_or_read_stably),
         cmocka_unit_test(safetensors_keep_arrays_aligned_and_refuse_a_short_file),
