@@ -46,9 +46,10 @@ def select(build: Path) -> list[Row]:
         index_sum = python_index_sum(path)
         peer_seconds = time.perf_counter() - start
     assert report["results"]["index_sum"] == index_sum, "the selections differ"
-    assert peak < MEMORY_BYTES, f"it took {peak / 1e6:.0f} MB"
-    note = f"2 GB in {peak / 1e6:.0f} MB of the 100 allowed; Lathe also hashes the file"
-    return [Row("longest-select", 2, seconds, "json + heapq", peer_seconds, note=note)]
+    if peak >= MEMORY_BYTES:
+        raise RuntimeError(f"2 GB took {peak / 1e6:.0f} MB, and 100 are allowed")
+    note = f"its goal is memory: 2 GB in {peak / 1e6:.0f} MB of 100; Lathe also hashes the file"
+    return [Row("longest-select", 2, seconds, "json + heapq", peer_seconds, goal=None, note=note)]
 
 
 BENCHMARKS = {"longest-select": select}

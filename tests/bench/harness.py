@@ -21,7 +21,7 @@ class Row:
     lathe_seconds: float
     peer: str
     peer_seconds: float
-    goal: float = 1.0  # the least ratio of peer_seconds to lathe_seconds that is wanted
+    goal: float | None = 1.0  # the least peer_seconds / lathe_seconds that is wanted, if any
     note: str = ""
     unit: str = "ms"  # "MB" where the figures are gigabytes of memory, and not seconds
 

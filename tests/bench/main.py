@@ -15,10 +15,12 @@ from harness import Row
 
 def show(row: Row) -> None:
     ratio = row.peer_seconds / row.lathe_seconds
-    verdict = "meets" if ratio >= row.goal else "MISSES"
+    verdict = "beside"
+    if row.goal is not None:
+        verdict = f"{'meets' if ratio >= row.goal else 'MISSES'} {row.goal:.3g}x of"
     print(
         f"{row.name:<16}{row.threads:>4}{row.lathe_seconds * 1e3:>11.4g}"
-        f"{row.peer_seconds * 1e3:>11.5g}{ratio:>9.3g}x  {verdict} {row.goal:.3g}x of {row.peer}"
+        f"{row.peer_seconds * 1e3:>11.5g}{ratio:>9.3g}x  {verdict} {row.peer}"
         + (f", in {row.unit}" if row.unit != "ms" else "")
         + (f"; {row.note}" if row.note else ""),
         flush=True,

@@ -130,9 +130,10 @@ static void read_pair(lathe_longest_record *record, const lathe_longest_fields *
     const lathe_json *named = fields->prompt ? lathe_json_get(json, fields->prompt) : NULL;
     char *prompt = text_of(record, named ? named : either(json, "instruction", "prompt"));
     char *input = text_of(record, named ? NULL : lathe_json_get(json, "input"));
-    if (*prompt || *input || response)
-        add_turn(record, "user",
-                 lathe_format("%s%s%s", prompt, *prompt && *input ? "\n\n" : "", input), NULL);
+    if (*prompt && *input)
+        add_turn(record, "user", lathe_format("%s\n\n%s", prompt, input), NULL);
+    else if (*prompt || *input || response)
+        add_turn(record, "user", lathe_copy(*prompt ? prompt : input), NULL);
     if (response)
         add_turn(record, "assistant", text_of(record, response), response);
     free(prompt);
@@ -168,6 +169,8 @@ bool lathe_longest_parse(lathe_longest_record *record, const lathe_longest_field
     if (!read_json(record))
         return false;
     record->has_surrogates = strstr(record->text, "\\udc") || strstr(record->text, "\\uDC");
+    record->named = (!fields->prompt || lathe_json_get(record->json, fields->prompt)) &&
+                    (!fields->response || lathe_json_get(record->json, fields->response));
     read_layout(record, fields);
     for (size_t i = 0; i < record->turn_count; i++)
         if (record->turns[i].answers && *record->turns[i].text)
@@ -176,16 +179,22 @@ bool lathe_longest_parse(lathe_longest_record *record, const lathe_longest_field
     return false;
 }
 
-void lathe_longest_record_free(lathe_longest_record *record) {
+void lathe_longest_record_shed(lathe_longest_record *record) {
     for (size_t i = 0; i < record->turn_count; i++) {
         free(record->turns[i].role);
         free(record->turns[i].text);
     }
     free(record->turns);
     free(record->spans);
+    lathe_json_free(record->json);
+    *record = (lathe_longest_record){record->text, record->index, record->line,
+                                     .named = record->named, .problem = record->problem};
+}
+
+void lathe_longest_record_free(lathe_longest_record *record) {
+    lathe_longest_record_shed(record);
     free(record->problem);
     free(record->text);
-    lathe_json_free(record->json);
     *record = (lathe_longest_record){0};
 }
 
@@ -292,11 +301,9 @@ int64_t lathe_longest_length(const lathe_longest_ruler *ruler, const lathe_longe
     return length;
 }
 
-void lathe_longest_count(lathe_longest_census *census, const lathe_longest_record *record,
-                         const lathe_longest_fields *fields) {
+void lathe_longest_count(lathe_longest_census *census, const lathe_longest_record *record) {
     census->records++;
-    census->named += (!fields->prompt || lathe_json_get(record->json, fields->prompt)) &&
-                     (!fields->response || lathe_json_get(record->json, fields->response));
+    census->named += record->named;
     if (!record->problem || ++census->skipped > MOST_PROBLEMS)
         return;
     lathe_strings_take(&census->problems,
@@ -344,7 +351,7 @@ bool lathe_longest_load(lathe_longest_records *records, lathe_longest_census *ce
         lathe_longest_record *record = LATHE_PUSH(records->items, records->count);
         *record = lathe_longest_record_of(&raw);
         lathe_longest_parse(record, fields);
-        lathe_longest_count(census, record, fields);
+        lathe_longest_count(census, record);
     }
     census->array = lathe_json_stream_is_array(stream);
     census->cut = lathe_json_stream_is_cut(stream);

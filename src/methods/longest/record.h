@@ -32,12 +32,15 @@ typedef struct {
     lathe_longest_turn *turns;
     size_t span_count, turn_count;
     bool has_surrogates;
+    bool named;    /* it has the fields which the user named */
     char *problem; /* why it cannot be used, or NULL */
 } lathe_longest_record;
 
 lathe_longest_record lathe_longest_record_of(const lathe_json_record *raw);
 /* Returns whether the record is usable: it parses, and has assistant text. */
 bool lathe_longest_parse(lathe_longest_record *record, const lathe_longest_fields *fields);
+/* Frees its JSON and turns, and leaves what is needed to count it and to copy it. */
+void lathe_longest_record_shed(lathe_longest_record *record);
 void lathe_longest_record_free(lathe_longest_record *record);
 
 /* These give text for the caller to free. */
@@ -75,8 +78,7 @@ typedef struct {
     bool array, cut;
 } lathe_longest_census;
 
-void lathe_longest_count(lathe_longest_census *census, const lathe_longest_record *record,
-                         const lathe_longest_fields *fields);
+void lathe_longest_count(lathe_longest_census *census, const lathe_longest_record *record);
 /* Refuses a file without a usable record. */
 bool lathe_longest_check_census(const lathe_longest_census *census, const char *path,
                                 lathe_error *error);

@@ -136,6 +136,9 @@ static void examine(const lathe_longest_selection *self, candidate *item) {
         item->stratum = lathe_copy("");
     item->eligible = !bsearch(&record->index, self->excluded, criteria->excluded_count,
                               sizeof(int64_t), compare_indices);
+    if (!isnan(
+            item->pick.merit)) /* freed by the thread that made them, the blocks serve the next */
+        lathe_longest_record_shed(record);
 }
 
 static void examine_part(void *selection, int64_t part) {
@@ -191,7 +194,7 @@ static void take_batch(lathe_longest_selection *self) {
     lathe_longest_criteria *criteria = &self->criteria;
     candidate *end = self->batch + self->batch_count;
     for (candidate *item = self->batch; item < end; item++) {
-        lathe_longest_count(&self->tally.census, &item->record, &criteria->fields);
+        lathe_longest_count(&self->tally.census, &item->record);
         if (criteria->by == LATHE_LONGEST_BY_RANDOM) /* the highest k of these are a reservoir */
             item->pick.merit = lathe_rng_uniform(&criteria->rng);
         if (item->record.problem)
