@@ -74,6 +74,8 @@ END
         '.results | .refined == 2 and .kept_original == 1 and .calls == 2 and .mean_len_before == 1.5 and .mean_len_after == 6.5'
     equal "$(cat out/refined.jsonl)" "$(sed 's/"output": 1/"output": "\\"One\\"."/; s/"3"/"Three."/' in.jsonl)"
     holds "$(report longest.refine data=out/refined.jsonl replies=out/replies.jsonl)" '.results.calls == 0'
+    { head -2 out/replies.jsonl && printf '{"index":2,"turn":1,"re'; } >torn.jsonl
+    refuses 2 "to ask for 1 of the replies" run longest.refine data=in.jsonl replies=torn.jsonl
     equal "$(questions)" 4
 }
 
@@ -100,7 +102,8 @@ test_the_longest_teach_more_than_the_shortest_and_the_models_are_judged() {
     records 2 >prompts.jsonl
     local models=(model_a=out/model model_b=out/model_baseline min_new_tokens=3 max_new_tokens=6)
     start_mock '[{"reply": "8 5", "always": true}]'
-    holds "$(report longest.judge data=prompts.jsonl "${models[@]}" endpoint="$MOCK" out=judged)" '.results.calls == 4'
+    holds "$(report longest.judge data=prompts.jsonl "${models[@]}" endpoint="$MOCK" out=judged)" \
+        '.results.calls == 4 and any(.warnings[]; test("model_a: 2 of 2 answers were cut off"))'
     holds "$(tail -1 judged/judged.jsonl)" '.id == 1 and .prompt == "Question 1" and (.a | length) > 0'
     holds "$(report longest.judge data=judged/judged.jsonl "${models[@]}")" '.results.calls == 0'
 }
@@ -120,6 +123,23 @@ test_lora_starts_as_the_base_and_its_merged_folder_is_what_was_trained() {
         ".results.loss_before / $(jq .results.loss_after <<<"$tuned") - 1 | fabs < 1e-5"
     report "${common[@]}" dtype=source out=narrow >/dev/null
     (($(stat -c %s narrow/model/model.safetensors) < $(stat -c %s out/model/model.safetensors)))
+}
+
+test_a_tuned_folder_says_how_to_prompt_it_and_where_it_stops() {
+    records 3 >in.jsonl
+    local common=(longest.finetune data=in.jsonl epochs=1 max_new_tokens=1)
+    holds "$(report "${common[@]}" template=plain mode=full lr=1 out=plain)" 'any(.warnings[]; test("raised the test loss"))'
+    contains "$(cat plain/model/chat_template.jinja)" '### Response:'
+    jq '.eos_token_id = 7' plain/model/config.json >config.json && mv config.json plain/model
+    sed -i 's/<|endoftext|>/<|im_end|>/g' plain/model/tokenizer.json
+    echo '{"top_k": 3}' >plain/model/generation_config.json
+    report "${common[@]}" model=plain/model template=chatml out=chat >/dev/null
+    contains "$(cat chat/model/chat_template.jinja)" '<|im_start|>assistant'
+    holds "$(cat chat/model/generation_config.json)" ".top_k == 3 and .eos_token_id ==
+        [$(jq '.added_tokens[] | select(.content == "<|im_end|>").id' chat/model/tokenizer.json), 7]"
+    local weights=chat/model/model.safetensors
+    printf '\377%.0s' {1..4096} | dd of=$weights bs=4096 seek=$(($(stat -c %s $weights) / 4096 - 2)) conv=notrunc status=none
+    refuses 2 "not finite before any training" run "${common[@]}" model=chat/model
 }
 
 test_held_out_records_are_not_trained_on() {

@@ -57,10 +57,19 @@ def loss_of(model: Any, tokenizer: Any) -> float:
     return total / count
 
 
+def verify_template(tokenizer: Any) -> None:
+    """The saved chat template must write what was trained on."""
+    turns = [{"role": "user", "content": "Hi "}, {"role": "assistant", "content": "Ho"}]
+    text = tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True)
+    wanted = f"### Instruction:\nHi\n\n### Response:\nHo{tokenizer.eos_token}### Response:\n"
+    assert text == wanted, text
+
+
 def compare(build: Path, scratch: Path, name: str) -> str:
     report = finetune(build, scratch, name, "lr=0.002")
     before, after = report["results"]["loss_before"], report["results"]["loss_after"]
     tokenizer = AutoTokenizer.from_pretrained(report["artifacts"]["model"])
+    verify_template(tokenizer)
     base = load(name, "float32")
     base_gap = abs(loss_of(base, tokenizer) / before - 1)
     adapted = loss_of(PeftModel.from_pretrained(base, report["artifacts"]["adapter"]), tokenizer)

@@ -138,7 +138,8 @@ static void report_scores(const lathe_longest_study *study, const char *when, co
     result(study->run, "accuracy_norm", when, suffix, scores[ACCURACY_NORM]);
 }
 
-static void measure_before(lathe_longest_study *study, const lathe_questions *questions) {
+/* Returns the test loss, or NaN without test records. */
+static double measure_before(lathe_longest_study *study, const lathe_questions *questions) {
     lathe_run *run = study->run;
     const lathe_lm *lm = study->arms[0].lm;
     double scores[SCORES] = {NAN, NAN, NAN};
@@ -156,7 +157,12 @@ static void measure_before(lathe_longest_study *study, const lathe_questions *qu
         lathe_longest_sample(study, 0);
     }
     lathe_stage_close(run);
+    if (study->test.count && !isfinite(scores[LOSS]) && !lathe_stopping(run))
+        lathe_refuse(
+            lathe_run_error(run),
+            "model: its loss is not finite before any training, so its weights are damaged");
     report_scores(study, "_before", "", scores);
+    return scores[LOSS];
 }
 
 static void report_data(const lathe_longest_study *study) {
@@ -179,7 +185,8 @@ static void save(const lathe_longest_study *study) {
     for (int i = 0; i < study->arm_count && lathe_ok(context); i++) {
         const char *model = i ? "model_baseline" : "model",
                    *adapter = i ? "adapter_baseline" : "adapter";
-        lathe_longest_save(context, study->arms[i].lm, lathe_artifact(run, model, model),
+        lathe_longest_save(context, study->arms[i].lm, &study->format,
+                           lathe_artifact(run, model, model),
                            lathe_config_is(config, "dtype", "float32"));
         if (lathe_config_is(config, "mode", "lora"))
             lathe_lm_save_adapter(context, study->arms[i].lm, lathe_artifact(run, adapter, adapter),
@@ -194,13 +201,19 @@ static void save(const lathe_longest_study *study) {
     lathe_json_sink_commit(&sink, &context->error);
 }
 
-static void report_after(const lathe_longest_study *study, const lathe_questions *questions) {
+static void report_after(const lathe_longest_study *study, const lathe_questions *questions,
+                         double before) {
     lathe_run *run = study->run;
     for (const lathe_longest_arm *arm = study->arms; arm < study->arms + study->arm_count; arm++) {
         double scores[SCORES] = {NAN, NAN, NAN};
         measure(study, arm->lm, questions, scores);
         result(run, "steps", "", arm->suffix, (double)arm->steps);
         report_scores(study, "_after", arm->suffix, scores);
+        if (arm == study->arms && scores[LOSS] > 1.05 * before)
+            lathe_warn(run,
+                       "training raised the test loss from %.3g to %.3g; try a lower lr, fewer "
+                       "epochs or a larger k",
+                       before, scores[LOSS]);
     }
     if (study->arm_count > 1 && study->test.count)
         lathe_warn(run,
@@ -227,11 +240,11 @@ static void run_finetune(lathe_run *run) {
                                            &study.arms[0].lm->design, lathe_run_error(run)))) &&
         lathe_longest_gather(&study) && make_trainable(&study)) {
         report_data(&study);
-        measure_before(&study, questions);
+        double before = measure_before(&study, questions);
         lathe_longest_train(&study);
         if (lathe_ok(lathe_run_context(run)))
             save(&study);
-        report_after(&study, questions);
+        report_after(&study, questions, before);
     }
     for (int i = 0; i < study.arm_count; i++) {
         lathe_longest_examples_free(&study.arms[i].examples);

@@ -88,17 +88,32 @@ static void open_answerer(lathe_run *run, const char *key, answerer *self) {
                                     &self->lm->design, error);
 }
 
-static void generate(lathe_longest_pairs *self, const answerer *model, lathe_json *answers) {
+static void generate(lathe_longest_pairs *self, const answerer *model, lathe_json *answers,
+                     lathe_longest_cuts *cuts) {
     const lathe_config *config = lathe_run_config(self->run);
     lathe_lm_generation generation = {.max_new_tokens = lathe_config_int(config, "max_new_tokens"),
                                       .min_new_tokens = lathe_config_int(config, "min_new_tokens")};
     for (int64_t i; lathe_step(self->run, (int64_t)self->count, &i);) {
-        char *answer = lathe_longest_answer(lathe_run_context(self->run), model->lm, &model->format,
-                                            self->items[i].record,
-                                            lathe_config_text(config, "prompt_suffix"), generation);
+        char *answer = lathe_longest_answer(
+            lathe_run_context(self->run), model->lm, &model->format, self->items[i].record,
+            lathe_config_text(config, "prompt_suffix"), generation, cuts);
         lathe_json_push(answers, lathe_json_string(answer));
         free(answer);
     }
+}
+
+static void warn_of_cuts(const lathe_longest_pairs *self, const char *key, const lathe_lm *lm,
+                         lathe_longest_cuts cuts) {
+    if (cuts.prompts)
+        lathe_warn(self->run,
+                   "%s: %" PRId64 " of %zu prompts do not fit its context of %" PRId64
+                   " tokens, so it saw only their ends",
+                   key, cuts.prompts, self->count, (int64_t)lm->design.context);
+    if (cuts.answers)
+        lathe_warn(self->run,
+                   "%s: %" PRId64 " of %zu answers were cut off by max_new_tokens or its context, "
+                   "and are judged as they are",
+                   key, cuts.answers, self->count);
 }
 
 /* Saved reviews stand only for the very answers that they saw. */
@@ -124,9 +139,12 @@ bool lathe_longest_pairs_answer(lathe_longest_pairs *self) {
             lathe_json *answers = lathe_json_array();
             lathe_stage_open(run, "%s", MODELS[side]);
             lathe_keep_json(run, "answers", &answers);
+            lathe_longest_cuts cuts = {0};
+            lathe_keep(run, "cuts", lathe_vector(LATHE_I64, &cuts, sizeof cuts / sizeof(int64_t)));
             if (lathe_stage_enter(run))
-                generate(self, &models[side], answers);
+                generate(self, &models[side], answers, &cuts);
             lathe_stage_close(run);
+            warn_of_cuts(self, MODELS[side], models[side].lm, cuts);
             for (size_t i = 0; i < self->count && i < lathe_json_count(answers); i++)
                 take_answer(self, i, side, lathe_json_to_text(answers->items[i], ""));
             lathe_json_free(answers);

@@ -73,7 +73,11 @@ static bool read_replies(refining *self, const char *path, lathe_buffer *copy) {
         const int64_t place[] = {lathe_json_get_int(row, "index", -1),
                                  lathe_json_get_int(row, "turn", 0)};
         const char *reply = lathe_json_get_text(row, "reply", NULL);
-        if (place[0] < 0 || place[1] < 0 || !lathe_json_get(row, "reply")) {
+        if (!row &&
+            lathe_starts_with(raw.text, "{\"index\":")) { /* torn by a crash or a full disk */
+            lathe_warn(self->run, "replies: line %" PRId64 " is not whole, and is left out",
+                       raw.line);
+        } else if (place[0] < 0 || place[1] < 0 || !lathe_json_get(row, "reply")) {
             lathe_refuse(&context->error,
                          "replies: %s, line %" PRId64
                          ": the format is {\"index\": 0, \"reply\": \"...\"}",

@@ -11,8 +11,9 @@ void lathe_longest_sample(lathe_longest_study *study, int64_t epoch) {
     char *prompt =
         lathe_longest_transcript(&study->sampled, lathe_longest_opening(&study->sampled));
     for (int i = 0; i < (epoch ? study->arm_count : 1); i++) {
-        char *answer = lathe_longest_answer(lathe_run_context(study->run), study->arms[i].lm,
-                                            &study->format, &study->sampled, NULL, generation);
+        char *answer =
+            lathe_longest_answer(lathe_run_context(study->run), study->arms[i].lm, &study->format,
+                                 &study->sampled, NULL, generation, &(lathe_longest_cuts){0});
         lathe_json *row = lathe_json_push(study->samples, lathe_json_object());
         lathe_json_set_number(row, "epoch", (double)epoch);
         lathe_json_set_text(row, "trained_on", epoch ? study->arms[i].name : "nothing");

@@ -17,6 +17,33 @@ bool lathe_longest_template_make(lathe_longest_template *format, const char *nam
            lathe_refuse(error, "template: plain needs an eos_token_id in the model's config.json");
 }
 
+static void add_literal(lathe_buffer *out, const lathe_longest_template *format, int32_t id) {
+    const char *token = id < 0 ? NULL : lathe_tokenizer_token(format->tokenizer, id);
+    if (!token)
+        return;
+    lathe_buffer_add(out, "{{ ");
+    lathe_json_write_string(out, token);
+    lathe_buffer_add(out, " }}");
+}
+
+char *lathe_longest_template_jinja(const lathe_longest_template *format) {
+    lathe_buffer out = {0};
+    add_literal(&out, format, format->bos);
+    lathe_buffer_add(&out, "{% for m in messages %}{% set text = m['content'] | trim %}");
+    if (format->chatml) {
+        lathe_buffer_add(&out, "{{ '<|im_start|>' + m['role'] + '\\n' + text + '<|im_end|>\\n' }}");
+    } else {
+        lathe_buffer_add(&out, "{% if m['role'] == 'assistant' %}{{ '### Response:\\n' + text }}");
+        add_literal(&out, format, format->eos);
+        lathe_buffer_add(&out, "{% else %}{{ '### ' + ('Instruction' if m['role'] == 'user' else "
+                               "m['role'] | capitalize) + ':\\n' + text + '\\n\\n' }}{% endif %}");
+    }
+    lathe_buffer_format(&out,
+                        "{%% endfor %%}{%% if add_generation_prompt %%}{{ '%s\\n' }}{%% endif %%}",
+                        format->chatml ? "<|im_start|>assistant" : "### Response:");
+    return lathe_buffer_take(&out);
+}
+
 typedef struct {
     const lathe_longest_template *format;
     lathe_longest_example example;
@@ -122,7 +149,8 @@ size_t lathe_longest_opening(const lathe_longest_record *record) {
 
 char *lathe_longest_answer(lathe_context *context, const lathe_lm *lm,
                            const lathe_longest_template *format, const lathe_longest_record *record,
-                           const char *suffix, lathe_lm_generation generation) {
+                           const char *suffix, lathe_lm_generation generation,
+                           lathe_longest_cuts *cuts) {
     encoder self = {format, .error = &context->error};
     add_token(&self, format->bos, false);
     for (size_t i = 0, count = lathe_longest_opening(record); i < count; i++) {
@@ -145,6 +173,9 @@ char *lathe_longest_answer(lathe_context *context, const lathe_lm *lm,
         const char *end =
             format->chatml ? strstr(text, "<|im_end|>") : NULL; /* if it is spelt out */
         answer = lathe_longest_trimmed(text, end ? (size_t)(end - text) : strlen(text));
+        cuts->prompts += (int64_t)prompt->count >= lm->design.context;
+        cuts->answers += !end && (count == generation.max_new_tokens ||
+                                  (int64_t)prompt->count + count == lm->design.context);
         free(text);
     }
     free(ids);

@@ -16,6 +16,8 @@ typedef struct {
 bool lathe_longest_template_make(lathe_longest_template *format, const char *name, bool bos,
                                  const lathe_tokenizer *tokenizer, const lathe_lm_design *design,
                                  lathe_error *error);
+/* The same as a chat template, which is how transformers and the servers read it. Free it. */
+char *lathe_longest_template_jinja(const lathe_longest_template *format);
 
 typedef struct {
     lathe_tokens tokens;
@@ -40,9 +42,17 @@ void lathe_longest_examples_free(lathe_longest_examples *examples);
 
 /* How many turns come before the assistant's first. */
 size_t lathe_longest_opening(const lathe_longest_record *record);
-/* The model's greedy answer to those, with `suffix` (or NULL) after the last; NULL on failure. */
+
+typedef struct {
+    int64_t prompts; /* that filled the context, and lost their start */
+    int64_t answers; /* that ran out of tokens or of context before their end token */
+} lathe_longest_cuts;
+
+/* The model's greedy answer to those turns, with `suffix` (or NULL) after the last; NULL on
+ * failure. It adds to `cuts`. */
 char *lathe_longest_answer(lathe_context *context, const lathe_lm *lm,
                            const lathe_longest_template *format, const lathe_longest_record *record,
-                           const char *suffix, lathe_lm_generation generation);
+                           const char *suffix, lathe_lm_generation generation,
+                           lathe_longest_cuts *cuts);
 
 #endif

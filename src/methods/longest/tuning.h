@@ -24,7 +24,9 @@ double lathe_longest_loss(lathe_context *context, const lathe_lm *lm,
                           const lathe_longest_examples *examples, size_t count);
 
 /* Writes the model with any LoRA merged in. With `widen`, what was trained is stored as float32:
- * a small update is mostly lost when it is rounded to the 8 bits of a BF16 weight. */
-bool lathe_longest_save(lathe_context *context, const lathe_lm *lm, const char *folder, bool widen);
+ * a small update is mostly lost when it is rounded to the 8 bits of a BF16 weight. The side files
+ * tell other programs to prompt it and to stop it as `format` does. */
+bool lathe_longest_save(lathe_context *context, const lathe_lm *lm,
+                        const lathe_longest_template *format, const char *folder, bool widen);
 
 #endif
