@@ -92,7 +92,7 @@ test_attach_crash_and_resume() {
     local owner=$!
     eventually run_holds last '.status == "running"'
     open_workbench 100 30 open last
-    see 'RUNNING attached' 'so far'
+    see 'RUNNING attached' 'so far' '> lr' # the settings come once init.lua has defined the task
     press Enter 0.03 Enter
     eventually run_holds last '.config.lr == 0.03'
     kill -KILL $owner
