@@ -35,6 +35,8 @@ typedef struct {
     entry *sorted, *order, *spare; /* features x rows, features x sample, and sample */
     int64_t *chosen, *candidates;  /* a flag for each row; a permutation of the features */
     double *total, *below;         /* [outputs] the node's mean, and sums of deviations from it */
+    double *n_log_n;               /* [sample + 1] for entropy */
+    int64_t *classes;              /* [rows] likewise: where each row's 1 is */
 } grower;
 
 typedef struct {
@@ -66,16 +68,35 @@ static void try_feature(grower *g, int64_t feature, int64_t start, int64_t count
     }
 }
 
+/* n times the entropy of counts c is n log n - sum c log c, and moving a row changes one count on
+ * each side. */
+static void try_entropy(grower *g, int64_t feature, int64_t start, int64_t count, split *best) {
+    const entry *order = g->order + feature * g->sample + start;
+    const double *n_log_n = g->n_log_n;
+    double moved = 0;
+    memset(g->below, 0, (size_t)g->forest->outputs * sizeof *g->below);
+    for (int64_t left = 1; left < count; left++) {
+        int64_t k = g->classes[order[left - 1].row], below = (int64_t)g->below[k]++;
+        int64_t above = (int64_t)(g->total[k] * (double)count + 0.5) - below;
+        moved += n_log_n[below + 1] - n_log_n[below] + n_log_n[above - 1] - n_log_n[above];
+        double gain = n_log_n[count] - n_log_n[left] - n_log_n[count - left] + moved;
+        if (gain > best->gain && order[left - 1].value < order[left].value)
+            *best = (split){feature, left, gain};
+    }
+}
+
 static split find_split(grower *g, int64_t start, int64_t count) {
     split best = {.feature = -1};
     int64_t wanted = g->options->split_features;
     bool all = wanted < 1 || wanted >= g->features;
-    for (int64_t k = 0; k < (all ? g->features : wanted); k++) {
+    bool entropy = g->options->entropy;
+    for (int64_t k = 0; k < g->features && (all || k < wanted || (entropy && best.feature < 0));
+         k++) {
         int64_t pick = all ? k : k + (int64_t)lathe_rng_below(g->rng, (uint64_t)(g->features - k));
         int64_t feature = g->candidates[pick];
         g->candidates[pick] = g->candidates[k];
         g->candidates[k] = feature;
-        try_feature(g, feature, start, count, &best);
+        (entropy ? try_entropy : try_feature)(g, feature, start, count, &best);
     }
     return best;
 }
@@ -134,11 +155,34 @@ static size_t grow(grower *g, int64_t start, int64_t count, int64_t depth) {
     return forest->node_count - 1;
 }
 
-static void add_tree(grower *g) {
+/* Sets `chosen` to how often the next tree sees each row. */
+static void draw_rows(grower *g) {
+    if (g->options->bootstrap) {
+        memset(g->chosen, 0, (size_t)g->rows * sizeof *g->chosen);
+        for (int64_t i = 0; i < g->sample; i++)
+            g->chosen[lathe_rng_below(g->rng, (uint64_t)g->rows)]++;
+        return;
+    }
     lathe_rng_permutation(g->rng, g->chosen, g->rows);
+    for (int64_t i = 0; i < g->rows; i++)
+        g->chosen[i] = g->chosen[i] < g->sample;
+}
+
+static void prepare_entropy(grower *g) {
+    g->n_log_n = lathe_alloc((size_t)g->sample + 1, sizeof *g->n_log_n);
+    g->classes = lathe_alloc((size_t)g->rows, sizeof *g->classes);
+    for (int64_t n = 1; n <= g->sample; n++)
+        g->n_log_n[n] = (double)n * log((double)n);
+    for (int64_t i = 0; i < g->rows * g->forest->outputs; i++)
+        if (g->y[i] > 0)
+            g->classes[i / g->forest->outputs] = i % g->forest->outputs;
+}
+
+static void add_tree(grower *g) {
+    draw_rows(g);
     entry *next = g->order;
     for (int64_t i = 0; i < g->features * g->rows; i++)
-        if (g->chosen[g->sorted[i].row] < g->sample)
+        for (int64_t copy = 0; copy < g->chosen[g->sorted[i].row]; copy++)
             *next++ = g->sorted[i];
     size_t root = grow(g, 0, g->sample, g->options->depth);
     *LATHE_PUSH(g->forest->roots, g->forest->root_count) = root;
@@ -170,8 +214,12 @@ lathe_forest *lathe_forest_fit(int64_t rows, int64_t features, const double *x, 
             g.sorted[feature * rows + i] = (entry){x[i * features + feature], i};
         qsort(g.sorted + feature * rows, (size_t)rows, sizeof(entry), by_value);
     }
+    if (options->entropy)
+        prepare_entropy(&g);
     for (int64_t tree = 0; tree < options->trees; tree++)
         add_tree(&g);
+    free(g.n_log_n);
+    free(g.classes);
     free(g.sorted);
     free(g.chosen);
     free(g.total);

@@ -11,6 +11,10 @@ typedef struct {
     int64_t trees, depth;
     double row_share;       /* each tree sees this share of the rows, drawn without replacement */
     int64_t split_features; /* drawn afresh for each split; 0 for all */
+    bool bootstrap;         /* the rows are drawn with replacement */
+    /* For one-hot targets: splits most reduce the entropy, and as in scikit-learn's classifier a
+     * node draws more features while none of them splits it. */
+    bool entropy;
 } lathe_forest_options;
 
 typedef struct lathe_forest lathe_forest;
@@ -23,7 +27,8 @@ void lathe_forest_free(lathe_forest *forest);
 
 /* `out` gets a number for each output. */
 void lathe_forest_predict(const lathe_forest *forest, const double *row, double *out);
-/* [features] the squared error that each feature's splits removed. The forest owns it. */
+/* [features] the squared error, or entropy, that each feature's splits removed. The forest owns it.
+ */
 const double *lathe_forest_importances(const lathe_forest *forest);
 
 #endif

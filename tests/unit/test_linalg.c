@@ -107,8 +107,9 @@ TEST(a_forest_finds_a_corner_and_ignores_noise) {
         y[i][0] = x[i][0] > 0.5 && x[i][2] > 0.3;
         y[i][1] = 1 - y[i][0];
     }
-    lathe_forest *forest = lathe_forest_fit(ROWS, 3, x[0], 2, y[0],
-                                            &(lathe_forest_options){20, 8, 0.5, 2}, &rng, NULL);
+    lathe_forest *forest =
+        lathe_forest_fit(ROWS, 3, x[0], 2, y[0],
+                         &(lathe_forest_options){20, 8, 0.5, .split_features = 2}, &rng, NULL);
     lathe_forest_predict(forest, (double[]){0.8, 0.5, 0.8}, out);
     assert_all_near(out, (double[]){1, 0}, 2, 0.06);
     lathe_forest_predict(forest, (double[]){0.8, 0.5, 0.1}, out);

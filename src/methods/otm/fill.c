@@ -55,8 +55,9 @@ static void regress_column(lathe_otm_filler *filler, int64_t column, lathe_rng *
         }
     lathe_forest *forest = NULL;
     if (filler->kind == LATHE_OTM_BY_FOREST)
-        forest = lathe_forest_fit(used, d - 1, x, 1, y, &(lathe_forest_options){4, 10, 0.5, 0}, rng,
-                                  &context->error);
+        forest =
+            lathe_forest_fit(used, d - 1, x, 1, y, &(lathe_forest_options){4, 10, .row_share = 0.5},
+                             rng, &context->error);
     else
         lathe_ridge_fit(used, d - 1, x, y, 1, weights, &context->error);
     for (int64_t i = 0; i < rows; i++) {
