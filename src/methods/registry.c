@@ -5,7 +5,8 @@
 /* One line a method, in the order of the home screen. Its folder defines `lathe_method_NAME`. */
 #define METHODS(X)                                                                                 \
     X(dp)                                                                                          \
-    X(scale) X(levels) X(prune) X(longest) X(otm) X(gst) X(protogate) X(valla) X(unlearn) X(lie)
+    X(scale)                                                                                       \
+    X(levels) X(prune) X(longest) X(otm) X(gst) X(protogate) X(valla) X(tripod) X(unlearn) X(lie)
 
 #define DECLARE(name) extern const lathe_method lathe_method_##name;
 #define ADD(name) lathe_method_add(&lathe_method_##name);
