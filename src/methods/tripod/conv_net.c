@@ -6,7 +6,8 @@
 
 enum { MOST_STAGES = 4, UNITS = 4, LEAST_MAP = 4, STYLE_WIDENING = 8 };
 
-/* Two residual blocks, each of two units: a convolution, an instance norm and GELU. */
+/* Two residual blocks, each of two units: a convolution, an instance norm and GELU, in the
+ * tanh form that is JAX's default. */
 typedef struct {
     lathe_conv_layer conv[UNITS], resize;
     /* The encoder's scales and shifts; in the decoder, linear maps from the style to them. */
@@ -90,7 +91,7 @@ lathe_tripod_conv *lathe_tripod_conv_new(lathe_context *context, lathe_parameter
 
 static lathe_tensor *dense(lathe_context *context, const lathe_mlp *mlp, lathe_tensor *x) {
     for (int i = 0; i < mlp->depth; i++)
-        x = lathe_linear_forward(context, &mlp->linear[i], i ? lathe_gelu(context, x, true) : x);
+        x = lathe_linear_forward(context, &mlp->linear[i], i ? lathe_gelu(context, x, false) : x);
     return x;
 }
 
@@ -116,7 +117,7 @@ static lathe_tensor *blocks(lathe_context *context, const stage *at, lathe_tenso
         y = lathe_conv_layer_forward(context, &at->conv[i], y);
         y = style ? styled_norm(context, &at->norm[i], y, style)
                   : lathe_group_norm_forward(context, &at->norm[i], y, y->shape[1]);
-        y = lathe_gelu(context, y, true);
+        y = lathe_gelu(context, y, false);
         if (i % 2)
             x = y = lathe_op_add(context, x, y);
     }

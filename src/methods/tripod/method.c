@@ -63,8 +63,15 @@ static void settle(lathe_config *config, const char *key, double value) {
 bool lathe_tripod_prepare(lathe_config *config, lathe_error *error) {
     (void)error;
     bool smoke = lathe_config_is(config, "preset", "smoke");
-    if (lathe_config_is(config, "arch", "conv"))
-        settle(config, "width", smoke ? 2 : lathe_config_is(config, "preset", "paper") ? 32 : 8);
+    bool paper = lathe_config_is(config, "preset", "paper");
+    bool conv = lathe_config_is(config, "arch", "conv");
+    if (conv)
+        settle(config, "width", smoke ? 2 : paper ? 32 : 8);
+    if (conv && !paper) { /* at the MLP's weights, its latents switch off before they are of use */
+        settle(config, "lr", 0.002);
+        settle(config, "lambda_klm", 0.001);
+        settle(config, "lambda_nhp", 0.0002);
+    }
     if (smoke)
         settle(config, "score_rows", 128);
     return true;
