@@ -168,6 +168,10 @@ static void add_curves(study *self, lathe_view *scene, const char *name, lathe_s
 static void sweep_frames(study *self, int64_t most) {
     lathe_context *context = self->context;
     stretches test = test_stretches(self, most);
+    /* One scale for every angle, which a diverging baseline cannot flatten. */
+    double reach = 1e-12;
+    for (int64_t row = 0; row < 3 * (test.steps + 1); row++)
+        reach = fmax(reach, 1.6 * fabs(lathe_tensor_at(test.w, row * test.count)));
     lathe_lie_sweep sweep = lathe_lie_sweep_new(
         "frame angle, degrees", "rollout error",
         self->count > 1 && self->learners[1].is_mlp
@@ -181,6 +185,8 @@ static void sweep_frames(study *self, int64_t most) {
         scene->title = lathe_format("Spin at %d degrees", degrees);
         lathe_view_label(scene, "seconds", "wx, wy, wz");
         lathe_replace(&scene->caption, "A test trajectory, rolled out from its first point alone.");
+        scene->y.min = -reach;
+        scene->y.max = reach;
         lathe_tensor *truth = test.w;
         for (int i = 0; i < self->count; i++) {
             rollout out = roll_out(self, i, test, rotation);

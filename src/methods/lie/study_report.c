@@ -89,6 +89,23 @@ static void add_to_scene(lathe_lie_study *self, lathe_view *scene, int learner,
     }
 }
 
+/* The caption says what this chart shows, which is not always a hump. */
+static const char *lesson(const lathe_lie_study *self, const lathe_view *errors, bool stretch) {
+    if (errors->series_count < 2)
+        return "The same samples, seen from other frames. 0 and 360 are the data's.";
+    const lathe_series *mlp = errors->series[1];
+    bool hump = false;
+    for (size_t i = 0; i < mlp->count; i++)
+        hump = hump || mlp->y[i] > 1.5 * mlp->y[0];
+    if (!hump)
+        return "The MLP has no hump: its samples came from every frame, or it has learned little.";
+    return stretch && self->network.head == LATHE_LIE_EQUIVARIANT
+               ? "An MLP knows only the frame that it saw, 0 and 360. Lie Neurons' error is just "
+                 "stretched with the frame."
+               : "An MLP knows only the frame that it saw, 0 and 360. Lie Neurons cannot tell "
+                 "frames apart.";
+}
+
 static void sweep_frames(lathe_lie_study *self, int64_t most) {
     lathe_context *context = self->context;
     lathe_lie_samples samples = some(context, self->test, most);
@@ -103,12 +120,7 @@ static void sweep_frames(lathe_lie_study *self, int64_t most) {
         !labelled       ? "change from the data's frame"
         : self->classes ? "share misclassified"
                         : "mean squared error",
-        self->count == 1 ? "The same samples, seen from other frames. 0 and 360 are the data's."
-        : stretch && self->network.head == LATHE_LIE_EQUIVARIANT
-            ? "An MLP knows only the frame that it saw, 0 and 360. Lie Neurons' error just moves "
-              "with the frame."
-            : "An MLP knows only the frame that it saw, 0 and 360. Lie Neurons cannot tell frames "
-              "apart.");
+        NULL);
     for (int degrees = 0; degrees <= 360 && lathe_ok(context); degrees += LATHE_LIE_SWEEP_STEP) {
         lathe_arena_mark scope = lathe_scope_open(context);
         lathe_lie_samples turned = lathe_lie_study_move(
@@ -125,6 +137,8 @@ static void sweep_frames(lathe_lie_study *self, int64_t most) {
         lathe_lie_sweep_scene(&sweep, scene);
         lathe_scope_close(context, scope);
     }
+    if (lathe_ok(context))
+        lathe_replace(&sweep.errors->caption, lesson(self, sweep.errors, stretch));
     lathe_lie_sweep_show(self->run, &sweep);
 }
 

@@ -11,7 +11,7 @@ lathe_lie_sweep lathe_lie_sweep_new(const char *x_label, const char *y_label, co
     lathe_view *errors = lathe_view_new(LATHE_VIEW_LINES, "Error against frame angle");
     lathe_view_label(errors, x_label, y_label);
     lathe_replace(&errors->caption, lesson);
-    errors->x.min = errors->y.min = 0;
+    errors->x.min = 0;
     errors->x.max = 360;
     return (lathe_lie_sweep){errors, lathe_json_array()};
 }
@@ -95,9 +95,9 @@ lathe_view *lathe_lie_frames_view(const lathe_inspection *request, lathe_error *
         if (place >= series->count)
             continue;
         char *label = lathe_format("%s %s", series->name ? series->name : "",
-                                   lathe_format_short(series->y[place], 2).text);
+                                   lathe_format_short(series->y[place], 3).text);
         if (i == 0)
-            lathe_view_mark(view, LATHE_MARK_X_RULE, series->x[place], NAN, "test frame");
+            lathe_view_mark(view, LATHE_MARK_X_RULE, series->x[place], NAN, NULL);
         lathe_view_mark(view, LATHE_MARK_POINT, series->x[place], series->y[place], label);
         free(label);
     }
