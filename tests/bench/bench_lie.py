@@ -13,7 +13,7 @@ ROWS, BATCH, STEPS, COMPARED_STEPS = 1000, 100, 60, 30
 
 
 def torch_steps(arch: str, weights: Any, data: Any, structure: Any) -> tuple[list[float], float]:
-    """Each step's loss, and the seconds a step. Features are [C, n, k], so mixing is one product."""
+    """Each step's loss, and the seconds a step. Features are [C, n, k]: a mix is one product."""
     import torch
 
     torch.set_num_threads(1)

@@ -158,7 +158,7 @@ bool lathe_lie_register(lathe_context *context, const lathe_lie_network *encoder
     lathe_set_identity(3, r);
     /* The floor catches a code that is rounding alone, as a cube's is. */
     bool settled = lathe_ok(context) && lathe_lie_nearest_rotation(m->data, r) >
-                                            1e-8 * fmax(lathe_lie_norm(9, m->data), 1e-3);
+                                            1e-10 * fmax(lathe_lie_norm(9, m->data), 1e-2);
     lathe_scope_close(context, scope);
     return settled;
 }

@@ -58,8 +58,10 @@ static bool prepare_problem(lathe_config *config, lathe_error *error) {
     if (platonic && lathe_config_is(config, "preset", "demo") &&
         !lathe_json_get(config->given, "steps"))
         lathe_json_set_number(config->values, "steps", 600);
-    if (lathe_config_is(config, "preset", "paper") && !lathe_config_has(config, "arch") &&
-        !lathe_config_has(config, "weights"))
+    bool paper = lathe_config_is(config, "preset", "paper");
+    if (paper && !lathe_json_get(config->given, "lr"))
+        lathe_json_set_number(config->values, "lr", 1e-4);
+    if (paper && !lathe_config_has(config, "arch") && !lathe_config_has(config, "weights"))
         lathe_json_set_text(config->values, "arch",
                             platonic ? "relu:256,maxpool"
                             : needed ? "bracket:1024,leaky:1024,bracket:1024,leaky:1024"

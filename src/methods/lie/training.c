@@ -58,7 +58,7 @@ static void keep_as(lathe_run *run, const char *suffix, const lathe_state *state
 static void take_step(lathe_run *run, const lathe_lie_training *training,
                       lathe_optimizer *const *adams, double decay) {
     lathe_context *context = lathe_run_context(run);
-    for (int i = 0; i < training->count; i++) {
+    for (int i = 0; i < training->count && adams[i]; i++) {
         const lathe_lie_learner *learner = &training->learners[i];
         lathe_arena_mark scope = lathe_scope_open(context);
         lathe_rng rng = lathe_random(run, "batch");
