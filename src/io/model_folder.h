@@ -52,9 +52,12 @@ lathe_model_writer *lathe_model_writer_open(const char *path, const lathe_model_
 void lathe_model_writer_declare(lathe_model_writer *writer, const char *name, lathe_array form);
 void lathe_model_writer_drop(lathe_model_writer *writer, const char *name);
 
-/* All of a tensor's elements in their stored order: rounded to its dtype, or already in it. */
+/* All of a tensor's elements in their stored order: rounded to its dtype, or already in it.
+ * NULL `bytes` are zeros. */
 bool lathe_model_writer_floats(lathe_model_writer *writer, const char *name, const float *values);
 bool lathe_model_writer_bytes(lathe_model_writer *writer, const char *name, const void *bytes);
+/* The same from one block for each place on its first axis. */
+bool lathe_model_writer_rows(lathe_model_writer *writer, const char *name, const void *const *rows);
 /* A side file, in place of the source's if it has one. */
 bool lathe_model_writer_file(lathe_model_writer *writer, const char *name, const void *bytes,
                              size_t size);

@@ -233,15 +233,30 @@ bool lathe_model_writer_floats(lathe_model_writer *writer, const char *name, con
     return !writer->error.code;
 }
 
-bool lathe_model_writer_bytes(lathe_model_writer *writer, const char *name, const void *bytes) {
-    const entry *tensor = seek(writer, name);
-    int64_t size = tensor ? (int64_t)lathe_array_bytes(&tensor->form) : 0;
+static bool append_bytes(lathe_model_writer *writer, const entry *tensor, const void *bytes,
+                         int64_t size) {
+    char *zeros = bytes ? NULL : lathe_alloc(size < PIECE ? (size_t)size : PIECE, 1);
     for (int64_t at = 0; at < size && !writer->error.code; at += PIECE) {
-        lathe_array piece =
-            lathe_vector(LATHE_U8, (char *)bytes + at, size - at < PIECE ? size - at : PIECE);
+        lathe_array piece = lathe_vector(LATHE_U8, bytes ? (char *)bytes + at : zeros,
+                                         size - at < PIECE ? size - at : PIECE);
         append(writer, tensor, &piece);
         lathe_model_folder_release(writer->source, &piece);
     }
+    free(zeros);
+    return !writer->error.code;
+}
+
+bool lathe_model_writer_bytes(lathe_model_writer *writer, const char *name, const void *bytes) {
+    const entry *tensor = seek(writer, name);
+    return tensor && append_bytes(writer, tensor, bytes, (int64_t)lathe_array_bytes(&tensor->form));
+}
+
+bool lathe_model_writer_rows(lathe_model_writer *writer, const char *name,
+                             const void *const *rows) {
+    const entry *tensor = seek(writer, name);
+    int64_t count = !tensor ? 0 : tensor->form.rank ? tensor->form.shape[0] : 1;
+    for (int64_t row = 0; row < count; row++)
+        append_bytes(writer, tensor, rows[row], (int64_t)lathe_array_bytes(&tensor->form) / count);
     return !writer->error.code;
 }
 

@@ -6,7 +6,8 @@
 #define METHODS(X)                                                                                 \
     X(dp)                                                                                          \
     X(scale)                                                                                       \
-    X(levels) X(prune) X(longest) X(otm) X(gst) X(protogate) X(valla) X(tripod) X(unlearn) X(lie)
+    X(levels)                                                                                      \
+    X(prune) X(longest) X(otm) X(gst) X(protogate) X(valla) X(tripod) X(moe) X(unlearn) X(lie)
 
 #define DECLARE(name) extern const lathe_method lathe_method_##name;
 #define ADD(name) lathe_method_add(&lathe_method_##name);

@@ -1,0 +1,97 @@
+# shellcheck shell=bash
+# shellcheck source=tests/support/runs.sh
+. "$ROOT/tests/support/runs.sh"
+
+small=(moe.vision preset=smoke)
+report() { lathe run "$@" --json 2>/dev/null; }
+file() { jq -r ".artifacts.$2" <<<"$1"; }
+
+generate_pair() {
+    local dir
+    dir=$(report moe.checkpoint | jq -r .dir)
+    cp -r "$dir/generated-base" base
+    cp -r "$dir/generated-model" tuned
+    pair=(moe.checkpoint base=base model=tuned)
+}
+
+test_a_checkpoint_is_ranked_or_written() {
+    generate_pair
+    echo terms >tuned/LICENSE
+    local ranked written
+    ranked=$(report "${pair[@]}" keep=3)
+    written=$(report "${pair[@]}" keep=3 out=small)
+    holds "$ranked" '.artifacts.model == null and .results.params_before - .results.params_after == 10 * 400'
+    holds "[$ranked,$written]" '.[1].results.fingerprint > 0 and .[0].results == (.[1].results | del(.fingerprint))'
+    equal "$(jq .num_local_experts small/config.json) $(cat small/LICENSE)" "3 terms"
+    equal "$(jq -r '.kept | map(join(",")) | join(";")' small/lathe-moe.json)" "$(jq -r .results.kept <<<"$written")"
+    contains "$(lathe export last --text keep=5)" "10 of 16 kept"
+
+    written=$(report "${pair[@]}" router=zero layers=1 score=weight_change out=zeroed)
+    holds "$written" '(.results.kept | startswith("0,1,2,3,4,5,6,7;")) and (.warnings | any(contains("no smaller")))'
+    report "${pair[@]}" ratio=0 out=same >/dev/null
+    cmp same/config.json tuned/config.json
+    cmp <(tail -c $((9040 * 4)) same/model.safetensors) <(tail -c $((9040 * 4)) tuned/model.safetensors)
+}
+
+test_a_checkpoint_that_would_not_work_is_refused() {
+    generate_pair
+    report "${pair[@]}" out=small >/dev/null
+    refuses 2 frozen run moe.checkpoint base=base model=base
+    refuses 2 "base: has no router" run moe.checkpoint base=small model=tuned
+    refuses 2 "base: is needed" run moe.checkpoint model=tuned
+    refuses 2 num_experts_per_tok run "${pair[@]}" keep=1 out=never
+    refuses 2 router=zero run "${pair[@]}" layers=0 out=never
+    refuses 2 "layers: '2'" run "${pair[@]}" layers=0,2
+    refuses 2 "only 8 experts" run "${pair[@]}" keep=9
+    refuses 2 overwrite run "${pair[@]}" out=tuned
+    [[ ! -e never ]]
+}
+
+test_the_proof_keeps_the_useful_experts() {
+    holds "$(report moe.theory seed=2 steps=100)" \
+        '.results | .acc_pruned == 1 and .useful_kept == 1 and .acc_random < 0.85 and .acc_reverse < 0.6'
+    contains "$(lathe export last --text ratio=0)" "16 of 16 kept, accuracy 1"
+    refuses 2 "multiple of 2" run moe.theory keep=3
+}
+
+test_removing_nothing_changes_nothing() {
+    holds "$(report "${small[@]}" ratio=0 router=drop routing=expert members=2 top_k=1)" \
+        '.results | .acc_pruned == .acc_finetuned and .flops_ratio == 1 and .params_removed == 0'
+}
+
+test_vision_learns_and_its_base_can_be_used_again() {
+    local keys=("${small[@]}" 'classes=0,1,7' steps=60 capacity=1.5) first again
+    first=$(report "${keys[@]}" out=out)
+    holds "$first" '.results | .acc_finetuned > 0.7 and .flops_ratio < 1 and .params_removed == 4 * 280'
+    equal "$(wc -l <out/predictions.csv) $(wc -l <out/curve.csv)" "41 5"
+    again=$(report "${keys[@]}" base=out/base.safetensors out=out ratio=0.75)
+    holds "[$first,$again]" 'map(.results | [.acc_pretrained, .acc_finetuned]) | .[0] == .[1]'
+    contains "$(lathe export "$(jq -r .run <<<"$first")" --text ratio=0.75)" \
+        "2 of 8 kept, accuracy $(jq .results.acc_pruned <<<"$again")"
+    refuses 2 "dim: the model in base has dim=16" run moe.vision "base=$(file "$first" base)" dim=32
+    refuses 2 "it is pruned" run moe.vision base=out/pruned.safetensors
+    refuses 2 "classes: unknown label '12'" run "${small[@]}" classes=1,12
+}
+
+test_a_moved_cut_is_tried_without_training_again() {
+    local cut=(ratio=0.25 router=drop flip=1:0)
+    lathe run "${small[@]}" checkpoint_every=4 --name first >/dev/null
+    lathe run "${small[@]}" "${cut[@]}" --name direct >/dev/null
+    lathe fork first --at 66 "${cut[@]}" --name forked >/dev/null # while it retunes
+    equal "$(field forked .results | jq -S .)" "$(field direct .results | jq -S .)"
+    cmp "$(field forked .artifacts.pruned)" "$(field direct .artifacts.pruned)"
+    cmp "$(field forked .artifacts.curve)" "$(field direct .artifacts.curve)"
+    lathe fork first "${cut[@]}" --name late >/dev/null
+    equal "$(field late .results | jq -S .)" "$(field direct .results | jq -S .)"
+    holds "$(lathe replay forked --json)" .identical
+}
+
+test_the_demo_falls_back_on_the_digits() {
+    local keys=(moe.vision pre_steps=2 steps=2 retune_steps=0 image_size=8 patch=8 experts=2 limit=20 test_limit=20)
+    export LATHE_FASHION_MNIST=$PWD/nowhere
+    holds "$(report "${keys[@]}" out=out)" '.warnings[0] | contains("digits 0 to 4")'
+    equal "$(cut -d, -f2 out/predictions.csv | grep -c '[0-4]' || true)" 0
+    refuses 2 "dataset-fashion-mnist" run "${keys[@]}" pre_data=fashion-mnist
+}
+
+run_tests
