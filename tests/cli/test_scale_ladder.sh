@@ -67,4 +67,8 @@ test_what_cannot_be_fitted_is_refused_before_training() {
     refuses 2 "nothing to learn" run scale.ladder data=flat.txt
 }
 
+test_diverged_rungs_are_named() {
+    holds "$(lathe run scale.ladder preset=smoke lr=100 bootstrap=0 --json 2>/dev/null)" 'any(.warnings[]; test("rungs diverged"))'
+}
+
 run_tests

@@ -141,6 +141,11 @@ static void report_rungs(const lathe_scale_ladder *ladder) {
     lathe_result(run, "worst_loss", worst);
     lathe_result_bool(run, "monotone_tokens", monotone);
     lathe_result_bool(run, "repeated_data", repeated);
+    if (worst > 2 * log(ladder->text.vocab))
+        lathe_warn(run,
+                   "some rungs diverged, to a loss of %.3g where guessing scores %.3g, and they "
+                   "spoil the law; lower lr",
+                   worst, log(ladder->text.vocab));
     if (repeated)
         lathe_warn(run,
                    "some rungs read the %s training tokens more than once, and the law takes every "
