@@ -48,14 +48,13 @@ def hvp(build: Path) -> list[Row]:
 
 
 def lissa_memory(build: Path) -> list[Row]:
-    """The row holds gigabytes in place of seconds."""
     keys = ["run", "unlearn.remove", "baselines=none", "lissa_repeats=1", "--json"]
     few, many = (
         run_measured([build / "lathe", *keys, f"lissa_steps={steps}"], threads=1)[2]
         for steps in (200, 20_000)
     )
-    note = f"memory, not time: {many / 1e6:.1f} MB at 20,000 steps, {few / 1e6:.1f} MB at 200"
-    return [Row("lissa-memory", 1, many / 1e9, "200 steps", few / 1e9, 1 / 1.1, note)]
+    note = "peak memory at 20,000 steps"
+    return [Row("lissa-memory", 1, many / 1e9, "200 steps", few / 1e9, 1 / 1.1, note, unit="MB")]
 
 
 BENCHMARKS = {"hvp": hvp, "lissa-memory": lissa_memory}

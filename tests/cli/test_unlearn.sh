@@ -53,9 +53,13 @@ test_a_state_continues_where_it_left_off() {
     equal "$(stat -c %a kept) $(echo kept/estimate*)" "700 kept/estimate-2.safetensors"
     holds "$(lathe run unlearn.sequential data=rows.csv forget_rows=30 state=kept --json)" '.results.n_forget == 4'
     holds "$(lathe replay may --json)" .identical
+    test ! -e "$(field may .dir)/estimate.safetensors"
+    refuses 2 "secure=false" run unlearn.sequential "${own[@]}" forget_rows=1 seed=1 state=kept
     refuses 2 "state" fork may
     refuses 2 "deleted already" run unlearn.sequential "${own[@]}" requests=both.csv state=kept
     refuses 2 "weight_decay: state" run unlearn.sequential "${own[@]}" forget_rows=1 weight_decay=0.1 state=kept
+    ln -s . here
+    refuses 2 "outside out" run unlearn.sequential "${own[@]}" forget_rows=1 state=here/public/state out=public
     refuses 2 "something else" run unlearn.sequential "${own[@]}" forget_rows=1 state=model
     holds "$(cat kept/state.json)" '.format == 1 and (.runs | length) == 3'
     rm kept/state.json
@@ -93,6 +97,13 @@ test_a_live_run_takes_requests_and_edits() {
     wait "$owner"
     holds "$(cat live.out)" '.results | .n_forget > 150 and .sigma > 1000 and .acc_test < 0.4'
     contains "$(cat live.out)" "the class '3' disappears"
+}
+
+test_the_curvature_resumes_between_its_products() {
+    bring_a_model
+    lathe run unlearn.remove "${own[@]}" forget=first.txt sigma=0 checkpoint_every=40 out=whole --name whole >/dev/null
+    lathe fork whole --at 40 out=forked >/dev/null
+    cmp {whole,forked}/certificate.json
 }
 
 test_refusals_name_their_key() {

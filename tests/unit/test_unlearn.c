@@ -119,7 +119,8 @@ TEST(lanczos_finds_the_dense_hessians_extremes) {
         lathe_unlearn_product(&h, 0, unit, dense + i * n);
     }
     assert_true(lathe_symmetric_eigen(n, dense, values));
-    lathe_unlearn_spectrum spectrum = lathe_unlearn_lanczos(&h, 100, &b.rng);
+    lathe_unlearn_lanczos lanczos = lathe_unlearn_lanczos_new(&b.f, 100, &b.rng);
+    lathe_unlearn_spectrum spectrum = lathe_unlearn_lanczos_finish(&lanczos, &h);
     assert_near(spectrum.least, values[0], 1e-9);
     assert_near(spectrum.greatest, values[n - 1], 1e-9);
     tear_down(&b);

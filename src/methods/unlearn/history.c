@@ -70,10 +70,40 @@ static bool mark_deleted(lathe_unlearn_study *study) {
     return true;
 }
 
-/* A seeded run keeps the estimate that it starts from, as its checkpoints do, and so can be
- * replayed after the state has moved on. A secure run never does. */
-static char *own_estimate(const lathe_unlearn_study *study) {
-    return lathe_path_join(lathe_run_dir(study->run), "estimate.safetensors");
+/* So that a seeded run can be replayed after the state has moved on, the state keeps the estimate
+ * that it started from, beside its release. */
+static char *own_estimate(const lathe_unlearn_study *study, lathe_error *error) {
+    char *folder = lathe_unlearn_vault_release(study->vault.dir, lathe_run_id(study->run));
+    char *path =
+        lathe_folder_make(folder, error) ? lathe_path_join(folder, "start.safetensors") : NULL;
+    free(folder);
+    return path;
+}
+
+/* The folder exists by now, so links and ".." in either path are seen through. */
+static bool check_place(const lathe_unlearn_study *study) {
+    const char *out = lathe_config_text(study->config, "out");
+    char *path = out ? realpath(study->vault.dir, NULL) : NULL;
+    bool within = false;
+    for (; path && *path && !within; *strrchr(path, '/') = '\0')
+        within = lathe_same_file(path, out);
+    free(path);
+    return !within || lathe_refuse(&study->context->error,
+                                   "state: it holds noise-free weights, so keep it outside out");
+}
+
+/* A seed, or no noise, would give away what the noise of earlier copies has hidden. */
+static bool check_secrecy(const lathe_unlearn_study *study) {
+    if (lathe_run_is_secure(study->run) ||
+        !lathe_json_get_bool(study->config->given, "secure", true))
+        return true;
+    LATHE_JSON_EACH (entry, lathe_json_get(study->vault.state, "runs"))
+        if (lathe_json_get_bool(entry, "secure", false))
+            return lathe_refuse(&study->context->error,
+                                "state: its noise-free weights are secret so far, and a run with a "
+                                "seed or sigma=0 gives them away; leave that out, or insist with "
+                                "secure=false");
+    return true;
 }
 
 static lathe_json *read_state(void *context, lathe_error *error) {
@@ -87,9 +117,9 @@ static lathe_json *read_state(void *context, lathe_error *error) {
     }
     if (runs && !lathe_run_is_secure(study->run)) {
         char *from = lathe_unlearn_vault_estimate(study->vault.dir, runs),
-             *to = own_estimate(study);
+             *to = own_estimate(study, error);
         lathe_json_set_text(past, "estimate", to);
-        if (!lathe_file_copy(from, to, -1, error))
+        if (!to || !lathe_file_copy(from, to, -1, error))
             lathe_json_replace(&past, NULL);
         free(from);
         free(to);
@@ -118,7 +148,8 @@ bool lathe_unlearn_begin(lathe_unlearn_study *study) {
     if (!dir)
         return lathe_unlearn_load(study, NULL);
     bool replay = lathe_run_is_replay(study->run);
-    if ((!replay && !lathe_unlearn_vault_open(&study->vault, dir, error)) ||
+    if ((!replay && !(lathe_unlearn_vault_open(&study->vault, dir, error) && check_place(study) &&
+                      check_secrecy(study))) ||
         !(study->past = lathe_effect(study->run, "read state", read_state, study)))
         return false;
     size_t runs = lathe_unlearn_vault_runs(study->past);
@@ -129,9 +160,9 @@ bool lathe_unlearn_begin(lathe_unlearn_study *study) {
                                    "this one has published nothing; start it anew");
     if (!runs)
         return lathe_unlearn_load(study, NULL);
-    char *estimate = lathe_run_is_secure(study->run) ? lathe_unlearn_vault_estimate(dir, runs)
-                     : replay ? lathe_copy(lathe_json_get_text(study->past, "estimate", ""))
-                              : own_estimate(study);
+    char *estimate = lathe_run_is_secure(study->run)
+                         ? lathe_unlearn_vault_estimate(dir, runs)
+                         : lathe_copy(lathe_json_get_text(study->past, "estimate", ""));
     bool ok = continue_from(study, estimate);
     free(estimate);
     return ok;

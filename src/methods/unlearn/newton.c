@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { LANCZOS_STEPS = 100, MOST_LISSA_STEPS = 5000, MOST_CG_STEPS = 10000 };
+enum { LANCZOS_STEPS = 100, PROBED_BATCHES = 10, MOST_LISSA_STEPS = 5000, MOST_CG_STEPS = 10000 };
 
 #define KEEP(run, name, numbers, count)                                                            \
     lathe_keep(run, name, lathe_vector(LATHE_F64, numbers, count))
@@ -51,20 +51,36 @@ static void measure_gradients(problem *p) {
             p->g[i] = -share / (1 - share) * own[i];
 }
 
+/* A step for the gradients, one for each Lanczos product, and one for each probed batch. The basis
+ * is a hundred times the size of the model, so no checkpoint holds it: a resumed run catches up. */
 static void measure(problem *p) {
-    const lathe_config *config = p->study->config;
-    lathe_unlearn_constants *c = &p->figures->constants;
-    lathe_rng rng = lathe_random_of(p->study->run, "curvature", "start", (int64_t)p->number);
-    lathe_arena_mark scope = lathe_scope_open(p->f.context);
-    measure_gradients(p);
+    lathe_unlearn_study *study = p->study;
+    lathe_unlearn_figures *figures = p->figures;
+    int64_t batch = lathe_config_int(study->config, "lissa_batch");
+    lathe_rng rng = lathe_random_of(study->run, "curvature", "start", (int64_t)p->number);
+    lathe_arena_mark scope = lathe_scope_open(study->context);
     lathe_unlearn_hessian h = lathe_unlearn_hessian_at(&p->f, p->retain);
-    lathe_unlearn_spectrum spectrum = lathe_unlearn_lanczos(&h, LANCZOS_STEPS, &rng);
-    lathe_scope_close(p->f.context, scope);
-    c->lambda_min = spectrum.least;
-    c->lambda_max = spectrum.greatest;
-    if (uses_lissa(p))
-        p->figures->batch_top = lathe_unlearn_batch_top(
-            &p->f, p->retain, lathe_config_int(config, "lissa_batch"), &rng);
+    lathe_unlearn_lanczos lanczos = lathe_unlearn_lanczos_new(&p->f, LANCZOS_STEPS, &rng);
+    int64_t steps = 1 + lanczos.steps + (uses_lissa(p) ? PROBED_BATCHES : 0);
+    for (int64_t t; lathe_unlearn_step(study, steps, &t) && !lathe_unlearn_keys_moved(study);) {
+        double began = lathe_clock();
+        if (t == 0) {
+            measure_gradients(p);
+        } else if (t < lanczos.steps) {
+            while (lanczos.done < t && lathe_unlearn_lanczos_step(&lanczos, &h))
+                continue;
+        } else if (t == lanczos.steps) {
+            lathe_unlearn_spectrum spectrum = lathe_unlearn_lanczos_finish(&lanczos, &h);
+            figures->constants.lambda_min = spectrum.least;
+            figures->constants.lambda_max = spectrum.greatest;
+        } else {
+            rng = lathe_random(study->run, "batch");
+            figures->batch_top =
+                fmax(figures->batch_top, lathe_unlearn_batch_top(&p->f, p->retain, batch, &rng));
+        }
+        lathe_unlearn_count_time(study, LATHE_UNLEARN_RELEASED, began);
+    }
+    lathe_scope_close(study->context, scope);
 }
 
 /* Checks the damping, and settles LiSSA's scale and steps. */
@@ -179,11 +195,7 @@ static void solve(problem *p, double *estimate) {
     KEEP(run, "figures", p->figures, sizeof *p->figures / sizeof(double));
     KEEP(run, "gradient", p->g, study->size);
     if (lathe_stage_enter(run))
-        for (int64_t t; lathe_unlearn_step(study, 1, &t);) {
-            double began = lathe_clock();
-            measure(p);
-            lathe_unlearn_count_time(study, LATHE_UNLEARN_RELEASED, began);
-        }
+        measure(p);
     lathe_stage_close(run);
     if (lathe_stopping(run) || !lathe_ok(study->context) || lathe_unlearn_keys_moved(study))
         return;

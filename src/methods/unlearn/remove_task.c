@@ -38,7 +38,8 @@ static const lathe_param step_params[] = {
     {"uncertified", LATHE_BOOLEAN, "false",
      "go on if damping + lambda_min <= 0, and then certify nothing", .paper = "true"},
     {"secure", LATHE_CHOICE, "auto",
-     "noise from a secret key; auto means yes, but for a seed, built-in data or sigma=0",
+     "noise from a secret key; auto means yes, but for a seed, sigma=0 or built-in data without "
+     "state",
      LATHE_FRESH, .choices = "auto,true,false"},
     {0},
 };
@@ -78,11 +79,6 @@ static bool check_baselines(lathe_config *config, lathe_error *error) {
     return ok || lathe_error_at(error, "baselines");
 }
 
-static bool is_within(const char *path, const char *folder) {
-    return path && folder && lathe_starts_with(path, folder) &&
-           (!path[strlen(folder)] || path[strlen(folder)] == '/');
-}
-
 static bool check_requests(const lathe_config *config, lathe_error *error) {
     const char *source = NULL, *state = lathe_json_get_text(config->values, "state", NULL);
     LATHE_JSON_EACH (item, config->given) {
@@ -96,8 +92,6 @@ static bool check_requests(const lathe_config *config, lathe_error *error) {
     if (state && !source)
         return lathe_refuse(error, "requests: is needed with state, or else forget, forget_rows "
                                    "or forget_class");
-    if (is_within(state, lathe_config_text(config, "out")))
-        return lathe_refuse(error, "state: it holds noise-free weights, so keep it outside out");
     return true;
 }
 
@@ -115,7 +109,8 @@ static bool prepare(lathe_config *config, lathe_error *error) {
     if (lathe_config_is(config, "secure", "auto"))
         lathe_json_set_bool(config->values, "secure",
                             noisy && !lathe_config_has(config, "seed") &&
-                                !lathe_dataset_is_builtin(lathe_config_text(config, "data")));
+                                (lathe_json_get(config->values, "state") ||
+                                 !lathe_dataset_is_builtin(lathe_config_text(config, "data"))));
     return noisy || !lathe_config_bool(config, "secure") || refuse_no_noise(error);
 }
 
@@ -168,7 +163,7 @@ static void expect_steps(lathe_unlearn_study *study) {
     int64_t requests = (int64_t)lathe_json_count(lathe_json_get(study->memo, "filed"));
     lathe_expect_steps(study->run,
                        trainings * lathe_unlearn_training_steps(study, study->all.count) +
-                           (lathe_config_is(study->config, "solver", "cg") ? 15 : 190) * requests +
+                           (lathe_config_is(study->config, "solver", "cg") ? 115 : 300) * requests +
                            35);
 }
 

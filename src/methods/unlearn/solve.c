@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { PROBED_BATCHES = 10, BATCH_LANCZOS_STEPS = 12 };
+enum { BATCH_LANCZOS_STEPS = 12 };
 
 static lathe_unlearn_spectrum extremes(lathe_context *context, int64_t n, const double *diagonal,
                                        const double *beside) {
@@ -24,44 +24,50 @@ static lathe_unlearn_spectrum extremes(lathe_context *context, int64_t n, const 
     return (lathe_unlearn_spectrum){NAN, NAN};
 }
 
-lathe_unlearn_spectrum lathe_unlearn_lanczos(const lathe_unlearn_hessian *h, int64_t steps,
-                                             lathe_rng *rng) {
-    lathe_context *context = h->f->context;
-    int64_t size = h->f->size, done = 0;
-    steps = steps < size ? steps : size;
-    lathe_arena_mark scope = lathe_scope_open(context);
-    double *diagonal = lathe_unlearn_vector(context, steps);
-    double *beside = lathe_unlearn_vector(context, steps);
-    double *basis = lathe_unlearn_vector(context, (steps + 1) * size);
-    if (basis)
-        lathe_fill_normal(rng, LATHE_F64, size, 1, basis);
-    for (double length = basis ? lathe_unlearn_norm(size, basis) : 0;
-         done < steps && length > 1e-12; done++) {
-        double *q = basis + done * size, *next = q + size;
-        lathe_kernels_of(LATHE_F64)->scale(size, 1 / length, q, q);
-        if (!lathe_unlearn_product(h, 0, q, next))
-            break;
-        diagonal[done] = lathe_unlearn_dot(size, q, next);
-        for (int pass = 0; pass < 2; pass++) /* once leaves rounding errors that grow */
-            for (const double *old = basis; old < next; old += size)
-                lathe_unlearn_add(size, -lathe_unlearn_dot(size, old, next), old, next);
-        length = beside[done] = lathe_unlearn_norm(size, next);
+lathe_unlearn_lanczos lathe_unlearn_lanczos_new(const lathe_unlearn_objective *f, int64_t steps,
+                                                lathe_rng *rng) {
+    lathe_unlearn_lanczos l = {.steps = steps < f->size ? steps : f->size};
+    l.diagonal = lathe_unlearn_vector(f->context, l.steps);
+    l.beside = lathe_unlearn_vector(f->context, l.steps);
+    l.basis = lathe_unlearn_vector(f->context, (l.steps + 1) * f->size);
+    if (l.basis) {
+        lathe_fill_normal(rng, LATHE_F64, f->size, 1, l.basis);
+        l.length = lathe_unlearn_norm(f->size, l.basis);
     }
-    lathe_unlearn_spectrum spectrum = extremes(context, done, diagonal, beside);
-    lathe_scope_close(context, scope);
-    return spectrum;
+    return l;
+}
+
+bool lathe_unlearn_lanczos_step(lathe_unlearn_lanczos *l, const lathe_unlearn_hessian *h) {
+    if (l->done == l->steps || !(l->length > 1e-12))
+        return false;
+    int64_t size = h->f->size;
+    double *q = l->basis + l->done * size, *next = q + size;
+    lathe_kernels_of(LATHE_F64)->scale(size, 1 / l->length, q, q);
+    if (!lathe_unlearn_product(h, 0, q, next))
+        return false;
+    l->diagonal[l->done] = lathe_unlearn_dot(size, q, next);
+    for (int pass = 0; pass < 2; pass++) /* once leaves rounding errors that grow */
+        for (const double *old = l->basis; old < next; old += size)
+            lathe_unlearn_add(size, -lathe_unlearn_dot(size, old, next), old, next);
+    l->length = l->beside[l->done++] = lathe_unlearn_norm(size, next);
+    return true;
+}
+
+lathe_unlearn_spectrum lathe_unlearn_lanczos_finish(lathe_unlearn_lanczos *l,
+                                                    const lathe_unlearn_hessian *h) {
+    while (lathe_unlearn_lanczos_step(l, h))
+        continue;
+    return extremes(h->f->context, l->done, l->diagonal, l->beside);
 }
 
 double lathe_unlearn_batch_top(const lathe_unlearn_objective *f, lathe_unlearn_rows rows,
                                int64_t batch, lathe_rng *rng) {
-    double top = 0;
-    for (int i = 0; i < PROBED_BATCHES && lathe_ok(f->context); i++) {
-        lathe_arena_mark scope = lathe_scope_open(f->context);
-        lathe_unlearn_hessian h =
-            lathe_unlearn_hessian_at(f, lathe_unlearn_draw(f->context, rows, batch, rng));
-        top = fmax(top, lathe_unlearn_lanczos(&h, BATCH_LANCZOS_STEPS, rng).greatest);
-        lathe_scope_close(f->context, scope);
-    }
+    lathe_arena_mark scope = lathe_scope_open(f->context);
+    lathe_unlearn_hessian h =
+        lathe_unlearn_hessian_at(f, lathe_unlearn_draw(f->context, rows, batch, rng));
+    lathe_unlearn_lanczos lanczos = lathe_unlearn_lanczos_new(f, BATCH_LANCZOS_STEPS, rng);
+    double top = lathe_unlearn_lanczos_finish(&lanczos, &h).greatest;
+    lathe_scope_close(f->context, scope);
     return top;
 }
 

@@ -8,11 +8,23 @@ typedef struct {
     double least, greatest;
 } lathe_unlearn_spectrum;
 
-/* The extreme eigenvalues after Lanczos steps, fully reorthogonalised. They lie inside the true
- * ones. NaN after a failure. */
-lathe_unlearn_spectrum lathe_unlearn_lanczos(const lathe_unlearn_hessian *h, int64_t steps,
-                                             lathe_rng *rng);
-/* The largest top eigenvalue among ten batches. */
+/* Lanczos's method, fully reorthogonalised. It lasts until the open scope closes. */
+typedef struct {
+    int64_t steps, done;
+    double *diagonal, *beside; /* [steps] */
+    double *basis;             /* [steps + 1, size] */
+    double length;             /* of the newest row of the basis */
+} lathe_unlearn_lanczos;
+
+lathe_unlearn_lanczos lathe_unlearn_lanczos_new(const lathe_unlearn_objective *f, int64_t steps,
+                                                lathe_rng *rng);
+/* Takes one product. False once there is none left to take, or after a failure. */
+bool lathe_unlearn_lanczos_step(lathe_unlearn_lanczos *l, const lathe_unlearn_hessian *h);
+/* Takes the remaining steps, and returns the extreme eigenvalues. They lie inside the true ones.
+ * NaN after a failure. */
+lathe_unlearn_spectrum lathe_unlearn_lanczos_finish(lathe_unlearn_lanczos *l,
+                                                    const lathe_unlearn_hessian *h);
+/* The top eigenvalue of one random batch. */
 double lathe_unlearn_batch_top(const lathe_unlearn_objective *f, lathe_unlearn_rows rows,
                                int64_t batch, lathe_rng *rng);
 
