@@ -144,6 +144,28 @@ static bool copy_labels(lathe_table *table, const lathe_stored_array *y, int64_t
     return true;
 }
 
+/* Numbers that are several to a row, and not one-hot, are so many targets. */
+static int64_t count_targets(part train, part test) {
+    const lathe_array *y = &train.y->array;
+    if (row_size(y) == 1 || train.y->texts.count ||
+        (test.x && row_size(&test.y->array) != row_size(y)))
+        return 1;
+    for (int64_t row = 0; row < y->shape[0]; row++)
+        if (one_hot_class(y, row) < 0)
+            return row_size(y);
+    return 1;
+}
+
+/* Spreads a matrix over the table's columns, from row `first` on. */
+static void copy_matrix(lathe_table *table, const lathe_array *matrix, int64_t first) {
+    for (int64_t i = 0; i < lathe_array_count(matrix); i++) {
+        lathe_column *column = &table->columns[i % table->width];
+        double *value = &column->numbers[first + i / table->width];
+        lathe_array_to_doubles(matrix, i, 1, value);
+        column->missing += isnan(*value) != 0;
+    }
+}
+
 static bool make_labels(lathe_table *table, part train, part test, lathe_error *error) {
     lathe_column *column = &table->columns[0];
     lathe_column_rename(column, "label");
@@ -167,6 +189,14 @@ static bool check_finite(const lathe_stored_array *x, const char *path, lathe_er
             return lathe_refuse(error, "%s: row %" PRId64 " of '%s' has a value that is not finite",
                                 path, i / row_size(array), x->name);
     return true;
+}
+
+static bool make_targets(lathe_table *table, part train, part test, lathe_error *error) {
+    copy_matrix(table, &train.y->array, 0);
+    if (test.x)
+        copy_matrix(table, &test.y->array, train.y->array.shape[0]);
+    return check_finite(train.y, table->path, error) &&
+           (!test.x || check_finite(test.y, table->path, error));
 }
 
 /* Takes over the training array, and appends the test rows to it. */
@@ -198,13 +228,9 @@ static bool join_features(lathe_dataset *data, part train, part test, lathe_erro
 
 /* A lone matrix is a table without a header, and one of its columns is the target. */
 static bool matrix_to_table(lathe_dataset *data, const lathe_array *matrix, lathe_error *error) {
-    int64_t width = row_size(matrix);
-    data->table = lathe_table_new(data->name, matrix->shape[0], width, error);
-    for (int64_t i = 0; data->table && i < lathe_array_count(matrix); i++) {
-        lathe_column *column = &data->table->columns[i % width];
-        lathe_array_to_doubles(matrix, i, 1, &column->numbers[i / width]);
-        column->missing += isnan(column->numbers[i / width]) != 0;
-    }
+    data->table = lathe_table_new(data->name, matrix->shape[0], row_size(matrix), error);
+    if (data->table)
+        copy_matrix(data->table, matrix, 0);
     return data->table;
 }
 
@@ -239,8 +265,12 @@ static bool assemble(lathe_dataset *data, const lathe_arrays *arrays, lathe_stor
                             path, options->target);
     if (!join_features(data, train, test, error))
         return false;
-    data->table = lathe_table_new(path, data->array.shape[0], train.y != NULL, error);
-    return data->table && (!train.y || make_labels(data->table, train, test, error));
+    int64_t targets = train.y && options->target_kind == LATHE_TARGET_NONE
+                          ? count_targets(train, test)
+                          : train.y != NULL;
+    data->table = lathe_table_new(path, data->array.shape[0], targets, error);
+    return data->table && (!targets || (targets > 1 ? make_targets : make_labels)(
+                                           data->table, train, test, error));
 }
 
 static bool add_file(lathe_dataset *data, lathe_arrays *arrays, const char *folder,
@@ -347,6 +377,9 @@ bool lathe_load_image_arrays(lathe_dataset *data, const lathe_contents *contents
         if (meaning_of(arrays.items[i].name).role == LABELS)
             lathe_replace(&arrays.items[i].name, "(unused)");
     ok = ok && (!(contents || arrays.count) || finish(data, &arrays, &options, error));
+    if (ok && data->array.data && data->table->width > 1)
+        ok = lathe_refuse(error, "%s: its labels must have one value a row, or be one-hot",
+                          data->name);
     lathe_arrays_free(&arrays);
     return ok;
 }

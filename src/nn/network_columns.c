@@ -19,7 +19,7 @@ static void take_remarks(lathe_network_data *data, const lathe_dataset *from) {
 
 /* The labels of arrays may be in a member that `target` names, or in a file beside them. */
 static bool read_file(lathe_context *context, lathe_dataset *file, const char *path,
-                      const char *target, bool classes, lathe_need need) {
+                      const char *target, lathe_target_kind kind, bool several, lathe_need need) {
     lathe_error first = {0};
     bool ok = lathe_dataset_read(file, path, context->cancel, &first);
     bool again = ok ? !file->table->encoding && need == LATHE_TARGETS_NEEDED &&
@@ -27,12 +27,11 @@ static bool read_file(lathe_context *context, lathe_dataset *file, const char *p
                     : target && lathe_ends_with(path, ".npz");
     if (!again)
         return ok || lathe_fail_from(&context->error, &first);
+    if (several && target && (!ok || file->array.data))
+        kind = LATHE_TARGET_NONE; /* which leaves a column for each of them */
     lathe_dataset_free(file);
-    lathe_dataset_options options = {.data = path,
-                                     .target = target,
-                                     .target_kind =
-                                         classes ? LATHE_TARGET_CLASSES : LATHE_TARGET_NUMBER,
-                                     .cancel = context->cancel};
+    lathe_dataset_options options = {
+        .data = path, .target = target, .target_kind = kind, .cancel = context->cancel};
     return lathe_dataset_load(file, &options, &context->error);
 }
 
@@ -77,8 +76,9 @@ static int64_t mark_unused(const lathe_table *table, const lathe_json *drop, boo
 }
 
 /* The last columns; or, for one target, a column that is called so. */
-static void choose_targets(const lathe_table *table, const bool *unused, int64_t count,
+static void choose_targets(const lathe_dataset *file, const bool *unused, int64_t count,
                            lathe_network_data *data) {
+    const lathe_table *table = file->table;
     for (int64_t i = table->width - 1; count == 1 && i >= 0; i--)
         if (!unused[i] && lathe_listed("target,label,labels,class", table->columns[i].key)) {
             lathe_strings_add(&data->targets, table->columns[i].name);
@@ -90,7 +90,7 @@ static void choose_targets(const lathe_table *table, const bool *unused, int64_t
     for (int64_t i = first; i < table->width; i++)
         if (!unused[i])
             lathe_strings_add(&data->targets, table->columns[i].name);
-    if (data->targets.count == 1)
+    if (data->targets.count == 1 && !file->builtin)
         lathe_strings_take(
             &data->notes,
             lathe_format("predicting column '%s'; `target` names another", data->targets.items[0]));
@@ -132,8 +132,8 @@ static bool assign_columns(lathe_network_source *source, const lathe_network *ne
         unused[groups - table->columns] = true;
     int64_t left = mark_unused(table, lathe_json_get(keys, "drop"), unused, data, error);
     if (!data->targets.count && (need == LATHE_TARGETS_NEEDED || left != network->inputs))
-        choose_targets(table, unused, data->classifies || !network->outputs ? 1 : network->outputs,
-                       data);
+        choose_targets(&source->data, unused,
+                       data->classifies || !network->outputs ? 1 : network->outputs, data);
     bool ok = !error->code && find_targets(source, &data->targets, need, error);
     for (size_t i = 0; i < source->target_count; i++)
         unused[source->targets[i] - table->columns] = true;
@@ -166,8 +166,13 @@ static bool assign_array(lathe_network_source *source, lathe_network_data *data,
         for (int64_t i = 0; i < file->feature_count; i++)
             add_input(&data->encoding, file->features[i].name);
     }
-    return !file->table->width || need == LATHE_TARGETS_IGNORED ||
-           add_target(source, file->table->columns[0].name, error);
+    for (int64_t i = 0; need != LATHE_TARGETS_IGNORED && i < file->table->width; i++)
+        *LATHE_PUSH(source->targets, source->target_count) = &file->table->columns[i];
+    return source->target_count <= 1 || !data->classifies ||
+           lathe_refuse(error,
+                        "%s: the labels have %zu values a row and are not one-hot, so they are no "
+                        "classes; likelihood=gaussian, where a task has it, predicts numbers",
+                        file->name, source->target_count);
 }
 
 bool lathe_network_source_read(lathe_context *context, lathe_network_source *source,
@@ -176,7 +181,8 @@ bool lathe_network_source_read(lathe_context *context, lathe_network_source *sou
     lathe_error *error = &context->error;
     bool ok = lathe_ok(context) &&
               read_file(context, &source->data, path, lathe_json_get_text(keys, "target", NULL),
-                        data->classifies, need);
+                        data->classifies ? LATHE_TARGET_CLASSES : LATHE_TARGET_NUMBER,
+                        !data->classifies && network->outputs > 1, need);
     take_remarks(data, &source->data);
     if (ok && source->data.array.data) {
         ok = assign_array(source, data, need, error);

@@ -90,8 +90,11 @@ static bool find_classes(lathe_network_data *data, const lathe_network *network,
                          const lathe_network_source *source, lathe_error *error) {
     if (!data->classifies)
         return !source->target_count || source->target_count == (size_t)network->outputs ||
-               lathe_refuse(error, "target: arch has %" PRId64 " outputs, which need a column each",
-                            network->outputs);
+               lathe_refuse(error,
+                            "target: arch has %" PRId64
+                            " output%s, and the targets need one each; there are %zu",
+                            network->outputs, network->outputs == 1 ? "" : "s",
+                            source->target_count);
     if (data->classes.count)
         return data->classes.count == (size_t)(network->outputs > 1 ? network->outputs : 2) ||
                lathe_refuse(error, "weights: its classes do not fit the outputs of arch");
@@ -306,7 +309,15 @@ static bool begin(lathe_context *context, lathe_network *network, lathe_network_
     data->source_rows = file->table->rows;
     if (!network->scaling.x_scale)
         network->scaling.x_scale = lathe_network_usual_scale(file);
-    lathe_extent row = lathe_network_row_extent(file, lathe_encoding_width(&data->encoding));
+    int64_t width = lathe_encoding_width(&data->encoding);
+    if (options->predicts == LATHE_PREDICTS_AUTO && network->outputs > 1 && network->inputs &&
+        !file->array.data && width == network->inputs + network->outputs - 1)
+        return lathe_refuse(&context->error,
+                            "data: it has %" PRId64 " inputs, and arch takes %" PRId64
+                            "; if its last %" PRId64 " columns are all targets, give "
+                            "likelihood=gaussian, and otherwise `drop` some",
+                            width, network->inputs, network->outputs);
+    lathe_extent row = lathe_network_row_extent(file, width);
     return lathe_network_build(context, network, row, options->rng) &&
            find_classes(data, network, source, &context->error);
 }

@@ -5,15 +5,6 @@
 
 ask() { lathe run "$@" --json 2>/dev/null; }
 
-# npy FILE SHAPE NUMBER...: an array of small integers.
-npy() {
-    local number
-    {
-        printf '\x93NUMPY\x01\x00\x76\x00%-117s\n' "{'descr': '|i1', 'fortran_order': False, 'shape': ($2), }"
-        for number in "${@:3}"; do printf '%b' "\\0$(printf %o $((number & 255)))"; done
-    } >"$1"
-}
-
 test_an_algebra_is_described_or_refused() {
     holds "$(ask lie.algebra algebra=so3)" '.results | .dim == 3 and .compact and .killing_det == -8 and .equiv_error < 1e-9'
     npy sl2.npy 3,2,2 1 0 0 -1 0 1 0 0 0 0 1 0

@@ -62,6 +62,17 @@ test_compare_scores_every_method_on_several_targets() {
     equal "$(wc -l <"$(file "$all" table)")" 10
 }
 
+test_an_array_may_hold_several_targets() {
+    local keys=(arch=linear:2 test_fraction=0 map_steps=300 map_lr=0.1 steps=1 inducing=2)
+    mkdir rows
+    npy rows/x.npy 4,1 0 1 2 3
+    npy rows/y.npy 4,2 0 10 2 9 4 8 6 7
+    holds "$(report valla.fit data=rows likelihood=gaussian "${keys[@]}")" '.results.rmse < 0.01'
+    holds "$(report valla.fit data=rows target=rows/y.npy likelihood=gaussian "${keys[@]}")" '.results.rmse < 0.01'
+    refuses 2 "likelihood=gaussian" run valla.fit data=rows "${keys[@]}"
+    refuses 2 "need one each" run valla.fit data=rows arch=linear:1
+}
+
 test_training_stops_early_and_keeps_the_best_check() {
     table 40 >train.csv
     local fit

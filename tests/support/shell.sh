@@ -21,6 +21,15 @@ lacks() { [[ $1 != *"$2"* ]] || fail "unexpected '$2' in: $1"; }
 # holds JSON JQ_CONDITION
 holds() { jq -e "$2" <<<"${1:-nothing}" >/dev/null || fail "$2 does not hold for: $1"; }
 
+# npy FILE SHAPE NUMBER...: an array of small integers.
+npy() {
+    local number
+    {
+        printf '\x93NUMPY\x01\x00\x76\x00%-117s\n' "{'descr': '|i1', 'fortran_order': False, 'shape': ($2), }"
+        for number in "${@:3}"; do printf '%b' "\\0$(printf %o $((number & 255)))"; done
+    } >"$1"
+}
+
 # refuses EXIT_STATUS PART_OF_MESSAGE LATHE_ARGUMENT...
 refuses() {
     local status=0 said

@@ -229,8 +229,11 @@ bool lathe_valla_study_open(lathe_valla_study *study) {
     const lathe_config *config = study->config;
     const char *likelihood = lathe_config_text(config, "likelihood");
     lathe_json *keys = lathe_json_copy(config->values);
-    if (!lathe_config_has(config, "data"))
+    if (!lathe_config_has(config, "data")) {
         lathe_json_set_text(keys, "data", generate(study));
+        if (!lathe_config_has(config, "target"))
+            lathe_json_set_text(keys, "target", "y");
+    }
     if (!lathe_config_has(config, "arch") && !lathe_config_has(config, "weights"))
         choose_arch(study, keys, likelihood);
     lathe_rng rng = lathe_random(study->run, "weights");
