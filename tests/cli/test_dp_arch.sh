@@ -29,6 +29,11 @@ test_a_cnn_learns_and_is_fine_tuned_released_and_used() {
     equal "$(cut -d, -f1,3 second/predictions.csv | grep -cvxFf <(cut -d, -f1,3 "$(get "$run" .artifacts.predictions)"))" 0
 }
 
+test_a_rate_that_needs_clipping_does_not_wreck_the_baseline() {
+    holds "$(run_of dp.train data=wine arch=linear:8,relu,linear:8,relu,linear:3 clip=0.2 lr=5 steps=60 epsilon=50)" \
+        '.results | .accuracy > 0.8 and .accuracy_nonprivate > 0.8'
+}
+
 test_the_bits_depend_neither_on_threads_nor_on_the_width_of_vectors() {
     local keys=("arch=conv:9:3:1:1,relu,conv:9:3:2:1,maxpool:2,flatten,linear:10" steps=2 sigma=1)
     LATHE_THREADS=1 run_of dp.train "${keys[@]}" out=one >/dev/null

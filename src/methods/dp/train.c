@@ -343,26 +343,44 @@ static void train_private(lathe_dp_training *training) {
                          fmax((double)total_steps(training) - training->tally.steps, 0)};
 }
 
-/* The same first weights, batches and learning rates, without clipping or noise. */
-static void train_twin(lathe_dp_training *training) {
+/* The same first weights and batches without clipping or noise, at a share of the learning rates.
+ * A share of 0 takes no step, and gives NaN. */
+static double follow_plainly(lathe_dp_training *training, const char *stage, double share) {
     lathe_run *run = training->trainer.run;
     lathe_json *history = lathe_json_array();
-    LATHE_JSON_EACH (stretch, training->history) {
+    LATHE_JSON_EACH (stretch, share > 0 ? training->history : NULL) {
         lathe_dp_setting setting = lathe_dp_stretch_setting(stretch);
         setting.sigma = 0;
         setting.clip = INFINITY;
+        setting.lr *= share;
         lathe_dp_history_add(history, setting, lathe_json_get_number(stretch, "steps", 0));
     }
     double accuracy = NAN;
-    lathe_stage_open(run, "nonprivate");
+    lathe_stage_open(run, "%s", stage);
     lathe_stage_secret(run);
     lathe_keep(run, "accuracy", lathe_vector(LATHE_F64, &accuracy, 1));
     if (lathe_stage_enter(run))
         lathe_dp_trainer_follow(&training->trainer, history, &accuracy);
     lathe_stage_close(run);
-    if (!isnan(accuracy))
-        lathe_result(run, "accuracy_nonprivate", accuracy);
     lathe_json_free(history);
+    return accuracy;
+}
+
+/* Clipping also shortens the steps, so a rate that suits it can wreck a network without it. The
+ * second stage is opened even when it has nothing to do, as a secure run may resume into it after
+ * other draws. */
+static void train_twin(lathe_dp_training *training) {
+    lathe_dp_trainer *trainer = &training->trainer;
+    double to_match = trainer->model.net ? lathe_dp_trainer_accuracy(trainer) - 0.02 : NAN;
+    double accuracy = follow_plainly(training, "nonprivate", 1);
+    double slower = trainer->model.net
+                        ? follow_plainly(training, "slower", accuracy < to_match ? 0.1 : 0)
+                        : NAN;
+    if (slower > accuracy)
+        lathe_log(trainer->run, "without clipping this lr is too large, so accuracy_nonprivate "
+                                "is at a tenth of it");
+    if (!isnan(accuracy))
+        lathe_result(trainer->run, "accuracy_nonprivate", fmax(accuracy, slower));
 }
 
 static void announce(const lathe_dp_training *training) {
