@@ -1,0 +1,167 @@
+/* Meta-tuning. MetaFormer and the `tuned` baseline take each step together, so that they share
+ * their episodes and every edit of a live key. */
+#include "methods/metaformer/tuning.h"
+
+#include "methods/metaformer/borrow.h"
+#include "nn/loss.h"
+#include "nn/optimizer.h"
+#include "tensor/op.h"
+
+#include <math.h>
+
+enum { ADAPTER, BACKBONE, BASELINE, GROUPS };
+enum { CHECK_EVERY = 5, CHECK_QUERIES = 5 };
+
+typedef struct {
+    lathe_metaformer_tuning *tuning;
+    lathe_parameters groups[GROUPS], adapted; /* the last is the first two together */
+    lathe_optimizer *optimizers[GROUPS];
+    double
+        running[LATHE_METAFORMER_ENTRANTS + 1]; /* fading sums of accuracies, then their weight */
+} trainer;
+
+static lathe_tensor *episode_loss(lathe_context *context, lathe_metaformer_session *session,
+                                  const lathe_metaformer_model *model,
+                                  const lathe_metaformer_episode *episode,
+                                  lathe_metaformer_tokens *tokens) {
+    lathe_tensor *support =
+        lathe_metaformer_tokens_get(context, tokens, episode->support_rows, episode->support.count);
+    lathe_metaformer_session_open(context, session, model, support, &episode->support, NULL);
+    lathe_tensor *queries =
+        lathe_metaformer_tokens_get(context, tokens, episode->query_rows, episode->queries);
+    return lathe_loss_cross_entropy(
+        context, lathe_metaformer_ask(context, session, queries, false),
+        lathe_tensor_view(context, lathe_vector(LATHE_I64, episode->truth, episode->queries)));
+}
+
+static double step_adapted(lathe_context *context, trainer *self,
+                           const lathe_metaformer_episode *episode) {
+    lathe_metaformer_tuning *tuning = self->tuning;
+    lathe_metaformer_model model = lathe_metaformer_model_now(tuning, true);
+    lathe_metaformer_session session;
+    lathe_arena_mark scope = lathe_scope_open(context);
+    lathe_tensor *loss = episode_loss(context, &session, &model, episode, &tuning->base_tokens);
+    double value = lathe_tensor_item(context, loss);
+    lathe_tensor **gradients =
+        isfinite(value) ? lathe_parameters_grad(context, &self->adapted, loss, false) : NULL;
+    if (gradients) {
+        lathe_optimizer_step(context, self->optimizers[ADAPTER], gradients);
+        if (self->optimizers[BACKBONE])
+            lathe_optimizer_step(context, self->optimizers[BACKBONE],
+                                 gradients + self->groups[ADAPTER].count);
+        for (size_t i = 0; model.pta && i < tuning->adapter.count; i++)
+            lathe_metaformer_pool_add(&tuning->adapter.layers[i], session.layers[i].task->data,
+                                      lathe_config_int(lathe_run_config(tuning->run), "pool"));
+    }
+    lathe_metaformer_session_close(&session);
+    lathe_scope_close(context, scope);
+    return value;
+}
+
+static double step_baseline(lathe_context *context, trainer *self,
+                            const lathe_metaformer_episode *episode) {
+    lathe_metaformer_model model = lathe_metaformer_model_now(self->tuning, false);
+    lathe_metaformer_session session;
+    lathe_arena_mark scope = lathe_scope_open(context);
+    lathe_tensor *loss =
+        episode_loss(context, &session, &model, episode, &self->tuning->base_tokens);
+    double value = self->optimizers[BASELINE]
+                       ? lathe_optimizer_minimize(context, self->optimizers[BASELINE], loss)
+                       : lathe_tensor_item(context, loss);
+    lathe_metaformer_session_close(&session);
+    lathe_scope_close(context, scope);
+    return value;
+}
+
+/* One small novel episode. It only feeds the curves: nothing is chosen by it. */
+static void check(trainer *self, int64_t step) {
+    lathe_run *run = self->tuning->run;
+    lathe_rng rng = lathe_random(run, "check");
+    int64_t queries = lathe_config_int(lathe_run_config(run), "queries");
+    lathe_metaformer_episode episode = lathe_metaformer_novel_episode(
+        self->tuning, queries < CHECK_QUERIES ? queries : CHECK_QUERIES, &rng);
+    double now[LATHE_METAFORMER_ENTRANTS + 1] = {[LATHE_METAFORMER_ENTRANTS] = 1};
+    lathe_metaformer_compare(self->tuning, &episode, &rng, !step || lathe_show_due(run), now);
+    for (int i = 0; i <= LATHE_METAFORMER_ENTRANTS; i++)
+        self->running[i] = 0.9 * self->running[i] + now[i];
+    for (int i = LATHE_METAFORMER_PROTONET; i < LATHE_METAFORMER_ENTRANTS; i++)
+        if (i != LATHE_METAFORMER_TUNED && lathe_ok(lathe_run_context(run)))
+            lathe_log_series(run, lathe_metaformer_entrants[i],
+                             self->running[i] / self->running[LATHE_METAFORMER_ENTRANTS]);
+    lathe_metaformer_episode_free(&episode);
+}
+
+static void take_step(trainer *self, int64_t step, int64_t steps) {
+    lathe_metaformer_tuning *tuning = self->tuning;
+    lathe_run *run = tuning->run;
+    lathe_context *context = lathe_run_context(run);
+    const lathe_config *config = lathe_run_config(run);
+    double lr =
+        lathe_config_number(config, "lr") * (1 + cos(M_PI * (double)step / (double)steps)) / 2;
+    for (int i = 0; i < GROUPS; i++)
+        if (self->optimizers[i])
+            self->optimizers[i]->settings.lr =
+                i == ADAPTER ? lr : lr * lathe_config_number(config, "backbone_factor");
+    lathe_rng rng = lathe_random(run, "episode");
+    lathe_metaformer_episode episode =
+        lathe_metaformer_draw(&tuning->base, tuning->train_way, tuning->train_shot,
+                              lathe_config_int(config, "train_queries"), &rng);
+    episode.support.label_rows = lathe_alloc((size_t)tuning->adapter.label_rows, sizeof(int64_t));
+    lathe_rng_permutation(&rng, episode.support.label_rows, tuning->adapter.label_rows);
+    double loss = step_adapted(context, self, &episode),
+           baseline = step_baseline(context, self, &episode);
+    lathe_metaformer_episode_free(&episode);
+    if (!lathe_ok(context))
+        return;
+    lathe_log_series(run, "loss", loss);
+    lathe_log_series(run, "loss_tuned", baseline);
+    lathe_log_series(run, "pool_size", (double)lathe_metaformer_largest_pool(&tuning->adapter));
+    if (step % CHECK_EVERY == 0)
+        check(self, step);
+}
+
+static void loop(trainer *self) {
+    static const char *const names[] = {"adapter", "backbone", "baseline"};
+    lathe_run *run = self->tuning->run;
+    bool sgd = lathe_config_is(lathe_run_config(run), "optimizer", "sgd");
+    lathe_optimizer_settings settings =
+        lathe_optimizer_defaults(sgd ? LATHE_SGD : LATHE_ADAMW, 1e-3);
+    settings.momentum = sgd ? 0.9 : 0;
+    settings.weight_decay = sgd ? 5e-4 : 0.01;
+    for (int i = 0; i < GROUPS; i++) {
+        if (self->groups[i].count)
+            self->optimizers[i] =
+                lathe_optimizer_new(lathe_run_context(run), &self->groups[i], settings);
+        for (size_t j = 0; self->optimizers[i] && j < self->optimizers[i]->state.count; j++) {
+            const lathe_named_array *item = &self->optimizers[i]->state.items[j];
+            char *name = lathe_format("%s.%s", names[i], item->name);
+            lathe_keep(run, name, item->array);
+            free(name);
+        }
+    }
+    lathe_keep(run, "running", lathe_vector(LATHE_F64, self->running, LATHE_COUNT(self->running)));
+    int64_t steps = lathe_config_int(lathe_run_config(run), "episodes");
+    for (int64_t step; lathe_step(run, steps, &step);)
+        take_step(self, step, steps);
+}
+
+void lathe_metaformer_train(lathe_metaformer_tuning *tuning) {
+    trainer self = {.tuning = tuning};
+    lathe_metaformer_borrow(&self.groups[ADAPTER], &tuning->adapter.parameters, "");
+    lathe_metaformer_borrow(&self.groups[BACKBONE], &tuning->vit.parameters, "backbone.");
+    lathe_metaformer_borrow(&self.groups[BASELINE], &tuning->tuned.parameters, "baseline.");
+    lathe_metaformer_borrow(&self.adapted, &self.groups[ADAPTER], "");
+    lathe_metaformer_borrow(&self.adapted, &self.groups[BACKBONE], "");
+    lathe_stage_open(tuning->run, "tune");
+    for (int i = 0; i < GROUPS; i++)
+        lathe_keep_state(tuning->run, &self.groups[i].state);
+    lathe_keep_state(tuning->run, &tuning->adapter.pools.state);
+    if (lathe_stage_enter(tuning->run))
+        loop(&self);
+    lathe_stage_close(tuning->run);
+    for (int i = 0; i < GROUPS; i++) {
+        lathe_optimizer_free(self.optimizers[i]);
+        lathe_metaformer_give_back(&self.groups[i]);
+    }
+    lathe_metaformer_give_back(&self.adapted);
+}
