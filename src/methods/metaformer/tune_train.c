@@ -9,13 +9,15 @@
 
 #include <math.h>
 
-enum { ADAPTER, BACKBONE, BASELINE, GROUPS };
+/* OUTPUTS are the maps of the adapter that write into the tokens. */
+enum { ADAPTER, OUTPUTS, BACKBONE, BASELINE, GROUPS };
 enum { CHECK_EVERY = 5, CHECK_QUERIES = 5 };
 
 typedef struct {
     lathe_metaformer_tuning *tuning;
-    lathe_parameters groups[GROUPS], adapted; /* the last is the first two together */
+    lathe_parameters groups[GROUPS], adapted; /* the last is the first three together */
     lathe_optimizer *optimizers[GROUPS];
+    double adapter_factor, output_factor;
     double
         running[LATHE_METAFORMER_ENTRANTS + 1]; /* fading sums of accuracies, then their weight */
 } trainer;
@@ -45,10 +47,9 @@ static double step_adapted(lathe_context *context, trainer *self,
     lathe_tensor **gradients =
         isfinite(value) ? lathe_parameters_grad(context, &self->adapted, loss, false) : NULL;
     if (gradients) {
-        lathe_optimizer_step(context, self->optimizers[ADAPTER], gradients);
-        if (self->optimizers[BACKBONE])
-            lathe_optimizer_step(context, self->optimizers[BACKBONE],
-                                 gradients + self->groups[ADAPTER].count);
+        for (int i = 0; i < BASELINE; gradients += self->groups[i++].count)
+            if (self->optimizers[i])
+                lathe_optimizer_step(context, self->optimizers[i], gradients);
         for (size_t i = 0; model.pta && i < tuning->adapter.count; i++)
             lathe_metaformer_pool_add(&tuning->adapter.layers[i], session.layers[i].task->data,
                                       lathe_config_int(lathe_run_config(tuning->run), "pool"));
@@ -98,10 +99,11 @@ static void take_step(trainer *self, int64_t step, int64_t steps) {
     const lathe_config *config = lathe_run_config(run);
     double lr =
         lathe_config_number(config, "lr") * (1 + cos(M_PI * (double)step / (double)steps)) / 2;
+    double backbone = lathe_config_number(config, "backbone_factor");
+    const double factors[GROUPS] = {self->adapter_factor, self->output_factor, backbone, backbone};
     for (int i = 0; i < GROUPS; i++)
         if (self->optimizers[i])
-            self->optimizers[i]->settings.lr =
-                i == ADAPTER ? lr : lr * lathe_config_number(config, "backbone_factor");
+            self->optimizers[i]->settings.lr = lr * factors[i];
     lathe_rng rng = lathe_random(run, "episode");
     lathe_metaformer_episode episode =
         lathe_metaformer_draw(&tuning->base, tuning->train_way, tuning->train_shot,
@@ -120,12 +122,43 @@ static void take_step(trainer *self, int64_t step, int64_t steps) {
         check(self, step);
 }
 
+/* The mean size of the numbers in the tokens that the adapter first adds to. */
+static double token_size(lathe_metaformer_tuning *tuning) {
+    lathe_context *context = lathe_run_context(tuning->run);
+    lathe_arena_mark scope = lathe_scope_open(context);
+    double size = 0;
+    int64_t count = tuning->base.count < 8 ? tuning->base.count : 8;
+    for (int64_t i = 0; i < count; i++) {
+        lathe_tensor *x = lathe_metaformer_tokens_get(context, &tuning->base_tokens,
+                                                      tuning->base.members[i].items, 1);
+        x = lathe_vit_blocks(context, &tuning->plain, x, tuning->base_tokens.stop,
+                             tuning->adapter.layers[0].block + 1);
+        size += lathe_tensor_item(
+            context, lathe_op_mean(context, lathe_op_abs(context, x), LATHE_ALL_AXES, false));
+    }
+    lathe_scope_close(context, scope);
+    return size / (double)count;
+}
+
+/* A step of Adam moves every weight by about lr, and so a map's output by about lr d, whatever the
+ * size of the tokens. DINOv2's are wide and small: at the full rate the adapter drowns them within
+ * ten steps, and all images come out alike. So `lr` is the rate for tokens of width 48 and size 1,
+ * like the tiny ViT's, and is scaled down for others. */
+static void scale_rates(trainer *self) {
+    self->adapter_factor = fmin(48 / (double)self->tuning->vit.design.width, 1);
+    self->output_factor = self->adapter_factor * fmin(token_size(self->tuning), 1);
+    lathe_log(self->tuning->run, "the adapter learns at %.2g of lr, and its output maps at %.2g",
+              self->adapter_factor, self->output_factor);
+}
+
 static void loop(trainer *self) {
-    static const char *const names[] = {"adapter", "backbone", "baseline"};
+    static const char *const names[] = {"adapter", "outputs", "backbone", "baseline"};
     lathe_run *run = self->tuning->run;
     bool sgd = lathe_config_is(lathe_run_config(run), "optimizer", "sgd");
     lathe_optimizer_settings settings =
         lathe_optimizer_defaults(sgd ? LATHE_SGD : LATHE_ADAMW, 1e-3);
+    if (!sgd)
+        scale_rates(self);
     settings.momentum = sgd ? 0.9 : 0;
     settings.weight_decay = sgd ? 5e-4 : 0.01;
     for (int i = 0; i < GROUPS; i++) {
@@ -146,12 +179,18 @@ static void loop(trainer *self) {
 }
 
 void lathe_metaformer_train(lathe_metaformer_tuning *tuning) {
-    trainer self = {.tuning = tuning};
-    lathe_metaformer_borrow(&self.groups[ADAPTER], &tuning->adapter.parameters, "");
+    trainer self = {tuning, .adapter_factor = 1, .output_factor = 1};
+    const lathe_parameters *adapter = &tuning->adapter.parameters;
+    for (size_t i = 0; i < adapter->count; i++) {
+        const char *name = adapter->state.items[i].name;
+        lathe_metaformer_borrow(
+            &self.groups[strstr(name, "msa.o.") || strstr(name, "fuse.o.") ? OUTPUTS : ADAPTER],
+            &(lathe_parameters){adapter->items + i, 1, {adapter->state.items + i, 1}}, "");
+    }
     lathe_metaformer_borrow(&self.groups[BACKBONE], &tuning->vit.parameters, "backbone.");
     lathe_metaformer_borrow(&self.groups[BASELINE], &tuning->tuned.parameters, "baseline.");
-    lathe_metaformer_borrow(&self.adapted, &self.groups[ADAPTER], "");
-    lathe_metaformer_borrow(&self.adapted, &self.groups[BACKBONE], "");
+    for (int i = 0; i < BASELINE; i++)
+        lathe_metaformer_borrow(&self.adapted, &self.groups[i], "");
     lathe_stage_open(tuning->run, "tune");
     for (int i = 0; i < GROUPS; i++)
         lathe_keep_state(tuning->run, &self.groups[i].state);
