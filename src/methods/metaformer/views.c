@@ -90,10 +90,9 @@ static void add_queries(lathe_view *view, const lathe_metaformer_labelling *labe
         picture->frame = truth < 0        ? LATHE_FRAME_NONE
                          : truth == label ? LATHE_FRAME_GOOD
                                           : LATHE_FRAME_BAD;
-        picture->caption =
-            picture->frame == LATHE_FRAME_BAD
-                ? lathe_format("%.0f%% (%s)", 100 * one.value, class_name(episode, truth))
-                : lathe_format("%.0f%%", 100 * one.value);
+        picture->caption = picture->frame == LATHE_FRAME_BAD
+                               ? lathe_copy(class_name(episode, truth))
+                               : lathe_format("%.0f%%", 100 * one.value);
     }
     free(got);
 }
@@ -127,9 +126,10 @@ lathe_view *lathe_metaformer_grid(const lathe_metaformer_labelling *labelling) {
     if (has_probe(labelling))
         lathe_view_add_series(view, "probe's attention", LATHE_STYLE_USUAL);
     view->caption =
-        lathe_format("%s queries, from most to least confident.",
+        lathe_format("%s queries, most confident first.%s",
                      shown < episode->support.classes ? "The first classes, and some of their"
-                                                      : "Each class's examples, then some of its");
+                                                      : "Examples, then some of each class's",
+                     score.scored ? " Errors show their true class." : "");
     return view;
 }
 
