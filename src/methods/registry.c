@@ -8,8 +8,8 @@
     X(scale)                                                                                       \
     X(levels)                                                                                      \
     X(prune)                                                                                       \
-    X(longest) X(otm) X(gst) X(protogate) X(valla) X(tripod) X(moe) X(unlearn) X(metaformer)       \
-        X(lie)
+    X(longest)                                                                                     \
+    X(otm) X(gst) X(protogate) X(valla) X(tripod) X(moe) X(unlearn) X(purify) X(metaformer) X(lie)
 
 #define DECLARE(name) extern const lathe_method lathe_method_##name;
 #define ADD(name) lathe_method_add(&lathe_method_##name);

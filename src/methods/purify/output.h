@@ -1,0 +1,15 @@
+/* Writing images [count, channels, height, width] for the user. */
+#ifndef LATHE_METHODS_PURIFY_OUTPUT_H
+#define LATHE_METHODS_PURIFY_OUTPUT_H
+
+#include "base/text.h"
+#include "tensor/tensor.h"
+
+/* An NPZ of float32 `images`, NHW if grey and else NHWC, and `labels` unless they are NULL. */
+bool lathe_purify_save_arrays(lathe_context *context, lathe_tensor *images,
+                              const lathe_tensor *labels, const char *path);
+/* One image, in the format that the path's ending names. */
+bool lathe_purify_save_picture(const lathe_tensor *images, int64_t index, const char *path,
+                               lathe_error *error);
+
+#endif
