@@ -90,6 +90,24 @@ static bool read_classes(lathe_purify_classifier *self, const lathe_model_files 
     return true;
 }
 
+/* A convolutional network takes any size, so it resizes only if its folder says so. With no word on
+ * preprocessing at all, it gets the pixels as they are. */
+static bool read_preprocessing(lathe_purify_classifier *self, lathe_error *error) {
+    lathe_preprocess *steps = &self->preprocess;
+    if (!lathe_preprocess_read(steps, self->folder, 0, error))
+        return false;
+    char *path = lathe_path_join(self->folder, LATHE_PREPROCESSOR_FILE);
+    lathe_json *file = lathe_json_load(path, NULL);
+    self->raw_pixels = !file;
+    if (!file)
+        *steps = (lathe_preprocess){.fit.channels = steps->fit.channels, .deviation = {1, 1, 1}};
+    else if (!lathe_json_get_bool(file, "do_resize", true))
+        steps->fit = (lathe_fit){.channels = steps->fit.channels};
+    lathe_json_free(file);
+    free(path);
+    return true;
+}
+
 static bool load_vit(lathe_context *context, lathe_purify_classifier *self) {
     self->kind = LATHE_PURIFY_VIT;
     if (!lathe_vit_open(context, &self->vit, self->folder, 0))
@@ -115,8 +133,7 @@ bool lathe_purify_classifier_load(lathe_context *context, lathe_purify_classifie
         ok =
             read_classes(self, files,
                          lathe_same(type, "resnet") ? "classifier.1.weight" : "fc.weight", error) &&
-            lathe_preprocess_read(&self->preprocess, folder, 0, error) &&
-            build(context, self, &rng) &&
+            read_preprocessing(self, error) && build(context, self, &rng) &&
             lathe_purify_read_weights(context, files, &self->parameters) &&
             lathe_purify_read_weights(context, files, &self->buffers);
     else

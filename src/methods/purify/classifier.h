@@ -14,6 +14,7 @@ typedef struct {
     char *folder;       /* that it was loaded from, or NULL */
     lathe_strings classes;
     lathe_preprocess preprocess;
+    bool raw_pixels;                      /* its folder does not say how to preprocess */
     lathe_parameters parameters, buffers; /* a ViT holds its own */
     lathe_resnet resnet;
     lathe_purify_wide wide;

@@ -16,6 +16,9 @@ static bool load_models(lathe_purify_study *study) {
         free(folder);
         if (!ok)
             return false;
+        if (study->classifier.raw_pixels)
+            lathe_warn(study->run, "model: it has no " LATHE_PREPROCESSOR_FILE
+                                   ", so it gets pixels from 0 to 1 as they are");
     }
     if (!study->needs.denoiser || study->trains_denoiser)
         return true;

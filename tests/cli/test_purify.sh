@@ -1,0 +1,80 @@
+# shellcheck shell=bash
+# shellcheck source=tests/support/shell.sh
+. "$ROOT/tests/support/shell.sh"
+
+quick=(preset=smoke --json)
+trained=$PWD/trained
+LATHE_RUNS=$PWD/runs lathe run purify.train "${quick[@]}" classifier_steps=80 lr=0.02 denoiser=gaussian out="$trained" >trained.json
+saved=(model="$trained/classifier" diffusion="$trained/diffusion" "${quick[@]}")
+
+# picture PATH SIDE LETTER: a grey square whose level is the letter's code.
+picture() {
+    mkdir -p "$(dirname "$1")"
+    { printf 'P5\n%d %d\n255\n' "$2" "$2" && printf "%$(($2 * $2))s" "" | tr ' ' "$3"; } >"$1"
+}
+
+test_training_learns_and_its_folders_load() {
+    holds "$(cat ../trained.json)" '.results | .clean_acc > 0.8 and .denoise_mse < .noisy_mse'
+    holds "$(lathe run purify.attack model="$trained/classifier" "${quick[@]}" limit=64 eps=0)" \
+        ".results | .clean_acc == $(jq .results.clean_acc ../trained.json) and .robust_acc == .clean_acc and .max_perturbation == 0"
+}
+
+test_the_headline_is_the_worst_attack_and_no_guidance_is_unguided() {
+    report=$(lathe run purify.eval "${saved[@]}" limit=30 eps=0.15 attack_steps=4 guidance=0)
+    holds "$report" '.results | .robust_guided == ([.transfer_guided, .bpda_guided, .full_guided] | min) and .robust_guided < .clean_guided'
+    table=$(jq -r .artifacts.report <<<"$report")
+    equal "$(sed -n 's/^guided//p' "$table")" "$(sed -n 's/^unguided//p' "$table")"
+    test -s "$(jq -r .artifacts.examples <<<"$report")"
+}
+
+test_no_budget_leaves_clean_accuracy_and_a_huge_one_none() {
+    holds "$(lathe run purify.eval "${saved[@]}" eps=0 defences=none,guided,advtrain)" \
+        '.results | .robust_none == .clean_none and .robust_guided == .clean_guided and .robust_advtrain == .clean_advtrain'
+    holds "$(lathe run purify.eval "${saved[@]}" eps=0.5 attack_steps=8 attacks=bpda)" \
+        '.results.robust_guided == 0 and (.warnings | any(contains("optimistic")))'
+}
+
+test_an_edit_gives_the_figures_of_a_fresh_run() {
+    keys=("${saved[@]}" limit=24 attacks=full eps=0.1)
+    fresh=$(lathe run purify.eval "${keys[@]}" t_star=0.25 | jq -c .results)
+    steps=$(lathe run purify.eval "${keys[@]}" checkpoint_every=40 --name first | jq .step)
+    for step in 40 "$steps"; do
+        equal "$(lathe fork first --at "$step" t_star=0.25 --json | jq -c .results)" "$fresh"
+    done
+}
+
+test_attacked_images_are_purified() {
+    lathe run purify.attack model="$trained/classifier" "${quick[@]}" eps=0.1 out=attacked >attack.json
+    holds "$(lathe run purify.apply "${saved[@]}" input=attacked/adversarial.npz out=clean)" \
+        ".results | .n_images == 12 and .acc_before == $(jq .results.robust_acc attack.json)"
+    test -s clean/purified/adversarial.npz
+}
+
+test_pictures_keep_their_names_and_a_wide_resnet_its_classes() {
+    for i in 1 2 3; do picture "set/dark/$i.pgm" 7 "$i" && picture "set/=pale/$i.pgm" 7 z; done
+    lathe run purify.train "${quick[@]}" data=set arch=wrn-10-1 out=own >/dev/null
+    holds "$(lathe run purify.apply "${quick[@]}" model=own/classifier diffusion=own/diffusion input=set t_star=0 out=same)" \
+        '.results | .n_changed == 0 and .acc_after == .acc_before'
+    diff -r set same/purified
+    contains "$(cat same/predictions.csv)" "dark/2.pgm,"
+    lacks "$(cat same/predictions.csv)" ",=pale"
+    refuses 2 "t_max of 0.3" run purify.apply model=own/classifier diffusion=own/diffusion input=set t_star=0.4
+    refuses 2 "'=pale' is not one of" run purify.attack model="$trained/classifier" test=set
+    refuses 2 "fitted to 8x8" run purify.apply "${saved[@]}" input=set
+}
+
+test_refusals() {
+    refuses 2 "write 0.1" run purify.eval t_star=100
+    refuses 2 "write 8/255" run purify.attack eps=8
+    refuses 2 "t_max" run purify.eval t_sweep=0.1,0.5
+    refuses 2 "'bpda'" run purify.eval attacks=bdpa
+    refuses 2 "arch:" run purify.train arch=wrn-27-10
+    refuses 2 "input: is needed" run purify.apply model="$trained/classifier"
+    refuses 2 "not a diffusion folder" run purify.eval diffusion="$trained/classifier" preset=smoke
+    head -c 3073 /dev/zero >colour.bin
+    refuses 2 "channel" run purify.attack model="$trained/classifier" test=colour.bin
+    head -c 5000 /dev/zero >cut.bin
+    refuses 2 "record" run purify.attack model="$trained/classifier" test=cut.bin
+}
+
+run_tests
