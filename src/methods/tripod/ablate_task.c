@@ -166,7 +166,8 @@ static void show(const ablation *a) {
 static void report(ablation *a) {
     lathe_run *run = a->study.run;
     double floor = lathe_tripod_mean_image_psnr(&a->study);
-    lathe_result(run, "n_latents", (double)lathe_config_int(lathe_run_config(run), "latents"));
+    lathe_result(run, "n_latents",
+                 (double)lathe_tripod_latent_count(&a->study, lathe_run_config(run)));
     lathe_result(run, "seed", (double)a->seed);
     lathe_result(run, "psnr_mean_image", floor);
     for (int figure = 0; figure < a->figure_count; figure++)

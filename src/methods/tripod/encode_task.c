@@ -4,7 +4,6 @@
 #include "tensor/op.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 enum { SCORED_ROWS = 10000 };
 
@@ -61,17 +60,17 @@ static void write_picture(lathe_tripod_study *study, lathe_tensor *z, const char
     free(folder);
 }
 
-static void write_pictures(lathe_tripod_study *study, lathe_tensor *codes, const double *edits) {
+static void write_pictures(lathe_tripod_study *study, lathe_tensor *codes) {
     lathe_context *context = study->context;
     const lathe_config *config = lathe_run_config(study->run);
-    const char *name = lathe_config_has(config, "set") ? "edited" : "decoded";
-    int64_t most = lathe_config_int(config, "pictures"), n = study->model.design.latents;
+    const char *name = study->edits ? "edited" : "decoded";
+    int64_t most = lathe_config_int(config, "pictures");
     const char *folder = most ? lathe_artifact(study->run, name, name) : NULL;
     for (int64_t i = 0; i < most && i < study->images.count && lathe_ok(context); i++) {
         lathe_arena_mark scope = lathe_scope_open(context);
-        lathe_tensor *z = lathe_tensor_empty(context, LATHE_F32, LATHE_SHAPE(1, n));
-        for (int64_t j = 0; j < n; j++)
-            lathe_tensor_set(z, j, isnan(edits[j]) ? lathe_tensor_at(codes, i * n + j) : edits[j]);
+        lathe_tensor *z = lathe_op_slice(context, codes, 0, i, i + 1);
+        if (study->edits)
+            z = lathe_tripod_edit(context, z, study->edits);
         char *path = picture_path(folder, &study->images, i);
         write_picture(study, z, path);
         free(path);
@@ -82,7 +81,7 @@ static void write_pictures(lathe_tripod_study *study, lathe_tensor *codes, const
                    most);
 }
 
-static void report(lathe_tripod_study *study, const double *edits) {
+static void report(lathe_tripod_study *study) {
     lathe_tripod_codes codes = lathe_tripod_codes_of(study, study->images.count, true);
     lathe_tripod_scores scores;
     lathe_tripod_score_codes(study, &codes, SCORED_ROWS, &scores);
@@ -90,20 +89,26 @@ static void report(lathe_tripod_study *study, const double *edits) {
     lathe_result(study->run, "psnr", codes.psnr);
     lathe_tripod_show_model(study, &codes, &scores);
     lathe_tripod_report_codes(study, &codes);
-    write_pictures(study, codes.z, edits);
+    write_pictures(study, codes.z);
+}
+
+static bool read_edits(lathe_tripod_study *study, const char *key, double *values) {
+    return lathe_tripod_read_edits(key, lathe_config_text(lathe_run_config(study->run), key),
+                                   study->model.design.latents, values, &study->context->error);
 }
 
 static void encode(lathe_run *run) {
     lathe_tripod_study study = lathe_tripod_study_of(run);
     const lathe_config *config = lathe_run_config(run);
     const char *folder = lathe_config_text(config, "model");
-    double edits[LATHE_TRIPOD_MOST_LATENTS];
+    double edits[LATHE_TRIPOD_MOST_LATENTS], held[LATHE_TRIPOD_MOST_LATENTS];
     if ((folder ? lathe_tripod_model_load(study.context, &study.model, folder)
                 : lathe_tripod_generate(&study)) &&
-        lathe_tripod_read_edits("set", lathe_config_text(config, "set"), study.model.design.latents,
-                                edits, lathe_run_error(run)) &&
-        (!folder || lathe_tripod_read_images(&study)))
-        report(&study, edits);
+        read_edits(&study, "set", edits) && read_edits(&study, "hold", held) &&
+        (!folder || lathe_tripod_read_images(&study))) {
+        study.edits = lathe_config_has(config, "set") ? edits : NULL;
+        report(&study);
+    }
     lathe_tripod_study_free(&study);
 }
 

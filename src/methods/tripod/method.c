@@ -13,19 +13,20 @@ const lathe_param lathe_tripod_data_params[] = {
 };
 
 const lathe_param lathe_tripod_training_params[] = {
-    {"lambda_klm", LATHE_NUMBER, "0.01", "the price of latents that depend on each other",
+    {"lambda_klm", LATHE_NUMBER, "0.01", "the price of dependent latents (conv: 0.001)",
      LATHE_ESSENTIAL | LIVE, .range = "[0,1e6]", .paper = "1e-4"},
-    {"lambda_nhp", LATHE_NUMBER, "0.002", "the price of latents that interact in the decoder",
+    {"lambda_nhp", LATHE_NUMBER, "0.002", "the price of latents that interact (conv: 0.0002)",
      LATHE_ESSENTIAL | LIVE, .range = "[0,1e6]", .paper = "0.01"},
-    {"lr", LATHE_NUMBER, "0.003", "Adam's step size", LIVE, .range = "[0,10]", .paper = "2e-4"},
+    {"lr", LATHE_NUMBER, "0.003", "Adam's step size (conv: 0.002)", LIVE, .range = "[0,10]",
+     .paper = "2e-4"},
     {"latents", LATHE_INTEGER, "8", "how many; about twice the factors that you expect",
-     LATHE_ESSENTIAL | LATHE_FRESH, .range = "[1,256]", .paper = "12"},
+     LATHE_ESSENTIAL | LATHE_FRESH, .range = "[1,256]", .automatic = "twice the sources, else 8"},
     {"levels", LATHE_INTEGER, "12", "the values that each latent can take", LATHE_FRESH,
      .range = "[2,4096]"},
     {"arch", LATHE_CHOICE, "mlp", "two hidden layers each way, or the paper's residual networks",
      LATHE_FRESH, .choices = "mlp,conv", .paper = "conv"},
-    {"width", LATHE_INTEGER, "64", "hidden units; for conv, the first stage's channels (then 8)",
-     SHAPE, .range = "[1,8192]", .smoke = "16"},
+    {"width", LATHE_INTEGER, "64", "hidden units, or the first stage's channels (conv: 8)", SHAPE,
+     .range = "[1,8192]", .smoke = "16"},
     {"image_size", LATHE_INTEGER, NULL, "resize every image to this square", SHAPE,
      .range = "[1,1024]", .unit = "pixels", .automatic = "as stored; 32 for folders",
      .paper = "64"},
@@ -72,6 +73,8 @@ bool lathe_tripod_prepare(lathe_config *config, lathe_error *error) {
         settle(config, "lambda_klm", 0.001);
         settle(config, "lambda_nhp", 0.0002);
     }
+    if (paper && !lathe_json_get(config->given, "latents"))
+        lathe_json_set(config->values, "latents", NULL);
     if (smoke)
         settle(config, "score_rows", 128);
     return true;

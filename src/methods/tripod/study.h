@@ -19,13 +19,14 @@ enum { LATHE_TRIPOD_VARIANT_COUNT = 7 };
 extern const lathe_tripod_variant lathe_tripod_variants[LATHE_TRIPOD_VARIANT_COUNT];
 const lathe_tripod_variant *lathe_tripod_variant_named(const char *name); /* or NULL */
 
-/* Set the first two; end with lathe_tripod_study_free. */
+/* From lathe_tripod_study_of; end with lathe_tripod_study_free. */
 typedef struct {
     lathe_run *run;
     lathe_context *context;
     lathe_image_set images;
     lathe_tripod_sources sources; /* for scores alone */
     lathe_tripod_model model;
+    const double *edits; /* [latents] what `set` asks for, NaN elsewhere; or NULL */
 } lathe_tripod_study;
 
 lathe_tripod_study lathe_tripod_study_of(lathe_run *run);
@@ -38,6 +39,8 @@ bool lathe_tripod_read_sources(lathe_tripod_study *study, const lathe_tripod_mat
 /* Both, for training. */
 bool lathe_tripod_read_data(lathe_tripod_study *study);
 
+/* The key `latents`, or if that is unset twice the sources, as in the paper. */
+int64_t lathe_tripod_latent_count(const lathe_tripod_study *study, const lathe_config *config);
 /* A new model from the keys of tripod.train in `config`. Models of one seed start from the same
  * weights, and get the same batches, whatever their variant. */
 bool lathe_tripod_begin(lathe_tripod_study *study, const lathe_config *config,

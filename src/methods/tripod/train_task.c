@@ -22,9 +22,9 @@ static const lathe_param leg_params[] = {
 };
 
 static const lathe_view_spec views[] = {
+    LATHE_TRIPOD_TRAVERSAL_VIEWS,
     {"psnr", "Reconstruction", "psnr", "dB", .overview = true},
     {"nmi", "Which latent holds which source", .overview = true},
-    LATHE_TRIPOD_TRAVERSAL_VIEWS,
     {"scores", "Modularity and compactness", .series = "infom,infoc"},
     {"penalties", "Multiinformation and Hessian penalty", .series = "klm,nhp"},
     {"loss", "Loss", "loss,bce", .log_y = true},
@@ -35,19 +35,21 @@ static const lathe_view_spec views[] = {
 };
 
 /* A mistake in `hold` would otherwise show only when the pictures are drawn, after training. */
-static bool prepare(lathe_config *config, lathe_error *error) {
+static bool check_hold(const lathe_config *config, const char *text, lathe_error *error) {
     double values[LATHE_TRIPOD_MOST_LATENTS];
+    int64_t latents = lathe_config_int(config, "latents");
+    return lathe_tripod_read_edits("hold", text, latents ? latents : LATHE_TRIPOD_MOST_LATENTS,
+                                   values, error);
+}
+
+static bool prepare(lathe_config *config, lathe_error *error) {
     return lathe_tripod_prepare(config, error) &&
-           lathe_tripod_read_edits("hold", lathe_config_text(config, "hold"),
-                                   lathe_config_int(config, "latents"), values, error);
+           check_hold(config, lathe_config_text(config, "hold"), error);
 }
 
 static bool allow_edit(const lathe_config *config, const char *key, const lathe_json *value,
                        lathe_error *error) {
-    double values[LATHE_TRIPOD_MOST_LATENTS];
-    return !lathe_same(key, "hold") ||
-           lathe_tripod_read_edits(key, lathe_json_to_text(value, NULL),
-                                   lathe_config_int(config, "latents"), values, error);
+    return !lathe_same(key, "hold") || check_hold(config, lathe_json_to_text(value, NULL), error);
 }
 
 static void report(lathe_tripod_study *study) {

@@ -9,7 +9,7 @@
 
 #include <math.h>
 
-enum { WATCH_EVERY = 100, WATCHED_ROWS = 2048, DIRECTIONS = 2 };
+enum { WATCH_EVERY = 100, WATCHED_ROWS = 2048, DIRECTIONS = 2, USUAL_LATENTS = 8 };
 static const double CODEBOOK_WEIGHT = 0.01, PSNR_FALL = 3, SNAPSHOT_SECONDS = 0.5;
 
 const lathe_tripod_variant lathe_tripod_variants[] = {
@@ -43,12 +43,21 @@ typedef struct {
     double snapshot_due;
 } training;
 
+int64_t lathe_tripod_latent_count(const lathe_tripod_study *study, const lathe_config *config) {
+    if (lathe_config_has(config, "latents"))
+        return lathe_config_int(config, "latents");
+    int64_t twice = 2 * (int64_t)study->sources.names.count;
+    return !twice                              ? USUAL_LATENTS
+           : twice < LATHE_TRIPOD_MOST_LATENTS ? twice
+                                               : LATHE_TRIPOD_MOST_LATENTS;
+}
+
 bool lathe_tripod_begin(lathe_tripod_study *study, const lathe_config *config,
                         const lathe_tripod_variant *variant, int64_t seed) {
     lathe_tripod_design design = {.conv = lathe_config_is(config, "arch", "conv"),
                                   .codebook = variant->naive,
                                   .hidden = lathe_config_int(config, "width"),
-                                  .latents = lathe_config_int(config, "latents"),
+                                  .latents = lathe_tripod_latent_count(study, config),
                                   .levels = lathe_config_int(config, "levels"),
                                   .channels = study->images.channels,
                                   .height = study->images.height,

@@ -27,7 +27,6 @@ static lathe_view *heatmap(const char *title, const char *label, const lathe_str
     lathe_view_label(view, "latent", "source");
     lathe_replace(&view->value.label, label);
     view->value.min = 0;
-    view->value.max = 1;
     for (size_t i = 0; i < sources->count; i++)
         lathe_strings_add(&view->rows, sources->items[i]);
     for (size_t j = 0; j < latents->count; j++)
@@ -64,25 +63,36 @@ void lathe_tripod_show_scores(lathe_tripod_study *study, const lathe_strings *la
     lathe_show(study->run, "activity", view);
 }
 
+lathe_tensor *lathe_tripod_edit(lathe_context *context, lathe_tensor *z, const double *edits) {
+    lathe_tensor *edited = lathe_tensor_empty(context, z->dtype, z->rank, z->shape);
+    for (int64_t i = 0; i < edited->count; i++) {
+        double edit = edits[i % z->shape[1]];
+        lathe_tensor_set(edited, i, isnan(edit) ? lathe_tensor_at(z, i) : edit);
+    }
+    return edited;
+}
+
 static void show_reconstructions(lathe_tripod_study *study, const lathe_tripod_codes *codes) {
     lathe_context *context = study->context;
     const lathe_image_set *set = &study->images;
     lathe_rows rows = lathe_tripod_some_rows(context, codes->rows.count, RECONSTRUCTIONS);
-    lathe_tensor *both[2];
-    both[1] =
-        lathe_tripod_draw(context, &study->model, lathe_tripod_take_rows(context, codes->z, rows));
+    lathe_tensor *z = lathe_tripod_take_rows(context, codes->z, rows), *shown[3] = {0};
     for (int64_t i = 0; i < rows.count; i++)
         rows.items[i] = codes->rows.items[rows.items[i]];
-    both[0] = lathe_image_set_batch(context, set, rows.items, 0, rows.count);
+    shown[0] = lathe_image_set_batch(context, set, rows.items, 0, rows.count);
+    shown[1] = lathe_tripod_draw(context, &study->model, z);
+    if (study->edits)
+        shown[2] =
+            lathe_tripod_draw(context, &study->model, lathe_tripod_edit(context, z, study->edits));
     if (!lathe_ok(context))
         return;
     lathe_view *view = lathe_view_new(LATHE_VIEW_IMAGES, "Images, and what their codes decode to");
-    view->rows = lathe_split("image,decoded", ',');
+    view->rows = lathe_split(shown[2] ? "image,decoded,edited" : "image,decoded", ',');
     for (int i = 0; i < rows.count; i++) {
         lathe_strings_take(&view->columns, lathe_image_set_name(set, rows.items[i]));
-        for (int k = 0; k < 2; k++)
+        for (int k = 0; k < 3 && shown[k]; k++)
             lathe_view_add_planes(view, k, i,
-                                  (float *)both[k]->data + i * (both[k]->count / rows.count),
+                                  (float *)shown[k]->data + i * (shown[k]->count / rows.count),
                                   set->channels, set->height, set->width, 0, 1);
     }
     lathe_show(study->run, "reconstructions", view);

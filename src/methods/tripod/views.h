@@ -33,6 +33,9 @@ extern const lathe_view_action lathe_tripod_traversal_actions[];
 bool lathe_tripod_read_edits(const char *key, const char *text, int64_t latents, double *values,
                              lathe_error *error);
 
+/* Codes [count, latents] with those values put in. */
+lathe_tensor *lathe_tripod_edit(lathe_context *context, lathe_tensor *z, const double *edits);
+
 #define LATHE_TRIPOD_TRAVERSAL_VIEWS                                                               \
     {"traversals",                                                                                 \
      "Each active latent swept over its levels",                                                   \
