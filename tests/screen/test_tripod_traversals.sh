@@ -3,14 +3,14 @@
 source "$ROOT/tests/support/screen.sh"
 
 test_arrows_move_a_latent_during_a_run_and_after_it() {
-    open_workbench 80 24 tripod.train preset=smoke image_size=8 levels=5 steps=100000 pace=20
+    open_workbench 80 24 tripod.train preset=smoke image_size=8 levels=5 score_rows=2k steps=100k pace=20
     see sprites
     press r
     see RUNNING
     press 2 Tab
     see 'Traversals of image 0'
     press Down Right
-    see ', 1] -0.5' 'as encoded'
+    see ', 1] -0.5' 'encoded'
     press x
     see ':-0.5' holding
     lathe stop last >/dev/null

@@ -289,7 +289,7 @@ lathe_view *lathe_tripod_moved(const lathe_inspection *request, lathe_error *err
     int64_t j = latent_in(name, NULL), column = place_in(request->cursor, "column", s.columns);
     char *what = lathe_format("Moving %s in", name);
     lathe_view *view = titled(&s, request, what);
-    view->columns = lathe_split("as encoded,moved", ',');
+    view->columns = lathe_split("encoded,moved", ',');
     add_picture(&s, view, 0, 0, s.own, j, s.own[j]);
     add_picture(&s, view, 0, 1, s.start, j, s.stops[j * s.columns + column]);
     free(what);
