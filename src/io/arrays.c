@@ -113,6 +113,9 @@ static bool read_npz(lathe_arrays *arrays, const lathe_contents *zip, const atom
             return refuse_damaged(error);
         if (m.name_length < 4 || memcmp(m.name + m.name_length - 4, ".npy", 4) != 0)
             continue;
+        /* Never data, and in dSprites a pickle. */
+        if (m.name_length == 12 && memcmp(m.name, "metadata", 8) == 0)
+            continue;
         lathe_stored_array *stored = LATHE_PUSH(arrays->items, arrays->count);
         stored->name = lathe_copy_bytes(m.name, m.name_length - 4);
         if (!lathe_still_wanted(cancel, error) || !read_member(stored, zip, &m, cancel, error))

@@ -23,8 +23,14 @@ static bool fill_column(lathe_table *table, int64_t index, const lathe_stored_ar
                 error, "%s: row %" PRId64 ", column %" PRId64 " (from 0) is missing or not finite",
                 table->path, i, index);
     }
-    if (stored->texts.count) /* positions in a list of texts: categories, however many */
-        column->kind = LATHE_COLUMN_TEXT;
+    if (!stored->texts.count)
+        return true;
+    lathe_dictionary words = {0}; /* a text becomes its category's number, and is never binned */
+    for (int64_t i = 0; i < table->rows; i++)
+        column->numbers[i] =
+            (double)lathe_dictionary_add(&words, stored->texts.items[(size_t)column->numbers[i]]);
+    column->kind = LATHE_COLUMN_TEXT;
+    lathe_dictionary_free(&words);
     return true;
 }
 
