@@ -142,8 +142,9 @@ TEST(an_npz_with_four_arrays_keeps_its_test_set) {
     entry entries[] = {{"y_test.npy", npy("<U2", "1,", false, BYTES("\xe9\0\0\0\0\0\0\0"))},
                        {"x_test.npy", npy("|u1", "1, 1, 2", false, BYTES("\xff\0"))},
                        {"X_train.npy", npy("|u1", "2, 1, 2", false, BYTES("abcd"))},
-                       {"y_train.npy", npy("|S2", "2,", false, BYTES("\xc3\xa9z\0"))}};
-    save("set.npz", npz(entries, 4));
+                       {"y_train.npy", npy("|S2", "2,", false, BYTES("\xc3\xa9z\0"))},
+                       {"metadata.npy", npy("|O", "", false, BYTES("x"))}};
+    save("set.npz", npz(entries, 5));
     lathe_dataset data;
     lathe_examples test = load_test_side(&data, (lathe_dataset_options){.data = "set.npz"});
     assert_true(data.own_test_set && data.split.train.count == 2 && test.count == 1);
