@@ -30,11 +30,16 @@ static lathe_picture *add_picture(const drawing *self, const lathe_tensor *x, in
 static void add_column(const drawing *self, const char *name, lathe_tensor *x) {
     const lathe_purify_classifier *classifier = self->purifier->classifier;
     x = first_few(self->context, x);
-    lathe_tensor *logits = lathe_purify_logits(self->context, classifier, x, LATHE_PURIFY_JUDGING);
+    lathe_tensor *logits =
+        classifier->classes.count
+            ? lathe_purify_logits(self->context, classifier, x, LATHE_PURIFY_JUDGING)
+            : NULL;
     for (int row = 0; lathe_ok(self->context) && row < x->shape[0]; row++) {
+        lathe_picture *picture = add_picture(self, x, row);
+        if (!logits)
+            continue;
         int64_t pick = lathe_purify_pick(logits, row);
         double label = self->labels ? lathe_tensor_at(self->labels, row) : -1;
-        lathe_picture *picture = add_picture(self, x, row);
         lathe_replace(&picture->caption, classifier->classes.items[pick]);
         if (label >= 0)
             picture->frame = (double)pick == label ? LATHE_FRAME_GOOD : LATHE_FRAME_BAD;
@@ -84,7 +89,7 @@ void lathe_purify_show_strip(const lathe_purify_study *study, const lathe_purifi
         add_column(&self, "clean", strip->clean);
     if (strip->input != strip->clean)
         add_column(&self, strip->name, strip->input);
-    if (strip->clean && purifier->t_star == 0)
+    if (strip->clean && strip->input != strip->clean && purifier->t_star == 0)
         add_change(&self, strip->clean, strip->input);
     lathe_purify(context, purifier, strip->input, &strip->noise,
                  &(lathe_purify_observer){see, &self});
@@ -94,14 +99,28 @@ void lathe_purify_show_strip(const lathe_purify_study *study, const lathe_purifi
                           label >= 0 ? purifier->classifier->classes.items[(size_t)label] : "");
     }
     if (purifier->t_star > 0)
-        self.pictures->caption =
-            lathe_format("Under each is the classifier's answer. t_star %s adds noise of sigma %s.",
-                         lathe_format_short(purifier->t_star, 3).text,
-                         lathe_format_short(lathe_purify_sigma(purifier->t_star), 3).text);
+        self.pictures->caption = lathe_format(
+            "%st_star %s adds noise of sigma %s.",
+            purifier->classifier->classes.count ? "Under each is the classifier's answer. " : "",
+            lathe_format_short(purifier->t_star, 3).text,
+            lathe_format_short(lathe_purify_sigma(purifier->t_star), 3).text);
     lathe_show(study->run, "strip", self.pictures);
     if (self.losses->count)
         lathe_show(study->run, "guidance", guidance);
     else
         lathe_view_free(guidance);
+    lathe_scope_close(context, scope);
+}
+
+void lathe_purify_show_progress(const lathe_purify_study *study, bool denoise) {
+    lathe_context *context = study->context;
+    lathe_arena_mark scope = lathe_scope_open(context);
+    double t = lathe_json_get_number(study->config->values, "t_star",
+                                     fmin(0.1, study->denoiser.design.t_max));
+    lathe_purifier purifier = {&study->denoiser, &study->classifier, denoise ? t : 0, .steps = 5};
+    lathe_tensor *x = lathe_purify_images_from(context, &study->test, 0, IMAGES);
+    lathe_purify_strip strip = {x, x, .labels = lathe_purify_labels(context, &study->test),
+                                .noise = lathe_random_of(study->run, "progress", "noise", 0)};
+    lathe_purify_show_strip(study, &purifier, &strip);
     lathe_scope_close(context, scope);
 }

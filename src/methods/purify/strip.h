@@ -17,4 +17,7 @@ typedef struct {
 void lathe_purify_show_strip(const lathe_purify_study *study, const lathe_purifier *purifier,
                              const lathe_purify_strip *strip);
 
+/* While training goes on: what the networks make of the first test images so far, unguided. */
+void lathe_purify_show_progress(const lathe_purify_study *study, bool denoise);
+
 #endif

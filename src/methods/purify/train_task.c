@@ -80,9 +80,10 @@ const lathe_task lathe_purify_train_task = {
     .params = (const lathe_param *const[]){lathe_purify_data_params, own_params,
                                            lathe_purify_denoiser_params,
                                            lathe_purify_classifier_params, NULL},
-    .views =
-        (const lathe_view_spec[]){
-            LATHE_PURIFY_TRAINING_VIEW("classifier_loss,denoiser_loss", .overview = true), {0}},
+    .views = (const lathe_view_spec[]){{"strip", .title = "Purification", .overview = true},
+                                       LATHE_PURIFY_TRAINING_VIEW("classifier_loss,denoiser_loss",
+                                                                  .overview = true),
+                                       {0}},
     .headline = "denoise_mse",
     .prepare = lathe_purify_prepare,
     .run = train,

@@ -1,13 +1,19 @@
 /* The stages that train: the classifier, the denoiser, and the adversarially trained copy. */
 #include "methods/purify/study.h"
 
+#include "methods/purify/strip.h"
 #include "nn/loss.h"
 #include "nn/trainer.h"
 #include "tensor/ops.h"
 
 #include <math.h>
 
-enum { CLASSIFIER_BATCH = 64, HARDENING_PGD_STEPS = 7, MOMENT_NUMBERS = 1 << 21 };
+enum {
+    CLASSIFIER_BATCH = 64,
+    HARDENING_PGD_STEPS = 7,
+    STEPS_PER_FRAME = 20,
+    MOMENT_NUMBERS = 1 << 21
+};
 
 typedef struct {
     lathe_purify_study *study;
@@ -57,6 +63,16 @@ static lathe_tensor *loss_of(lathe_context *context, lathe_batch *batch, void *u
     return loss;
 }
 
+static bool show_progress(lathe_context *context, const lathe_batch *batch, void *user) {
+    (void)context;
+    const lesson *self = user;
+    bool last = batch->step == batch->steps - 1;
+    if (!self->adversarial &&
+        (last || (batch->step % STEPS_PER_FRAME == 0 && lathe_show_due(self->study->run))))
+        lathe_purify_show_progress(self->study, !self->classifier);
+    return true;
+}
+
 static void teach(lesson self, const char *stage, const char *steps_key, const char *lr_key) {
     lathe_purify_study *study = self.study;
     lathe_parameters *weights = self.classifier ? lathe_purify_classifier_weights(self.classifier)
@@ -78,6 +94,7 @@ static void teach(lesson self, const char *stage, const char *steps_key, const c
             .lr_key = lr_key,
             .loss = loss_of,
             .schedule = one_cycle,
+            .after_step = show_progress,
             .user = &self};
         lathe_loop loop = lathe_run_loop(study->run);
         lathe_train(study->context, &loop, &training);
