@@ -175,8 +175,8 @@ lathe_tensor *lathe_resnet_forward(lathe_context *context, const lathe_resnet *n
     for (const lathe_resnet_block *block = net->blocks; block < net->blocks + net->block_count;
          block++) {
         lathe_tensor *y = unit_forward(context, &block->units[0], x, training);
-        for (int i = 1; i < 2 + net->bottleneck; i++)
-            y = unit_forward(context, &block->units[i], net->activation(context, y), training);
+        for (int i = 1; i < 2 + net->bottleneck; i++) /* ReLU, whatever `hidden_act` says */
+            y = unit_forward(context, &block->units[i], lathe_op_relu(context, y), training);
         if (block->shortcut.conv.weight)
             x = unit_forward(context, &block->shortcut, x, training);
         x = net->activation(context, lathe_op_add(context, x, y));

@@ -61,6 +61,8 @@ test_pictures_keep_their_names_and_a_wide_resnet_its_classes() {
     refuses 2 "t_max of 0.3" run purify.apply model=own/classifier diffusion=own/diffusion input=set t_star=0.4
     refuses 2 "'=pale' is not one of" run purify.attack model="$trained/classifier" test=set
     refuses 2 "fitted to 8x8" run purify.apply "${saved[@]}" input=set
+    picture set/dark/4.pgm 9 a
+    refuses 2 "set image_size" run purify.train data=set
 }
 
 test_refusals() {

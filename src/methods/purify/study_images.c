@@ -52,6 +52,8 @@ static bool read_sized(lathe_purify_study *study, lathe_image_set *set, const ch
     }
     for (size_t i = 0; ok && i < set->notes.count; i++)
         lathe_warn(study->run, "%s", set->notes.items[i]);
+    if (!ok && lathe_ends_with(error.message, "of one size"))
+        return lathe_refuse(&study->context->error, "%s, or else set image_size", error.message);
     return ok || lathe_fail_from(&study->context->error, &error);
 }
 

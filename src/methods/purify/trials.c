@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "nn/loss.h"
 #include "numeric/beta.h"
+#include "run/activity.h"
 #include "tensor/op.h"
 
 #include <math.h>
@@ -158,11 +159,16 @@ static void score_once(const lathe_purify_trials *trials, lathe_purify_trial *tr
         lathe_tensor_item(context, lathe_loss_cross_entropy(context, logits, labels));
 }
 
-/* Returns whether that finished a trial. */
-static bool take_step(lathe_purify_trials *trials) {
+static lathe_purify_trial *next_trial(const lathe_purify_trials *trials) {
     lathe_purify_trial *trial = trials->items;
     while (!steps_left(trials, trial))
         trial++;
+    return trial;
+}
+
+/* Returns whether that finished a trial. */
+static bool take_step(lathe_purify_trials *trials) {
+    lathe_purify_trial *trial = next_trial(trials);
     int64_t turn = (int64_t)trial->tally.done, attacking = attacking_steps(trials, trial);
     lathe_arena_mark scope = lathe_scope_open(trials->study->context);
     if (turn < attacking)
@@ -193,25 +199,40 @@ static bool follow_edits(lathe_purify_trials *trials) {
     return true;
 }
 
-/* Times one batch through each defence. A gradient through it costs about three times that. */
-static void log_estimate(const lathe_purify_trials *trials) {
+/* The seconds that one batch takes through each defence. */
+static void rehearse(const lathe_purify_trials *trials, double *pass) {
     lathe_context *context = trials->study->context;
-    double pass[LATHE_PURIFY_DEFENCES] = {0}, total = 0;
+    for (size_t i = 0; i < trials->count; i++) {
+        lathe_purify_trial rehearsal = {trials->items[i].defence, .swept = NAN,
+                                        .images = trials->clean};
+        if (pass[rehearsal.defence] > 0)
+            continue;
+        lathe_arena_mark scope = lathe_scope_open(context);
+        double start = lathe_clock();
+        score_once(trials, &rehearsal, 0);
+        pass[rehearsal.defence] = lathe_clock() - start;
+        lathe_scope_close(context, scope);
+    }
+}
+
+/* A gradient through a defence costs about three passes. */
+static lathe_label time_left(const lathe_purify_trials *trials, const double *pass) {
+    double total = 0;
     for (const lathe_purify_trial *trial = trials->items; trial < trials->items + trials->count;
-         trial++) {
-        if (pass[trial->defence] == 0) {
-            lathe_purify_trial rehearsal = {trial->defence, .swept = NAN, .images = trials->clean};
-            lathe_arena_mark scope = lathe_scope_open(context);
-            double start = lathe_clock();
-            score_once(trials, &rehearsal, 0);
-            pass[trial->defence] = lathe_clock() - start;
-            lathe_scope_close(context, scope);
-        }
+         trial++)
         total += pass[trial->defence] * (double)steps_left(trials, trial) *
                  (trial->attack == LATHE_PURIFY_FULL ? 3 : 1);
-    }
-    lathe_log(trials->study->run, "the attacks and their scoring will take about %s",
-              lathe_format_duration(total).text);
+    return lathe_format_duration(total);
+}
+
+/* Steps differ too much in cost for the engine's own estimate. */
+static void announce(const lathe_purify_trials *trials, const double *pass) {
+    const lathe_purify_trial *trial = next_trial(trials);
+    char *text =
+        lathe_format("%s, %s; about %s left", lathe_purify_defence_names[trial->defence],
+                     lathe_purify_attack_names[trial->attack], time_left(trials, pass).text);
+    lathe_activity(trials->study->run, text, -1);
+    free(text);
 }
 
 static void keep_trials(lathe_purify_trials *trials) {
@@ -240,17 +261,22 @@ static void measure(lathe_purify_trials *trials, int round,
     keep_trials(trials);
     if (lathe_stage_enter(run)) {
         lathe_keep(run, "taken", lathe_vector(LATHE_I64, &taken, 1));
-        log_estimate(trials);
+        double pass[LATHE_PURIFY_DEFENCES] = {0};
+        rehearse(trials, pass);
+        lathe_log(run, "the attacks and their scoring will take about %s",
+                  time_left(trials, pass).text);
         bool stale = true;
         for (int64_t step; lathe_step(run, taken + lathe_purify_steps_left(trials), &step);
              taken++) {
             stale |= follow_edits(trials);
+            announce(trials, pass);
             stale |= take_step(trials);
             if (lathe_show_due(run) && lathe_ok(trials->study->context)) {
                 show(trials, stale);
                 stale = false;
             }
         }
+        lathe_activity(run, "", -1);
     }
     lathe_stage_close(run);
 }
