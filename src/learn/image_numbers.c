@@ -62,10 +62,11 @@ static bool find_white(const lathe_array *x, const char *path, double *white, bo
     *white = high <= 1.001 ? 1 : high <= 255.001 ? 255 : 65535;
     if (low < -0.001 || high > 65535 || (!*whole && *white > 255) ||
         (!*whole && high > 1.001 && high < 8))
-        return lathe_refuse(error,
-                            "%s: pixels run from %g to %g; save them from 0 to 1 or from 0 to 255, "
-                            "and not standardised",
-                            path, low, high);
+        return lathe_refuse(
+            error,
+            "%s: pixels range from %g to %g; save them from 0 to 1 or from 0 to 255, "
+            "and not standardised",
+            path, low, high);
     return true;
 }
 
