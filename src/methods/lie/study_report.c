@@ -73,6 +73,10 @@ static void add_to_scene(lathe_lie_study *self, lathe_view *scene, int learner,
     lathe_series *series =
         lathe_view_add_series(scene, self->learners[learner].label, LATHE_STYLE_USUAL);
     if (!self->classes) {
+        series->colour = learner + 1;
+        /* Each goes beneath the one before, as the MLP's cloud would hide the thin diagonal. */
+        scene->series[learner] = scene->series[0];
+        scene->series[0] = series;
         for (int64_t at = 0; at < y->count; at += (y->count / SCENE_POINTS) | 1)
             lathe_series_add(series, lathe_tensor_at(y, at), lathe_tensor_at(outputs, at));
         return;
