@@ -1,5 +1,6 @@
 #include "support/check.h"
 
+#include "learn/metrics.h"
 #include "methods/unlearn/audit.h"
 #include "methods/unlearn/bound.h"
 #include "methods/unlearn/lists.h"
@@ -176,7 +177,7 @@ TEST(only_positive_curvature_escapes_a_vacuous_bound) {
 }
 
 TEST(auc_counts_ties_as_half) {
-    assert_near(lathe_unlearn_auc((double[]){2, 1}, 2, (double[]){3, 2, 0}, 3), 3.5 / 6, 1e-15);
+    assert_near(lathe_auc((double[]){2, 1}, 2, (double[]){3, 2, 0}, 3), 3.5 / 6, 1e-15);
 }
 
 static void check_list(const char *text, bool table, const char *expected) {

@@ -1,5 +1,6 @@
 #include "methods/unlearn/audit.h"
 
+#include "learn/metrics.h"
 #include "numeric/linalg.h"
 
 #include <math.h>
@@ -45,11 +46,6 @@ static double mean_loss(const lathe_unlearn_answers *answers) {
     return answers->count ? sum / (double)answers->count : NAN;
 }
 
-static int rising(const void *a, const void *b) {
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 double *lathe_unlearn_sorted_losses(lathe_context *context, const lathe_unlearn_answers *answers,
                                     const lathe_unlearn_answers *like, int64_t *count) {
     int64_t *occurs = lathe_unlearn_indices(context, answers->classes);
@@ -62,24 +58,8 @@ double *lathe_unlearn_sorted_losses(lathe_context *context, const lathe_unlearn_
     for (int64_t i = 0; i < answers->count; i++)
         if (occurs[answers->labels[i]])
             losses[(*count)++] = lathe_unlearn_row_loss(answers, i);
-    qsort(losses, (size_t)*count, sizeof *losses, rising);
+    lathe_sort_scores(losses, *count);
     return losses;
-}
-
-double lathe_unlearn_auc(double *low, int64_t low_count, double *high, int64_t high_count) {
-    if (!low_count || !high_count)
-        return NAN;
-    qsort(low, (size_t)low_count, sizeof *low, rising);
-    qsort(high, (size_t)high_count, sizeof *high, rising);
-    double wins = 0;
-    for (int64_t i = 0, under = 0, up_to = 0; i < high_count; i++) {
-        while (under < low_count && low[under] < high[i])
-            under++;
-        while (up_to < low_count && low[up_to] <= high[i])
-            up_to++;
-        wins += (double)(under + up_to) / 2;
-    }
-    return wins / ((double)low_count * (double)high_count);
 }
 
 /* Both models' probabilities, in the falling order of the original's, and then a 1. */
@@ -150,7 +130,7 @@ static double pair_attack(lathe_context *context, const lathe_unlearn_answers *b
                 scores[set * pairs + i] =
                     lathe_unlearn_dot(width, weights, features + (2 * i + set) * width);
     }
-    return lathe_unlearn_auc(scores + pairs, pairs, scores, pairs);
+    return lathe_auc(scores + pairs, pairs, scores, pairs);
 }
 
 /* Full-batch Adam steps on the deleted rows, until their loss is down to `goal`. */
@@ -194,7 +174,7 @@ void lathe_unlearn_audit(const lathe_unlearn_objective *f, const lathe_unlearn_r
     double *inside = lathe_unlearn_sorted_losses(context, forget, forget, &members);
     double *outside =
         lathe_unlearn_sorted_losses(context, &answers[LATHE_UNLEARN_TEST], forget, &strangers);
-    measures[LATHE_UNLEARN_MIA_AUC] = lathe_unlearn_auc(inside, members, outside, strangers);
+    measures[LATHE_UNLEARN_MIA_AUC] = lathe_auc(inside, members, outside, strangers);
     measures[LATHE_UNLEARN_MIA_PAIR_AUC] = pair_attack(context, original, answers, &rng);
     double loss = measures[LATHE_UNLEARN_LOSS_FORGET] = mean_loss(forget);
     double goal = mean_loss(&original[LATHE_UNLEARN_FORGET]);

@@ -37,8 +37,6 @@ double lathe_unlearn_accuracy(const lathe_unlearn_answers *answers); /* NaN with
 /* The losses, in rising order, of the rows whose label occurs in `like`: a temporary. */
 double *lathe_unlearn_sorted_losses(lathe_context *context, const lathe_unlearn_answers *answers,
                                     const lathe_unlearn_answers *like, int64_t *count);
-/* The chance that a number of `low` is below one of `high`, with ties as half. Sorts both. */
-double lathe_unlearn_auc(double *low, int64_t low_count, double *high, int64_t high_count);
 
 /* Fills all measures but the seconds; NaN where rows are lacking. `original` is the same model's
  * answers before unlearning, on each set. Neither network changes. */

@@ -59,6 +59,6 @@ lathe_valla_scores lathe_valla_score(const lathe_valla_prediction *prediction,
 double lathe_valla_auc(lathe_context *context, const lathe_valla_prediction *usual,
                        const lathe_valla_prediction *strange);
 /* A temporary copy in rising order; NULL after a failure. */
-const double *lathe_valla_sorted(lathe_context *context, const double *values, int64_t count);
+double *lathe_valla_sorted(lathe_context *context, const double *values, int64_t count);
 
 #endif

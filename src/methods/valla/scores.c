@@ -1,10 +1,10 @@
 /* Scores of predictions. */
 #include "methods/valla/belief.h"
 
+#include "learn/metrics.h"
 #include "numeric/special.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { LEVELS = 10, FEWEST_ROWS = 10 };
 
@@ -58,7 +58,6 @@ static void score_classes(const lathe_valla_prediction *all, const int64_t *labe
     double nll = 0, brier = 0, right = 0, count = (double)all->rows, gaps = 0;
     tally bins[LATHE_VALLA_BINS] = {0};
     for (int64_t n = 0; n < all->rows; n++) {
-
         const double *log_p = all->log_p + n * all->classes;
         int64_t top = 0;
         for (int64_t c = 0; c < all->classes; c++) {
@@ -102,30 +101,15 @@ lathe_valla_scores lathe_valla_score(const lathe_valla_prediction *prediction,
 
 double lathe_valla_auc(lathe_context *context, const lathe_valla_prediction *usual,
                        const lathe_valla_prediction *strange) {
-    const double *low = lathe_valla_sorted(context, usual->doubt, usual->rows);
-    const double *high = lathe_valla_sorted(context, strange->doubt, strange->rows);
-    if (!low || !high)
-        return NAN;
-    double wins = 0;
-    for (int64_t i = 0, below = 0, up_to = 0; i < strange->rows; i++) {
-        while (below < usual->rows && low[below] < high[i])
-            below++;
-        while (up_to < usual->rows && low[up_to] <= high[i])
-            up_to++;
-        wins += (double)(below + up_to) / 2;
-    }
-    return wins / (double)usual->rows / (double)strange->rows;
+    double *low = lathe_valla_sorted(context, usual->doubt, usual->rows);
+    double *high = lathe_valla_sorted(context, strange->doubt, strange->rows);
+    return low && high ? lathe_auc(low, usual->rows, high, strange->rows) : NAN;
 }
 
-static int rising(const void *a, const void *b) {
-    double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
-}
-
-const double *lathe_valla_sorted(lathe_context *context, const double *values, int64_t count) {
+double *lathe_valla_sorted(lathe_context *context, const double *values, int64_t count) {
     lathe_tensor *copy = lathe_tensor_from(context, LATHE_F64, LATHE_SHAPE(count), values);
     if (!lathe_ok(context))
         return NULL;
-    qsort(copy->data, (size_t)count, sizeof(double), rising);
+    lathe_sort_scores(copy->data, count);
     return copy->data;
 }
