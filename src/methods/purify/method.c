@@ -13,8 +13,6 @@ const lathe_param lathe_purify_data_params[] = {
      .choices = LATHE_BUILTIN_IMAGES, .smoke = "digits"},
     {"image_size", LATHE_INTEGER, NULL, "resize every image to this square as it is read", SIZE,
      .range = "[4,4096]", .unit = "pixels", .automatic = "their own size"},
-    {"lr", LATHE_NUMBER, "0.005", "the peak of Adam's step size in training",
-     LATHE_LIVE | LATHE_LOG, .range = "(0,1]", .paper = "0.0005"},
     {"out", LATHE_OUTPUT, .help = "a folder that gets a copy of the run's files"},
     {0},
 };
@@ -25,6 +23,8 @@ const lathe_param lathe_purify_classifier_params[] = {
      .paper = "wrn-28-10"},
     {"classifier_steps", LATHE_INTEGER, "700", "its training steps, of 64 images", SIZE,
      .range = "[1,1e9]", .smoke = "10", .paper = "150000"},
+    {"lr", LATHE_NUMBER, "0.005", "the peak of Adam's step size in training",
+     LATHE_LIVE | LATHE_LOG, .range = "(0,1]", .paper = "0.0005"},
     {0},
 };
 

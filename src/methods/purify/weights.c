@@ -23,17 +23,33 @@ bool lathe_purify_read_weights(lathe_context *context, const lathe_model_files *
     return lathe_ok(context);
 }
 
+static void put(lathe_model_writer *writer, bool declared, const char *name, lathe_array array) {
+    if (declared)
+        lathe_model_writer_bytes(writer, name, array.data);
+    else
+        lathe_model_writer_declare(writer, name, array);
+}
+
+static void put_all(lathe_model_writer *writer, bool declared, const lathe_parameters *tensors) {
+    for (size_t i = 0; tensors && i < tensors->count; i++) {
+        const char *name = tensors->state.items[i].name;
+        put(writer, declared, name, tensors->state.items[i].array);
+        if (!lathe_ends_with(name, ".running_var"))
+            continue;
+        /* PyTorch expects this count beside a batch norm's statistics, though it does not use it.
+         */
+        int64_t none = 0;
+        char *count =
+            lathe_format("%.*s.num_batches_tracked", (int)(strrchr(name, '.') - name), name);
+        put(writer, declared, count, (lathe_array){LATHE_I64, .data = &none});
+        free(count);
+    }
+}
+
 void lathe_purify_write_weights(lathe_model_writer *writer, const lathe_parameters *parameters,
                                 const lathe_parameters *buffers) {
-    size_t count = parameters->count + (buffers ? buffers->count : 0);
-    for (int writing = 0; writing < 2; writing++)
-        for (size_t i = 0; i < count; i++) {
-            const lathe_named_array *item = buffers && i >= parameters->count
-                                                ? &buffers->state.items[i - parameters->count]
-                                                : &parameters->state.items[i];
-            if (writing)
-                lathe_model_writer_bytes(writer, item->name, item->array.data);
-            else
-                lathe_model_writer_declare(writer, item->name, item->array);
-        }
+    for (int declared = 0; declared < 2; declared++) {
+        put_all(writer, declared, parameters);
+        put_all(writer, declared, buffers);
+    }
 }
