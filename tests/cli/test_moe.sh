@@ -17,12 +17,13 @@ generate_pair() {
 test_a_checkpoint_is_ranked_or_written() {
     generate_pair
     echo terms >tuned/LICENSE
+    sed -i 's/^{/{"other": {"num_local_experts": 8}, "router_jitter_noise": 0.0, /' tuned/config.json
     local ranked written
     ranked=$(report "${pair[@]}" keep=3)
     written=$(report "${pair[@]}" keep=3 out=small)
     holds "$ranked" '.artifacts.model == null and .results.params_before - .results.params_after == 10 * 400'
     holds "[$ranked,$written]" '.[1].results.fingerprint > 0 and .[0].results == (.[1].results | del(.fingerprint))'
-    equal "$(jq .num_local_experts small/config.json) $(cat small/LICENSE)" "3 terms"
+    equal "$(cat small/config.json small/LICENSE)" "$(sed 's/"num_local_experts": 8,/"num_local_experts": 3,/' tuned/config.json)terms"
     equal "$(jq -r '.kept | map(join(",")) | join(";")' small/lathe-moe.json)" "$(jq -r .results.kept <<<"$written")"
     contains "$(lathe export last --text keep=5)" "10 of 16 kept"
 
@@ -84,6 +85,8 @@ test_a_moved_cut_is_tried_without_training_again() {
     lathe fork first "${cut[@]}" --name late >/dev/null
     equal "$(field late .results | jq -S .)" "$(field direct .results | jq -S .)"
     holds "$(lathe replay forked --json)" .identical
+    lathe fork forked --at 76 --name again >/dev/null # in the second round
+    same_outcome forked again
 }
 
 test_the_demo_falls_back_on_the_digits() {

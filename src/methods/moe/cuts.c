@@ -17,8 +17,9 @@ static bool moved_among(const lathe_moe_study *study, size_t keys) {
     return false;
 }
 
-bool lathe_moe_cut_moved(const lathe_moe_study *study) {
-    return moved_among(study, LATHE_COUNT(cut_keys));
+bool lathe_moe_cut_moved(lathe_moe_study *study) {
+    study->moved = study->moved || moved_among(study, LATHE_COUNT(cut_keys));
+    return study->moved;
 }
 
 lathe_rng lathe_moe_draw(const lathe_moe_study *study, const lathe_moe_trial *trial, int draw) {
@@ -58,6 +59,13 @@ static const struct {
                  {LATHE_MOE_ACC_USAGE, LATHE_MOE_USAGE},
                  {LATHE_MOE_ACC_ROUTER_NORM, LATHE_MOE_ROUTER_NORM}};
 
+static void test_cut(const lathe_moe_study *study, lathe_moe_trial *trial) {
+    trial->accuracy[LATHE_MOE_ACC_PRUNED] = lathe_moe_study_test(
+        study, &trial->tuned, lathe_moe_pruning_of(study, trial), &trial->pruned_products);
+    if (!trial->index)
+        lathe_moe_show_trial(study, trial, false);
+}
+
 static void test_trial(lathe_moe_study *study, lathe_moe_trial *trial) {
     lathe_run *run = study->run;
     lathe_moe_open_stage(study, "test", trial);
@@ -67,17 +75,15 @@ static void test_trial(lathe_moe_study *study, lathe_moe_trial *trial) {
     bool entered = lathe_stage_enter(run);
     for (int64_t step; entered && lathe_step(run, 1 + LATHE_COUNT(baselines), &step) &&
                        !lathe_moe_cut_moved(study);) {
-        if (step) {
+        if (step)
             trial->accuracy[baselines[step - 1].result] =
                 accuracy_by(study, trial, baselines[step - 1].score, removed);
-            continue;
-        }
-        trial->accuracy[LATHE_MOE_ACC_PRUNED] = lathe_moe_study_test(
-            study, &trial->tuned, lathe_moe_pruning_of(study, trial), &trial->pruned_products);
-        if (!trial->index)
-            lathe_moe_show_trial(study, trial, false);
+        else
+            test_cut(study, trial);
     }
     lathe_stage_close(run);
+    if (lathe_stopping(run) && !isnan(trial->accuracy[LATHE_MOE_ACC_FINETUNED]))
+        test_cut(study, trial);
 }
 
 static int64_t curve_points(const lathe_moe_study *study) {
@@ -108,6 +114,7 @@ static void draw_curve(lathe_moe_study *study) {
 static void begin_round(lathe_moe_study *study) {
     for (int64_t i = 0; moved_among(study, CURVE_KEYS) && i < curve_points(study); i++)
         study->curve[i] = NAN;
+    study->moved = false;
     lathe_json_replace(&study->cut, lathe_json_copy(study->config->values));
     for (lathe_moe_trial *trial = study->trials; trial < study->trials + study->repeats; trial++) {
         lathe_moe_cut_by_keys(&trial->scores, study->cut, trial->kept);
@@ -117,16 +124,15 @@ static void begin_round(lathe_moe_study *study) {
     }
 }
 
-/* A stage that is given up is left with the keys already moved, and so is one that a resumed run
- * passes over: both take the same way through these checks. */
+/* Once it is given up, each remaining stage ends at its first step. None is left out, as a fork
+ * must find the stage that its checkpoint names. */
 static void play_round(lathe_moe_study *study) {
-    for (int index = 0; index < study->repeats && !lathe_moe_cut_moved(study); index++)
+    for (int index = 0; index < study->repeats; index++)
         test_trial(study, &study->trials[index]);
     lathe_moe_report_accuracies(study);
-    if (!lathe_moe_cut_moved(study))
-        draw_curve(study);
+    draw_curve(study);
     lathe_moe_show_curve(study);
-    for (int index = 0; index < study->repeats && !lathe_moe_cut_moved(study); index++)
+    for (int index = 0; index < study->repeats; index++)
         lathe_moe_retune(study, &study->trials[index]);
 }
 

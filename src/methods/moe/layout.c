@@ -150,14 +150,16 @@ static bool check_part(const lathe_moe_layout *layout, const lathe_moe_part *par
            refuse_part(part, "its first axis is not as long as its router's", error);
 }
 
-static bool is_count(const lathe_json *entry) {
-    return lathe_listed(LATHE_MOE_COUNT_KEYS, entry->key) && entry->kind == LATHE_JSON_NUMBER;
+bool lathe_moe_states_count(const lathe_json *entry) {
+    return lathe_listed("num_local_experts,num_experts,n_routed_experts,moe_num_experts",
+                        entry->key) &&
+           entry->kind == LATHE_JSON_NUMBER;
 }
 
 lathe_json *lathe_moe_expert_config(const lathe_json *config) {
     lathe_json *inner = lathe_json_get(config, "text_config");
     LATHE_JSON_EACH (entry, lathe_json_is(inner, LATHE_JSON_OBJECT) ? inner : NULL)
-        if (is_count(entry))
+        if (lathe_moe_states_count(entry))
             return inner;
     return (lathe_json *)config;
 }
@@ -168,7 +170,7 @@ static bool check_config(const lathe_moe_layout *layout, lathe_error *error) {
         return lathe_refuse(error, "its routing is limited to groups (n_group is above 1), which "
                                    "removing experts would break");
     LATHE_JSON_EACH (entry, config)
-        if (is_count(entry) && entry->number != layout->shape.experts)
+        if (lathe_moe_states_count(entry) && entry->number != layout->shape.experts)
             return lathe_refuse(error, "config.json has %s=%g, but each router has %d experts",
                                 entry->key, entry->number, layout->shape.experts);
     return true;

@@ -43,8 +43,8 @@ char *lathe_moe_part_name(const lathe_moe_part *part, int expert);
 /* One expert's share of a tensor with a row for each, as a vector. */
 lathe_array lathe_moe_row_of(const lathe_array *array, int expert);
 
-/* The keys under which a config may state the number of experts. */
-#define LATHE_MOE_COUNT_KEYS "num_local_experts,num_experts,n_routed_experts,moe_num_experts"
+/* Whether a member of a config is the number of experts, whose key differs between families. */
+bool lathe_moe_states_count(const lathe_json *entry);
 /* The part of a config that describes the experts: its `text_config`, if the count is there. */
 lathe_json *lathe_moe_expert_config(const lathe_json *config);
 

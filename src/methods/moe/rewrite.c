@@ -1,16 +1,14 @@
 /* Writes the pruned folder, one tensor at a time. What stays is copied byte for byte. */
 #include "methods/moe/layout.h"
 
+#include "io/decode.h"
+
 static const bool *kept_in(const lathe_moe_layout *layout, const bool *kept, int layer) {
     return kept + (size_t)layer * (size_t)layout->shape.experts;
 }
 
 static int survivors(const lathe_moe_layout *layout, const bool *kept, int layer) {
     return lathe_moe_count_kept(kept_in(layout, kept, layer), (size_t)layout->shape.experts);
-}
-
-static bool states_count(const lathe_json *entry) {
-    return lathe_listed(LATHE_MOE_COUNT_KEYS, entry->key) && entry->kind == LATHE_JSON_NUMBER;
 }
 
 bool lathe_moe_check_surgery(const lathe_moe_layout *layout, lathe_moe_surgery surgery,
@@ -33,13 +31,13 @@ bool lathe_moe_check_surgery(const lathe_moe_layout *layout, lathe_moe_surgery s
                             "is %d; keep more, or use router=zero",
                             left, needed);
     LATHE_JSON_EACH (entry, config)
-        if (states_count(entry))
+        if (lathe_moe_states_count(entry))
             return true;
     return lathe_refuse(error, "router: drop must update num_local_experts or num_experts, and "
                                "config.json has neither; add it, or use router=zero");
 }
 
-/* How many of a tensor's rows, or of its one self, are stored. */
+/* How many of a tensor's elements are stored. */
 static double stored_share(const lathe_moe_layout *layout, lathe_moe_surgery surgery,
                            const lathe_moe_part *part, int64_t elements) {
     if (!surgery.kept || !surgery.drop || part->role == LATHE_MOE_OTHER)
@@ -67,12 +65,48 @@ static void shrink(const lathe_moe_layout *layout, int left, lathe_model_writer 
         else if (part->role != LATHE_MOE_EXPERT && part->role != LATHE_MOE_OTHER)
             lathe_model_writer_declare(writer, part->name, form);
     }
-    lathe_json *config = lathe_json_copy(layout->folder->config);
-    LATHE_JSON_EACH (entry, lathe_moe_expert_config(config))
-        if (states_count(entry))
-            entry->number = left;
-    lathe_model_writer_json(writer, "config.json", config);
-    lathe_json_free(config);
+}
+
+/* `text` with the number after one mention of `key` changed, such that the experts' part of the
+ * config then says `count`; or NULL. */
+static char *with_count(const char *text, const char *key, int count) {
+    for (const char *at = text; (at = strstr(at, key)); at++) {
+        const char *number = at + strlen(key) + strspn(at + strlen(key), "\": \t\r\n");
+        char *edited = lathe_format("%.*s%d%s", (int)(number - text), text, count,
+                                    number + strspn(number, "0123456789.eE+"));
+        lathe_json *config = lathe_json_parse(edited, strlen(edited), &(lathe_error){0});
+        bool right = lathe_json_get_int(lathe_moe_expert_config(config), key, 0) == count;
+        lathe_json_free(config);
+        if (right)
+            return edited;
+        free(edited);
+    }
+    return NULL;
+}
+
+/* The config is edited as text. Written anew, its 0.0 would become 0, which transformers refuses.
+ */
+static bool write_config(const lathe_model_files *folder, int left, lathe_model_writer *writer,
+                         lathe_error *error) {
+    char *path = lathe_path_join(folder->path, "config.json");
+    lathe_contents contents = {0};
+    char *text = lathe_read_text(&contents, path, NULL, error)
+                     ? lathe_copy_bytes(contents.bytes, contents.size)
+                     : NULL;
+    LATHE_JSON_EACH (entry, lathe_moe_expert_config(folder->config))
+        if (text && lathe_moe_states_count(entry)) {
+            char *edited = with_count(text, entry->key, left);
+            free(text);
+            text = edited;
+        }
+    if (text)
+        lathe_model_writer_file(writer, "config.json", text, strlen(text));
+    else
+        lathe_refuse(error, "%s: cannot change its number of experts", path);
+    free(text);
+    free(path);
+    lathe_contents_free(&contents);
+    return !error->code;
 }
 
 static bool write_part(const lathe_moe_layout *layout, lathe_moe_surgery surgery,
@@ -103,15 +137,16 @@ bool lathe_moe_rewrite(const lathe_moe_layout *layout, lathe_moe_surgery surgery
                        lathe_error *error) {
     lathe_model_writer *writer = lathe_model_writer_open(path, layout->folder);
     int left = survivors(layout, surgery.kept, 0);
-    if (surgery.drop && left < layout->shape.experts)
+    if (surgery.drop && left < layout->shape.experts) {
         shrink(layout, left, writer);
-    bool ok = lathe_model_writer_json(writer, "lathe-moe.json", record);
-    for (size_t i = 0; ok && i < layout->count; i++) {
-        if (!lathe_moe_go_on(progress, (double)i / (double)layout->count, error)) {
-            lathe_model_writer_discard(writer);
-            return false;
-        }
-        ok = write_part(layout, surgery, &layout->parts[i], writer);
+        write_config(layout->folder, left, writer, error);
     }
-    return lathe_model_writer_commit(writer, error);
+    bool ok = lathe_model_writer_json(writer, "lathe-moe.json", record);
+    for (size_t i = 0; ok && !error->code && i < layout->count; i++)
+        ok = lathe_moe_go_on(progress, (double)i / (double)layout->count, error) &&
+             write_part(layout, surgery, &layout->parts[i], writer);
+    if (!error->code)
+        return lathe_model_writer_commit(writer, error);
+    lathe_model_writer_discard(writer);
+    return false;
 }

@@ -130,8 +130,7 @@ void lathe_moe_study_close(lathe_moe_study *study) {
     lathe_json_free(study->cut);
 }
 
-void lathe_moe_open_stage(const lathe_moe_study *study, const char *name,
-                          const lathe_moe_trial *trial) {
+void lathe_moe_open_stage(lathe_moe_study *study, const char *name, const lathe_moe_trial *trial) {
     lathe_buffer path = {0};
     lathe_buffer_add(&path, name);
     if (trial && study->repeats > 1)
@@ -139,6 +138,7 @@ void lathe_moe_open_stage(const lathe_moe_study *study, const char *name,
     if (study->round > 1)
         lathe_buffer_format(&path, ".%d", study->round);
     lathe_stage_open(study->run, "%s", path.data);
+    lathe_keep(study->run, "moved", lathe_vector(LATHE_U8, &study->moved, 1));
     lathe_buffer_free(&path);
 }
 

@@ -44,6 +44,7 @@ typedef struct {
     lathe_moe_trial *trials;
     int repeats, round; /* rounds of cuts count from 1 */
     lathe_json *cut;    /* the keys that chose the trials' `kept`; NULL before the first cut */
+    bool moved;         /* the keys have left that cut, even if they are back */
     double *curve;      /* [scores, experts / members], of the first trial */
 } lathe_moe_study;
 
@@ -51,8 +52,7 @@ typedef struct {
 bool lathe_moe_study_open(lathe_moe_study *study, lathe_run *run);
 void lathe_moe_study_close(lathe_moe_study *study);
 /* "retune", or "retune2.3" in the second repeat and the third round. `trial` may be NULL. */
-void lathe_moe_open_stage(const lathe_moe_study *study, const char *name,
-                          const lathe_moe_trial *trial);
+void lathe_moe_open_stage(lathe_moe_study *study, const char *name, const lathe_moe_trial *trial);
 /* The keys' part of a request for `data`. */
 lathe_moe_source lathe_moe_source_of(const lathe_config *config, const lathe_moe_design *design);
 lathe_moe_pruning lathe_moe_pruning_of(const lathe_moe_study *study, const lathe_moe_trial *trial);
@@ -67,7 +67,7 @@ void lathe_moe_retune(lathe_moe_study *study, lathe_moe_trial *trial);
 
 /* cuts.c: prunes, tests and retunes every trial, and again for as long as the keys move the cut. */
 void lathe_moe_try_cuts(lathe_moe_study *study);
-bool lathe_moe_cut_moved(const lathe_moe_study *study);
+bool lathe_moe_cut_moved(lathe_moe_study *study);
 lathe_rng lathe_moe_draw(const lathe_moe_study *study, const lathe_moe_trial *trial, int draw);
 
 /* report.c */

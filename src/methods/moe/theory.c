@@ -48,9 +48,7 @@ static lathe_moe_shape shape_of(const lathe_config *config) {
 }
 
 static bool prepare(lathe_config *config, lathe_error *error) {
-    for (const lathe_param *param = params; param->name; param++)
-        if (param->initial && !lathe_config_has(config, param->name))
-            return lathe_refuse(error, "%s: needs a value", param->name);
+
     int experts = size_of(config, "experts");
     if (experts % 2)
         return lathe_refuse(error, "experts: must be even, as half vote for each label");

@@ -82,8 +82,7 @@ static bool prepare(lathe_config *config, lathe_error *error) {
     if (lathe_config_has(config, "base"))
         return !lathe_json_get_text(config->given, "pre_data", NULL) ||
                lathe_refuse(error, "pre_data: is not used, as base is pre-trained; leave one out");
-    if (!lathe_config_has(config, "pre_data"))
-        return lathe_refuse(error, "pre_data: is needed, or else base");
+
     return lathe_moe_design_read(&design, config->values, error) &&
            lathe_moe_check_keys(config->values, design.shape, error);
 }
@@ -116,7 +115,8 @@ static void run_vision(lathe_run *run) {
             lathe_moe_finetune(&study, &study.trials[index]);
         }
         lathe_moe_report_accuracies(&study);
-        if (!lathe_stopping(run) && lathe_ok(study.context))
+        if (lathe_moe_scores_have(&study.trials->scores, LATHE_MOE_NORM_CHANGE) &&
+            lathe_ok(study.context))
             lathe_moe_try_cuts(&study);
         if (lathe_ok(study.context))
             lathe_moe_report(&study);
@@ -127,8 +127,8 @@ static void run_vision(lathe_run *run) {
 static const lathe_view_spec views[] = {
     {"experts", "Experts", .overview = true, .compute = lathe_moe_vision_experts,
      .actions = lathe_moe_board_actions, .nudge = "ratio"},
-    {"curve", "Accuracy against experts removed"},
-    {"patches", "Each patch by its expert"},
+    {"curve", .title = "Accuracy against experts removed"},
+    {"patches", .title = "Each patch by its expert"},
     {"accuracy", "Accuracy", "accuracy", .overview = true,
      .caption = "On up to 256 test rows: of pre_data while pre-training, then of data."},
     {"loss", "Loss", .series = "loss"},
