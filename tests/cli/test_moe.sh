@@ -51,8 +51,8 @@ test_a_checkpoint_that_would_not_work_is_refused() {
 test_the_proof_keeps_the_useful_experts() {
     holds "$(report moe.theory seed=2 steps=100)" \
         '.results | .acc_pruned == 1 and .useful_kept == 1 and .acc_random < 0.85 and .acc_reverse < 0.6'
-    contains "$(lathe export last --text ratio=0)" "16 of 16 kept, accuracy 1"
-    refuses 2 "multiple of 2" run moe.theory keep=3
+    contains "$(lathe export last --text keep=16)" "16 of 16 kept, accuracy 1"
+    refuses 2 "at least 2" run moe.theory keep=1
 }
 
 test_removing_nothing_changes_nothing() {
@@ -67,7 +67,7 @@ test_vision_learns_and_its_base_can_be_used_again() {
     equal "$(wc -l <out/predictions.csv) $(wc -l <out/curve.csv)" "41 5"
     again=$(report "${keys[@]}" base=out/base.safetensors out=out ratio=0.75)
     holds "[$first,$again]" 'map(.results | [.acc_pretrained, .acc_finetuned]) | .[0] == .[1]'
-    contains "$(lathe export "$(jq -r .run <<<"$first")" --text ratio=0.75)" \
+    contains "$(lathe export "$(jq -r .run <<<"$first")" --text keep=1)" \
         "2 of 8 kept, accuracy $(jq .results.acc_pruned <<<"$again")"
     refuses 2 "dim: the model in base has dim=16" run moe.vision "base=$(file "$first" base)" dim=32
     refuses 2 "it is pruned" run moe.vision base=out/pruned.safetensors
@@ -87,6 +87,14 @@ test_a_moved_cut_is_tried_without_training_again() {
     holds "$(lathe replay forked --json)" .identical
     lathe fork forked --at 76 --name again >/dev/null # in the second round
     same_outcome forked again
+}
+
+test_a_run_stopped_while_fine_tuning_still_prunes() {
+    launch slow run "${small[@]}" pre_steps=0 steps=100000 pace=50
+    eventually reached slow 2
+    lathe stop slow >/dev/null
+    wait "$owner"
+    holds "$(cat slow.out)" '.status == "stopped" and .results.acc_pruned >= 0 and .results.acc_retuned == null and .artifacts.pruned'
 }
 
 test_the_demo_falls_back_on_the_digits() {

@@ -28,6 +28,9 @@ void lathe_moe_board_post(lathe_run *run, const lathe_moe_board *board) {
     lathe_json_set_number(json, "accuracy", board->accuracy);
     lathe_json_set_text(json, "router", lathe_config_text(lathe_run_config(run), "router"));
     lathe_json_set_bool(json, "final", board->final);
+    lathe_json_set_bool(json, "early", board->early);
+    int removed = lathe_moe_depth_of(lathe_run_config(run)->values, shape).removed;
+    lathe_settled(run, "keep", shape.experts - removed * shape.groups);
     char *path = lathe_path_join(lathe_run_dir(run), BOARD_FILE);
     if (!lathe_run_error(run)->code)
         lathe_json_save(json, path, LATHE_WRITE_QUICK, lathe_run_error(run));
@@ -123,7 +126,11 @@ static lathe_view *bars_of(const lathe_inspection *request, const lathe_json *js
     lathe_moe_flip(shape, lathe_config_text(config, "flip_view"), kept);
 
     lathe_buffer title = {0};
-    lathe_buffer_format(&title, "Experts: %d of %zu kept", lathe_moe_count_kept(kept, size), size);
+    if (lathe_json_get_bool(json, "early", false))
+        lathe_buffer_add(&title, "Experts in pre-training, against their random start");
+    else
+        lathe_buffer_format(&title, "Experts: %d of %zu kept", lathe_moe_count_kept(kept, size),
+                            size);
     double accuracy = accuracy_of(request, json, shape, kept, retest);
     if (!isnan(accuracy))
         lathe_buffer_format(&title, ", accuracy %s", lathe_format_short(accuracy, 3).text);
@@ -221,6 +228,9 @@ void lathe_moe_save_scores(lathe_run *run, const lathe_moe_board *board, const b
 void lathe_moe_report_kept(lathe_run *run, lathe_moe_shape shape, const bool *kept) {
     char *text = lathe_moe_kept_text(shape, kept);
     lathe_result_text(run, "kept", text);
+    if (lathe_config_int(lathe_run_config(run), "keep") % shape.groups)
+        lathe_warn(run, "keep was rounded down to a multiple of %d, as the groups are pruned alike",
+                   shape.groups);
     free(text);
 }
 

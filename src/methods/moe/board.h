@@ -12,6 +12,7 @@ typedef struct {
     double accuracy;
     const bool *useful; /* experts that are known to matter; may be NULL */
     bool final;         /* the run has saved what a retest needs */
+    bool early;         /* the scores are of pre-training, and only a preview */
 } lathe_moe_board;
 
 void lathe_moe_board_post(lathe_run *run, const lathe_moe_board *board);

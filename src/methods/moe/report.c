@@ -26,8 +26,8 @@ static void tint_patches(lathe_picture *picture, const lathe_moe_design *design,
 static lathe_view *patches_view(const lathe_moe_design *design, const lathe_tensor *pixels,
                                 const int64_t *best) {
     lathe_view *view = lathe_view_new(LATHE_VIEW_IMAGES, "Each patch by its expert");
-    lathe_replace(&view->caption, "The hue is of the expert with the highest gate that computed "
-                                  "the patch. None computed a plain one.");
+    lathe_replace(&view->caption,
+                  "Of its experts, the one with the highest gate. A plain patch got none.");
     int count = (int)pixels->shape[0], size = design->image_size, layers = design->shape.layers;
     int shown = layers < SHOWN_LAYERS ? layers : SHOWN_LAYERS;
     for (int row = 0; row < shown; row++) {
@@ -41,7 +41,7 @@ static lathe_view *patches_view(const lathe_moe_design *design, const lathe_tens
         }
     }
     for (int e = 0; e < design->shape.experts / design->shape.groups && e < NAMED_EXPERTS; e++) {
-        char *name = lathe_format("%d", e);
+        char *name = lathe_format("%s%d", e ? "" : "expert ", e);
         lathe_view_add_series(view, name, LATHE_STYLE_USUAL);
         free(name);
     }

@@ -187,8 +187,8 @@ bool lathe_moe_check_keys(const lathe_json *values, lathe_moe_shape shape, lathe
     if (keep > shape.experts)
         return lathe_refuse(error, "keep: is %d, but a layer has only %d experts", keep,
                             shape.experts);
-    if (keep % shape.groups)
-        return lathe_refuse(error, "keep: must be a multiple of %d, as the groups are pruned alike",
+    if (keep && keep < shape.groups)
+        return lathe_refuse(error, "keep: must be at least %d, an expert for each group",
                             shape.groups);
     if (asked_to_remove(values, shape) >= shape.experts / shape.groups)
         return lathe_refuse(error, "ratio: would leave no expert");

@@ -14,8 +14,8 @@ enum { TEST_INPUTS = 2000, DRAWS = 20, CHECK_EVERY = 10, RATE = LATHE_LIVE | LAT
 static const lathe_param params[] = {
     {"ratio", LATHE_NUMBER, "0.75", "the share of the experts to remove, from each half alike",
      LATHE_LIVE | LATHE_ESSENTIAL, .range = "[0,1]"},
-    {"keep", LATHE_INTEGER, NULL, "experts to keep, whatever the ratio", LATHE_LIVE,
-     .range = "[1,1e6]"},
+    {"keep", LATHE_INTEGER, NULL, "experts to keep, whatever the ratio; rounded down to even",
+     LATHE_LIVE, .range = "[1,1e6]"},
     {"score", LATHE_CHOICE, "norm_change", LATHE_MOE_SCORE_HELP, LATHE_LIVE | LATHE_ESSENTIAL,
      .choices = LATHE_MOE_WEIGHT_SCORES},
     {"flip", LATHE_TEXT, NULL, LATHE_MOE_FLIP_HELP, .flags = LATHE_LIVE},
@@ -107,7 +107,7 @@ static int removed_now(const lesson *self) {
 static lathe_moe_board show(lesson *self, const lathe_tensor *votes, bool final) {
     int half = self->scores.shape.experts / 2;
     lathe_moe_board board = {&self->scores, self->kept, lathe_moe_proof_accuracy(votes, self->kept),
-                             self->model.useful, final};
+                             self->model.useful, .final = final};
     lathe_moe_board_post(self->run, &board);
     if (!final && half > 16) /* too slow to follow the training */
         return board;
@@ -225,7 +225,7 @@ const lathe_task lathe_moe_theory_task = {
     .params = (const lathe_param *const[]){params, lathe_moe_board_params, NULL},
     .views =
         (const lathe_view_spec[]){{"experts", "Experts", .overview = true, .compute = experts_view,
-                                   .actions = lathe_moe_board_actions, .nudge = "ratio"},
+                                   .actions = lathe_moe_board_actions, .nudge = "keep"},
                                   {"curve", "Accuracy against experts removed", .overview = true},
                                   {"accuracy", "Accuracy", .series = "acc_finetuned,acc_pruned"},
                                   {"loss", "Hinge loss", .series = "loss"},

@@ -85,12 +85,13 @@ static void show_progress(const lesson *self) {
         return;
     lathe_moe_shape shape = trial->scores.shape;
     lathe_moe_scores now = lathe_moe_scores_new(shape);
-    lathe_moe_network_score(&trial->base, self->network, &now);
+    bool early = self->phase == PRETRAIN; /* then `tuned` still holds the random start */
+    lathe_moe_network_score(early ? &trial->tuned : &trial->base, self->network, &now);
     lathe_moe_score_randomly(shape, lathe_moe_draw(self->study, trial, 0),
                              lathe_moe_scores_of(&now, LATHE_MOE_RANDOM));
     memcpy(lathe_moe_scores_of(&now, LATHE_MOE_USAGE), self->usage,
            2 * lathe_moe_size(shape) * sizeof *self->usage);
-    lathe_moe_board_post(self->study->run, &(lathe_moe_board){.scores = &now});
+    lathe_moe_board_post(self->study->run, &(lathe_moe_board){.scores = &now, .early = early});
     free(now.values);
 }
 

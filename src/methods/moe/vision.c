@@ -126,10 +126,10 @@ static void run_vision(lathe_run *run) {
 
 static const lathe_view_spec views[] = {
     {"experts", "Experts", .overview = true, .compute = lathe_moe_vision_experts,
-     .actions = lathe_moe_board_actions, .nudge = "ratio"},
+     .actions = lathe_moe_board_actions, .nudge = "keep"},
     {"curve", .title = "Accuracy against experts removed"},
-    {"patches", .title = "Each patch by its expert"},
-    {"accuracy", "Accuracy", "accuracy", .overview = true,
+    {"patches", "Each patch by its expert", .overview = true},
+    {"accuracy", "Accuracy", "accuracy",
      .caption = "On up to 256 test rows: of pre_data while pre-training, then of data."},
     {"loss", "Loss", .series = "loss"},
     {"norms", "Router norms", "router_norm_max,router_norm_min", .y_label = "norm"},
