@@ -93,7 +93,7 @@ test_a_run_stopped_while_fine_tuning_still_prunes() {
     launch slow run "${small[@]}" pre_steps=0 steps=100000 pace=50
     eventually reached slow 2
     lathe stop slow >/dev/null
-    wait "$owner"
+    wait "$owner" || equal $? 130
     holds "$(cat slow.out)" '.status == "stopped" and .results.acc_pruned >= 0 and .results.acc_retuned == null and .artifacts.pruned'
 }
 
