@@ -133,7 +133,7 @@ void lathe_moe_study_close(lathe_moe_study *study) {
 void lathe_moe_open_stage(lathe_moe_study *study, const char *name, const lathe_moe_trial *trial) {
     lathe_buffer path = {0};
     lathe_buffer_add(&path, name);
-    if (trial && study->repeats > 1)
+    if (trial)
         lathe_buffer_format(&path, "%d", trial->index + 1);
     if (study->round > 1)
         lathe_buffer_format(&path, ".%d", study->round);

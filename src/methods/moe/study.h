@@ -51,7 +51,7 @@ typedef struct {
 /* study.c: reads the inputs. Close it whatever the outcome. */
 bool lathe_moe_study_open(lathe_moe_study *study, lathe_run *run);
 void lathe_moe_study_close(lathe_moe_study *study);
-/* "retune", or "retune2.3" in the second repeat and the third round. `trial` may be NULL. */
+/* "retune1", or "retune2.3" in the second repeat and the third round. `trial` may be NULL. */
 void lathe_moe_open_stage(lathe_moe_study *study, const char *name, const lathe_moe_trial *trial);
 /* The keys' part of a request for `data`. */
 lathe_moe_source lathe_moe_source_of(const lathe_config *config, const lathe_moe_design *design);
