@@ -113,6 +113,7 @@ static bool read_labels(lathe_image_set *set, const lathe_column *column, int64_
         return lathe_refuse(error, "%s", column->problem);
     lathe_rows all = lathe_rows_range(0, count);
     set->classes = lathe_categories(column, all, SIZE_MAX);
+    lathe_note_lookalikes(&set->classes, column->name, &set->notes);
     set->labels = lathe_alloc((size_t)count, sizeof *set->labels);
     lathe_category_codes(column, all, &set->classes, set->labels);
     free(all.items);

@@ -17,7 +17,7 @@ typedef struct {
     lathe_metaformer_tuning *tuning;
     lathe_parameters groups[GROUPS], adapted; /* the last is the first three together */
     lathe_optimizer *optimizers[GROUPS];
-    double adapter_factor, output_factor;
+    double width_factor, output_factor;
     double
         running[LATHE_METAFORMER_ENTRANTS + 1]; /* fading sums of accuracies, then their weight */
 } trainer;
@@ -100,10 +100,10 @@ static void take_step(trainer *self, int64_t step, int64_t steps) {
     double lr =
         lathe_config_number(config, "lr") * (1 + cos(M_PI * (double)step / (double)steps)) / 2;
     double backbone = lathe_config_number(config, "backbone_factor");
-    const double factors[GROUPS] = {self->adapter_factor, self->output_factor, backbone, backbone};
+    const double factors[GROUPS] = {1, self->output_factor, backbone, backbone};
     for (int i = 0; i < GROUPS; i++)
         if (self->optimizers[i])
-            self->optimizers[i]->settings.lr = lr * factors[i];
+            self->optimizers[i]->settings.lr = lr * self->width_factor * factors[i];
     lathe_rng rng = lathe_random(run, "episode");
     lathe_metaformer_episode episode =
         lathe_metaformer_draw(&tuning->base, tuning->train_way, tuning->train_shot,
@@ -141,14 +141,16 @@ static double token_size(lathe_metaformer_tuning *tuning) {
 }
 
 /* A step of Adam moves every weight by about lr, and so a map's output by about lr d, whatever the
- * size of the tokens. DINOv2's are wide and small: at the full rate the adapter drowns them within
- * ten steps, and all images come out alike. So `lr` is the rate for tokens of width 48 and size 1,
- * like the tiny ViT's, and is scaled down for others. */
+ * size of the tokens. DINOv2's are wide and small: at the full rates tuning soon makes all images
+ * come out alike. So the keys give the rates for width 48, the tiny ViT's, and wider models get
+ * less. The output maps read other maps that grow too, so they take that factor twice, and then
+ * the size of the tokens that they add to. */
 static void scale_rates(trainer *self) {
-    self->adapter_factor = fmin(48 / (double)self->tuning->vit.design.width, 1);
-    self->output_factor = self->adapter_factor * fmin(token_size(self->tuning), 1);
-    lathe_log(self->tuning->run, "the adapter learns at %.2g of lr, and its output maps at %.2g",
-              self->adapter_factor, self->output_factor);
+    self->width_factor = fmin(48 / (double)self->tuning->vit.design.width, 1);
+    self->output_factor = self->width_factor * fmin(token_size(self->tuning), 1);
+    lathe_log(self->tuning->run,
+              "for this model all rates are scaled by %.2g, and the output maps' by a further %.2g",
+              self->width_factor, self->output_factor);
 }
 
 static void loop(trainer *self) {
@@ -179,7 +181,7 @@ static void loop(trainer *self) {
 }
 
 void lathe_metaformer_train(lathe_metaformer_tuning *tuning) {
-    trainer self = {tuning, .adapter_factor = 1, .output_factor = 1};
+    trainer self = {tuning, .width_factor = 1, .output_factor = 1};
     const lathe_parameters *adapter = &tuning->adapter.parameters;
     for (size_t i = 0; i < adapter->count; i++) {
         const char *name = adapter->state.items[i].name;
