@@ -4,6 +4,8 @@
 #include "io/pictures.h"
 #include "tensor/op.h"
 
+#include <math.h>
+
 static lathe_tensor *axis_matrix(lathe_context *context, const lathe_fit *fit,
                                  const lathe_bitmap *in, bool vertical) {
     lathe_bitmap out = lathe_fit_form(fit, in);
@@ -100,7 +102,7 @@ bool lathe_bitmap_of_tensor(lathe_bitmap *bitmap, const lathe_tensor *images, in
     for (int64_t i = 0; i < channels * plane; i++)
         bitmap->pixels[i % plane * channels + i / plane] = from[i] >= 1 ? 255
                                                            : from[i] > 0
-                                                               ? (uint8_t)(255 * from[i] + 0.5f)
+                                                               ? (uint8_t)lrintf(255 * from[i])
                                                                : 0;
     return true;
 }

@@ -97,7 +97,7 @@ static bool store(lathe_image_set *set, lathe_array *x, double white, const char
             for (int64_t c = 0; c < channels; c++, at++) {
                 double value = one[form.planar ? c * plane + i : i * form.channels + c] / white;
                 if (bytes)
-                    ((uint8_t *)to->data)[at] = (uint8_t)(255 * value + 0.5);
+                    ((uint8_t *)to->data)[at] = (uint8_t)lrint(255 * value);
                 else
                     ((float *)to->data)[at] = (float)(value < 0 ? 0 : value > 1 ? 1 : value);
             }
@@ -136,7 +136,7 @@ static const lathe_column *label_column(const lathe_table *table) {
         count++;
     }
     layout form;
-    if (square_layout(&form, count) || !square_layout(&form, count - 1))
+    if (!first || square_layout(&form, count) || !square_layout(&form, count - 1))
         return NULL;
     if (first->kind == LATHE_COLUMN_TEXT || last->kind == LATHE_COLUMN_TEXT)
         return first->kind == LATHE_COLUMN_TEXT ? first : last;
