@@ -17,7 +17,7 @@ SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(J
 
 LUA_PACKAGE := $(firstword $(foreach name,lua5.4 lua-5.4 lua,\
     $(shell pkg-config --exists $(name) 2>/dev/null && echo $(name))) lua5.4)
-PACKAGES := openblas ncursesw $(LUA_PACKAGE) stb zlib libsodium libutf8proc libpcre2-8
+PACKAGES := openblas ncursesw $(LUA_PACKAGE) stb zlib libsodium libutf8proc libpcre2-8 expat
 # Only the headers of libcurl are used here: src/io/http.c loads it when it is first needed.
 PACKAGE_FLAGS := $(filter -I%,$(shell pkg-config --cflags $(PACKAGES) libcurl 2>/dev/null))
 

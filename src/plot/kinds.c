@@ -9,6 +9,7 @@ const lathe_plot_kind lathe_plot_kinds[] = {
     [LATHE_VIEW_LADDER] = {lathe_ladder_cells, lathe_ladder_pixels},
     [LATHE_VIEW_MASK] = {lathe_mask_cells, lathe_mask_pixels},
     [LATHE_VIEW_IMAGES] = {lathe_images_cells, lathe_images_pixels},
+    [LATHE_VIEW_SCENE] = {lathe_scene_cells, lathe_scene_pixels},
     [LATHE_VIEW_TABLE] = {lathe_table_cells, lathe_table_pixels},
     [LATHE_VIEW_TEXT] = {lathe_text_cells, lathe_text_pixels},
 };

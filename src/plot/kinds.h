@@ -29,5 +29,7 @@ lathe_draw_cells lathe_graph_cells, lathe_ladder_cells;
 lathe_draw_pixels lathe_graph_pixels, lathe_ladder_pixels;
 lathe_draw_cells lathe_mask_cells, lathe_images_cells;
 lathe_draw_pixels lathe_mask_pixels, lathe_images_pixels;
+lathe_draw_cells lathe_scene_cells;
+lathe_draw_pixels lathe_scene_pixels;
 
 #endif

@@ -15,6 +15,8 @@ typedef enum {
                            from low to high; point marks are landmarks */
     LATHE_VIEW_MASK,    /* mask */
     LATHE_VIEW_IMAGES,  /* images */
+    LATHE_VIEW_SCENE,   /* series as strokes, at one scale for x and y. NaN lifts the pen, and a
+                           band is the stroke's width there; point marks are labels */
     LATHE_VIEW_TABLE,   /* cells */
     LATHE_VIEW_TEXT,    /* text */
 } lathe_view_kind;

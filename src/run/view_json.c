@@ -10,7 +10,7 @@ enum { FORMAT = 1 };
 
 /* In the order of their enums, each ended by NULL. */
 static const char *const kinds[] = {"lines", "scatter", "bars",  "heatmap", "graph", "ladder",
-                                    "mask",  "images",  "table", "text",    NULL};
+                                    "mask",  "images",  "scene", "table",   "text",  NULL};
 static const char *const styles[] = {"usual", "line", "dashed", "points", NULL};
 static const char *const mark_kinds[] = {"point", "x_rule", "y_rule", "edit", "checkpoint", NULL};
 
