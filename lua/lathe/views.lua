@@ -40,7 +40,7 @@ local core = require("lathe.core")
 ---@field labels? {x: number, y: number, text: string, strong?: boolean}[]
 
 ---@class lathe.ViewData
----@field kind? "lines"|"scatter"|"bars"|"heatmap"|"graph"|"images"|"table"|"text" else "lines"
+---@field kind? "lines"|"scatter"|"bars"|"heatmap"|"graph"|"images"|"scene"|"table"|"text" else "lines"
 ---@field title? string
 ---@field caption? string
 ---@field x? string|lathe.Axis a label, or more

@@ -150,11 +150,12 @@ void lathe_viewer_draw_pane(lathe_screen *screen, lathe_pane *pane, lathe_cells 
     }
 }
 
-/* The overview's first graph, which cannot be read in a small pane; or NULL. */
+/* The overview's first graph or scene, which cannot be read in a small pane; or NULL. */
 static lathe_pane *leading_graph(const lathe_viewer *viewer) {
     for (size_t i = 0; !viewer->tab && i < viewer->count; i++)
         if (viewer->panes[i]->overview && viewer->panes[i]->view &&
-            viewer->panes[i]->view->kind == LATHE_VIEW_GRAPH)
+            (viewer->panes[i]->view->kind == LATHE_VIEW_GRAPH ||
+             viewer->panes[i]->view->kind == LATHE_VIEW_SCENE))
             return viewer->panes[i];
     return NULL;
 }
@@ -189,7 +190,7 @@ static bool draw_under_graph(lathe_screen *screen, lathe_pane *graph, lathe_cell
     bool low = screen->zoomed || box.height < GRAPH_ROWS + ROOMY_ROWS;
     if (!screen->in_viewer || !viewer->focus || !viewer->focus->overview)
         viewer->focus = graph;
-    if (low && viewer->focus != graph)
+    if (low && (viewer->focus != graph || graph->view->kind == LATHE_VIEW_SCENE))
         return false;
     lathe_pane *panes[MOST_PANES];
     int count = choose_panes(viewer, graph,

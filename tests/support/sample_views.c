@@ -240,7 +240,9 @@ lathe_view *sample_view(size_t index) {
     case 21: return mask(90, 200, false, true);
     case 22: return pictures(2, 3, 8);
     case 23: return pictures(9, 14, 1);
-    default: index -= 24;
+    case 24: return crowd(LATHE_VIEW_SCENE, 3, 20);
+    case 25: return heights(LATHE_VIEW_SCENE, extreme, LATHE_COUNT(extreme));
+    default: index -= 26;
     }
     // clang-format on
     return index <= LATHE_VIEW_TEXT ? lathe_view_new((lathe_view_kind)index, NULL) : NULL;

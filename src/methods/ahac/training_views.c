@@ -56,7 +56,7 @@ void lathe_ahac_training_show_window(const lathe_ahac_training *t) {
     lathe_series *duals = adaptive ? lathe_view_add_series(view, "dual", LATHE_STYLE_LINE) : NULL;
     double top = 1.5 * fmin(l->recipe.threshold, 4);
     for (int step = 0; step < l->h; step++) {
-        for (int i = 0; i < 3; i++)
+        for (int i = 0; i < (step + 1 < l->h ? 3 : 2); i++) /* the legend reads the last point */
             lathe_series_add(bars, step + 1, i == 1 ? l->contact[step] : 0);
         if (duals)
             lathe_series_add(duals, step + 1, l->duals[step]);
