@@ -127,8 +127,9 @@ static void report_leader(lathe_ahac_training *t) {
     lathe_result(run, "cuts", p->cuts);
     lathe_result(run, "skipped_updates", p->skipped);
     lathe_result(run, "env_steps", p->env_steps);
+    const lathe_json *spent = lathe_json_at(t->times[l->recipe.algorithm], 0);
     lathe_result(run, "steps_per_second",
-                 p->env_steps / fmax(t->curves[l->recipe.algorithm].now.seconds, 1e-9));
+                 p->env_steps / lathe_json_get_number(spent, "seconds", 1));
     if (p->diverged)
         lathe_warn(run, "an environment blew up and was reset %.0f times; more substeps would help",
                    p->diverged);
@@ -148,10 +149,15 @@ static void save_curves(const lathe_ahac_training *t) {
         return;
     lathe_csv_header(&csv, "algo,env_steps,seconds,cpu_seconds,return,episode_length,distance");
     for (int a = 0; a < AHAC_ALGORITHM_COUNT; a++)
-        for (const lathe_ahac_test *test = t->curves[a].tests;
-             test < t->curves[a].tests + (int)t->curves[a].count; test++) {
-            const double cells[] = {test->env_steps,   test->seconds,      test->cpu_seconds,
-                                    test->score.total, test->score.length, test->score.distance};
+        for (size_t n = 0; n < (size_t)t->curves[a].count; n++) {
+            const lathe_ahac_test *test = &t->curves[a].tests[n];
+            const lathe_json *spent = lathe_json_at(t->times[a], n + 1);
+            const double cells[] = {test->env_steps,
+                                    lathe_json_get_number(spent, "seconds", 0),
+                                    lathe_json_get_number(spent, "cpu_seconds", 0),
+                                    test->score.total,
+                                    test->score.length,
+                                    test->score.distance};
             lathe_csv_text(&csv, lathe_ahac_algorithm_names[a]);
             for (size_t i = 0; i < LATHE_COUNT(cells); i++)
                 lathe_csv_number(&csv, cells[i]);

@@ -39,15 +39,17 @@ lathe_ahac_score lathe_ahac_training_test(lathe_ahac_training *t, const lathe_ah
 static void test_policy(lathe_ahac_training *t, bool leading) {
     lathe_ahac_algorithm algorithm = t->learner.recipe.algorithm;
     lathe_ahac_curve *curve = &t->curves[algorithm];
-    curve->now.score = lathe_ahac_training_test(t, &t->learner.policy);
-    curve->count = fmin(curve->count + 1, AHAC_TESTS + 1);
-    curve->tests[(int)curve->count - 1] = curve->now;
+    lathe_ahac_score score = lathe_ahac_training_test(t, &t->learner.policy);
+    if (curve->count > AHAC_TESTS) /* a fork has lengthened the run: the last test gives way */
+        lathe_json_free(lathe_json_take_at(t->times[algorithm], (size_t)curve->count--));
+    curve->tests[(int)curve->count++] = (lathe_ahac_test){t->learner.progress.env_steps, score};
+    lathe_json_push(t->times[algorithm], lathe_json_copy(lathe_json_at(t->times[algorithm], 0)));
     char name[24];
     snprintf(name, sizeof name, "return_%s", lathe_ahac_algorithm_names[algorithm]);
-    lathe_log_series(t->run, name, curve->now.score.total);
-    lathe_result(t->run, name, curve->now.score.total);
+    lathe_log_series(t->run, name, score.total);
+    lathe_result(t->run, name, score.total);
     if (leading)
-        lathe_log_series(t->run, "return", curve->now.score.total);
+        lathe_log_series(t->run, "return", score.total);
     lathe_ahac_training_show_curves(t);
 }
 
@@ -72,6 +74,12 @@ static void log_progress(const lathe_ahac_training *t) {
     lathe_log_series(t->run, "dual_mean", lathe_ahac_learner_dual_mean(l));
 }
 
+static double add_to(lathe_json *object, const char *key, double amount) {
+    amount += lathe_json_get_number(object, key, 0);
+    lathe_json_set_number(object, key, amount);
+    return amount;
+}
+
 static void iterate(lathe_ahac_training *t, bool leading) {
     lathe_ahac_learner *l = &t->learner;
     lathe_ahac_curve *curve = &t->curves[l->recipe.algorithm];
@@ -83,11 +91,11 @@ static void iterate(lathe_ahac_training *t, bool leading) {
     if (!lathe_ok(lathe_run_context(t->run)) ||
         !lathe_ahac_learner_iterate(l, &rng, lathe_run_error(t->run)))
         return;
-    curve->now.seconds += lathe_clock() - began;
-    curve->now.cpu_seconds += thread_seconds() - cpu;
-    curve->now.env_steps = l->progress.env_steps;
+    lathe_json *spent = lathe_json_at(t->times[l->recipe.algorithm], 0);
+    double seconds = add_to(spent, "seconds", lathe_clock() - began);
+    add_to(spent, "cpu_seconds", thread_seconds() - cpu);
     log_progress(t);
-    double estimate = curve->now.seconds * l->recipe.steps / l->progress.env_steps;
+    double estimate = seconds * l->recipe.steps / l->progress.env_steps;
     if (l->progress.iterations == 2 && lathe_config_is(lathe_run_config(t->run), "preset", "paper"))
         lathe_log(t->run, "at this speed, %s will take about %s",
                   lathe_ahac_algorithm_names[l->recipe.algorithm],
@@ -113,11 +121,20 @@ static void keep_numbers(lathe_run *run, const char *name, void *numbers, size_t
     lathe_keep(run, name, lathe_vector(LATHE_F64, numbers, (int64_t)(bytes / sizeof(double))));
 }
 
+static void free_parts(lathe_ahac_training *t) {
+    lathe_ahac_learner_free(&t->learner);
+    lathe_ahac_episodes_free(&t->tests);
+    lathe_ahac_episodes_free(&t->shown);
+    free(t->film.frames);
+    free(t->shown_film.frames);
+    t->film = t->shown_film = (lathe_ahac_film){0};
+}
+
 static bool open_parts(lathe_ahac_training *t, const lathe_ahac_recipe *recipe) {
     const lathe_ahac_simulator *s = &t->setup->simulator;
     lathe_error *error = lathe_run_error(t->run);
     lathe_rng rng = lathe_random(t->run, "start");
-    lathe_ahac_training_free(t);
+    free_parts(t);
     return lathe_ahac_learner_open(&t->learner, s, recipe, &rng, error) &&
            lathe_ahac_episodes_open(&t->tests, s, &t->learner.policy, AHAC_TEST_EPISODES, error) &&
            lathe_ahac_episodes_open(&t->shown, s, &t->learner.policy, 1, error) &&
@@ -137,6 +154,9 @@ void lathe_ahac_train(lathe_ahac_training *t, const lathe_ahac_recipe *recipe, b
         lathe_keep(t->run, "window", lathe_vector(LATHE_I32, &l->h, 1));
         keep_numbers(t->run, "progress", &l->progress, sizeof l->progress);
         keep_numbers(t->run, "curve", &t->curves[recipe->algorithm], sizeof(lathe_ahac_curve));
+        t->times[recipe->algorithm] = lathe_json_array();
+        lathe_json_push(t->times[recipe->algorithm], lathe_json_object());
+        lathe_keep_json(t->run, "times", &t->times[recipe->algorithm]);
     }
     if (lathe_stage_enter(t->run)) {
         lathe_state state = lathe_ahac_learner_state(l);
@@ -151,10 +171,7 @@ void lathe_ahac_train(lathe_ahac_training *t, const lathe_ahac_recipe *recipe, b
 }
 
 void lathe_ahac_training_free(lathe_ahac_training *t) {
-    lathe_ahac_learner_free(&t->learner);
-    lathe_ahac_episodes_free(&t->tests);
-    lathe_ahac_episodes_free(&t->shown);
-    free(t->film.frames);
-    free(t->shown_film.frames);
-    t->film = t->shown_film = (lathe_ahac_film){0};
+    free_parts(t);
+    for (int a = 0; a < AHAC_ALGORITHM_COUNT; a++)
+        lathe_json_free(t->times[a]);
 }

@@ -8,14 +8,14 @@
 
 enum { AHAC_TESTS = 25, AHAC_TEST_EPISODES = 16 };
 
-/* All doubles. The times are those of learning alone, and the second is of the run's thread. */
+/* All doubles, as is a curve, so that it is kept as one array. */
 typedef struct {
-    double env_steps, seconds, cpu_seconds;
+    double env_steps;
     lathe_ahac_score score;
 } lathe_ahac_test;
 
 typedef struct {
-    lathe_ahac_test tests[AHAC_TESTS + 1], now;
+    lathe_ahac_test tests[AHAC_TESTS + 1];
     double count;
 } lathe_ahac_curve;
 
@@ -25,6 +25,10 @@ typedef struct {
     lathe_ahac_setup *setup;
     lathe_ahac_learner learner;
     lathe_ahac_curve curves[AHAC_ALGORITHM_COUNT];
+    /* For each curve, a list of {seconds, cpu_seconds}: the time spent learning so far, and then
+     * that at each test. The second is of the run's thread. A replay compares arrays, and not
+     * these. */
+    lathe_json *times[AHAC_ALGORITHM_COUNT];
     lathe_ahac_episodes tests;
     lathe_ahac_film film; /* of the last test's first episode */
     /* An episode in real time, only to be watched. */
