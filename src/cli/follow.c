@@ -4,6 +4,7 @@
 #include "base/escape.h"
 #include "base/number.h"
 #include "cli/print.h"
+#include "cli/question.h"
 
 #include <signal.h>
 #include <sys/ioctl.h>
@@ -122,10 +123,12 @@ int lathe_follow(lathe_arguments *arguments, lathe_run *run) {
     if (!run)
         return 1;
     meter display = meter_for(arguments);
+    lathe_questioner questioner = {.quiet = display.quiet};
     while (!lathe_run_wait(run, 0.05)) {
         if (atomic_exchange(&interrupted, false))
             lathe_run_order(run, (lathe_order){LATHE_DO_INTERRUPT, NULL, "signal"}, NULL);
-        meter_show(&display, lathe_run_dir(run));
+        if (!lathe_questioner_serve(&questioner, run))
+            meter_show(&display, lathe_run_dir(run));
     }
     meter_end(&display);
     lathe_json *report = lathe_run_report(run);

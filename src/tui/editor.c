@@ -5,9 +5,10 @@
 #include "tui/popup.h"
 
 const lathe_view_editor *lathe_editor_of(const lathe_viewer *viewer, const lathe_pane *pane) {
-    bool has_rows = pane && pane->view && !pane->table &&
-                    (pane->view->kind == LATHE_VIEW_TABLE || pane->view->kind == LATHE_VIEW_BARS);
-    const lathe_view_spec *spec = has_rows ? lathe_task_view(viewer->task, pane->name) : NULL;
+    bool editable = pane && pane->view && !pane->table &&
+                    (pane->view->kind == LATHE_VIEW_TABLE || pane->view->kind == LATHE_VIEW_BARS ||
+                     pane->view->kind == LATHE_VIEW_IMAGES);
+    const lathe_view_spec *spec = editable ? lathe_task_view(viewer->task, pane->name) : NULL;
     return spec ? spec->editor : NULL;
 }
 
@@ -67,6 +68,8 @@ void lathe_editor_open(lathe_screen *screen) {
     const lathe_pane *pane = screen->viewer->focus;
     const lathe_view_editor *editor = screen->panel ? lathe_editor_of(screen->viewer, pane) : NULL;
     lathe_json *cursor = editor ? lathe_pane_selection(pane) : NULL;
+    if (editor && !cursor && pane->view->kind == LATHE_VIEW_IMAGES)
+        cursor = lathe_view_cursor(pane->view, 0, 0);
     lathe_json *values = cursor ? values_of(screen) : NULL;
     lathe_json *question =
         cursor ? editor->ask(&(lathe_action_request){cursor, values, has_ended(screen)}) : NULL;

@@ -1,6 +1,7 @@
 #include "tui/explorer.h"
 
 #include "plot/mask.h"
+#include "tui/editor.h"
 #include "tui/facts.h"
 #include "tui/inspector.h"
 
@@ -278,7 +279,8 @@ void lathe_explorer_footer(lathe_screen *screen, lathe_buffer *spec) {
     const lathe_pane *detail = lathe_pane_detail(viewer, viewer->focus);
     if (screen->in_viewer && lathe_pane_shows_mask(viewer->focus))
         lathe_buffer_add(spec, "zoom_in+zoom_out=zoom,");
-    else if (screen->in_viewer && lathe_explorer_enters(viewer))
+    else if (screen->in_viewer && lathe_explorer_enters(viewer) &&
+             !lathe_editor_of(viewer, viewer->focus))
         lathe_buffer_format(spec, "open=%s,", detail ? detail->name : "enlarge");
     if (typed)
         lathe_buffer_format(spec, "try=%s,run_preview=run it,", typed->name);

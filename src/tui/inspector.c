@@ -139,11 +139,12 @@ bool lathe_inspector_back(lathe_pane *pane) {
 static void enter(lathe_screen *screen, int unused) {
     (void)unused;
     lathe_pane *pane = screen->viewer->focus;
-    if (lathe_explorer_enter(screen))
+    bool answers = shows(pane, LATHE_VIEW_IMAGES) && lathe_editor_of(screen->viewer, pane);
+    if (!answers && lathe_explorer_enter(screen))
         return;
     if (lathe_pane_shows_graph(pane))
         lathe_graph_enter(&pane->options.graph, pane->view);
-    else if (pane->options.has_row)
+    else if (answers || pane->options.has_row)
         lathe_editor_open(screen);
     else
         lathe_inspector_move(screen->viewer, pane, 0, 1);
@@ -444,7 +445,9 @@ void lathe_inspector_footer(lathe_screen *screen, lathe_buffer *spec) {
     else if (graph)
         lathe_buffer_add(spec, pane->options.graph.has_node ? "open=edges," : "open=select,");
     else if (screen->in_viewer && lathe_editor_of(screen->viewer, pane))
-        lathe_buffer_add(spec, pane->options.has_row ? "open=edit," : "open=select,");
+        lathe_buffer_add(spec, shows(pane, LATHE_VIEW_IMAGES) ? "open=answer,"
+                               : pane->options.has_row        ? "open=edit,"
+                                                              : "open=select,");
     else if (screen->in_viewer && selects_rows(screen->viewer, pane))
         lathe_buffer_add(spec, "down+up=select,");
     else if (!screen->in_viewer && lathe_pane_shows_graph(pane))
