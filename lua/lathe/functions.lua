@@ -46,7 +46,14 @@ local function from_file(request)
     loading.record_files()
     math.randomseed(0)
     local result = loading.compile(request.path)()
-    if type(result) ~= "function" then
+    -- Arguments such as "act(at)" ask for one function of a table.
+    local member = request.arguments:match("^(%w+)%(")
+    if member then
+        result = type(result) == "table" and result[member]
+        if type(result) ~= "function" then
+            check.fail("%s must return a table with the function %s", request.path, request.arguments)
+        end
+    elseif type(result) ~= "function" then
         check.fail("%s must end with: return function(%s) ... end", request.path, request.arguments)
     end
     return result

@@ -10,8 +10,9 @@
     X(prune)                                                                                       \
     X(longest)                                                                                     \
     X(otm)                                                                                         \
-    X(gst) X(protogate) X(valla) X(tripod) X(moe) X(unlearn) X(purify) X(metaformer) X(ahac)       \
-        X(lie)
+    X(gst)                                                                                         \
+    X(protogate) X(valla) X(tripod) X(moe) X(unlearn) X(purify) X(metaformer) X(ahac) X(lie)       \
+        X(pivot)
 
 #define DECLARE(name) extern const lathe_method lathe_method_##name;
 #define ADD(name) lathe_method_add(&lathe_method_##name);

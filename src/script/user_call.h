@@ -5,7 +5,8 @@
 
 #include "run/function.h"
 
-/* The engine's service `call_function`. */
+/* The engine's service `call_function`. If the source's `arguments` read like "act(at)", the file
+ * returns a table, and its function of that name is called. */
 lathe_json *lathe_script_call_function(const lathe_function_source *source, lathe_json *argument,
                                        lathe_error *error);
 
