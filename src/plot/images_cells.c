@@ -36,6 +36,30 @@ static lathe_cell pixel_cell(const lathe_cells *pane, uint32_t upper, uint32_t l
                         pane -> rich ? lathe_ink_of_paints(mean, mean) : LATHE_INK_PLAIN, 0};
 }
 
+/* Whether a label there would lie in the box, and neither cover nor touch another in its row. */
+static bool is_free(const lathe_cells *pane, lathe_box box, int x, int y, int width) {
+    if (x < 0 || x + width > box.width || y < 0 || y >= box.height)
+        return false;
+    int row = box.y + y;
+    for (int column = box.x + x - 1; column <= box.x + x + width; column++)
+        if (row >= 0 && row < pane->height && column >= 0 && column < pane->width &&
+            (pane->cells[row * pane->width + column].attributes & LATHE_REVERSE))
+            return false;
+    return true;
+}
+
+/* 7 beside 18 would read as 718, so a label steps aside if there is room nearby. */
+static void make_way(const lathe_cells *pane, lathe_box box, int *x, int *y, int width) {
+    static const int steps[][2] = {{0, 0},  {1, 0}, {-1, 0}, {0, 1},  {0, -1}, {2, 0},
+                                   {-2, 0}, {1, 1}, {-1, 1}, {1, -1}, {-1, -1}};
+    for (size_t i = 0; i < LATHE_COUNT(steps); i++)
+        if (is_free(pane, box, *x + steps[i][0], *y + steps[i][1], width)) {
+            *x += steps[i][0];
+            *y += steps[i][1];
+            return;
+        }
+}
+
 static void draw_labels(lathe_cells *pane, const lathe_picture *picture, lathe_box box,
                         bool strong) {
     for (size_t i = 0; i < picture->label_count; i++) {
@@ -46,7 +70,9 @@ static void draw_labels(lathe_cells *pane, const lathe_picture *picture, lathe_b
         int width = lathe_clamp(lathe_cells_measure(pane, text), 0, box.width);
         int x = (int)(label->x / picture->width * box.width) - width / 2;
         int y = lathe_share_slot(label->y / picture->height, box.height);
-        lathe_cells_text(pane, box.x + lathe_clamp(x, 0, box.width - width), box.y + y, width, text,
+        x = lathe_clamp(x, 0, box.width - width);
+        make_way(pane, box, &x, &y, width);
+        lathe_cells_text(pane, box.x + x, box.y + y, width, text,
                          label->strong ? LATHE_INK_GOOD : LATHE_INK_PLAIN,
                          LATHE_REVERSE | LATHE_BOLD);
         free(text);
