@@ -35,6 +35,13 @@ static bool in_hub_cache(const char *path) {
     return inside;
 }
 
+static bool refuse_loss(const char *folder, const char *name, lathe_error *error) {
+    return lathe_refuse(error,
+                        "out: %s holds %s, which the new model would replace; name a new folder, "
+                        "or move that away",
+                        folder, name);
+}
+
 bool lathe_model_out_check(const char *out, const char *like, const char *record,
                            lathe_error *error) {
     if (lathe_same_file(out, like))
@@ -51,13 +58,29 @@ bool lathe_model_out_check(const char *out, const char *like, const char *record
         if (lathe_same(name, "adapter_config.json")) /* a loader would apply it to the new model */
             ok = lathe_refuse(error, "out: %s holds an adapter; name a new folder", shown);
         else if (lost && !(ours && is_file(out, name)))
-            ok = lathe_refuse(error,
-                              "out: %s holds %s, which the new model would replace; name a new "
-                              "folder, or move that away",
-                              shown, name);
+            ok = refuse_loss(shown, name, error);
     }
     free(shown);
     lathe_strings_free(&there);
+    return ok;
+}
+
+bool lathe_model_out_spares(const lathe_config *config, const char *name, lathe_error *error) {
+    const char *out = lathe_config_text(config, "out");
+    if (!out)
+        return true;
+    char *folder = lathe_path_join(out, name);
+    lathe_json *saved = lathe_json_load(lathe_in(folder, "config.json").text, NULL);
+    bool ours = lathe_json_get_int(saved, "format", 0) == 1, ok = true;
+    lathe_strings there = ours ? (lathe_strings){0} : lathe_folder_list(folder, false);
+    char *shown = lathe_path_short(folder);
+    for (size_t i = 0; ok && i < there.count; i++)
+        if (is_loaded(there.items[i]) || lathe_same(there.items[i], "preprocessor_config.json"))
+            ok = refuse_loss(shown, there.items[i], error);
+    free(shown);
+    lathe_strings_free(&there);
+    lathe_json_free(saved);
+    free(folder);
     return ok;
 }
 

@@ -54,7 +54,7 @@ static bool prepare(lathe_config *config, lathe_error *error) {
     for (size_t i = 0; any && i < LATHE_COUNT(needed); i++)
         if (!lathe_config_has(config, needed[i][0]))
             return lathe_refuse(error, "%s: is needed (%s)", needed[i][0], needed[i][1]);
-    return true;
+    return lathe_metaformer_check_out(config, error);
 }
 
 static bool read_images(job *self) {

@@ -28,8 +28,9 @@ static bool prepare(lathe_config *config, lathe_error *error) {
         return lathe_refuse(
             error,
             "model: is needed (a Hugging Face vit or dinov2, such as facebook/dinov2-small)");
-    return lathe_config_has(config, "data") || !lathe_config_has(config, "model") ||
-           lathe_refuse(error, "data: is needed (an image, a folder of them, or an NPZ)");
+    if (lathe_config_has(config, "model") && !lathe_config_has(config, "data"))
+        return lathe_refuse(error, "data: is needed (an image, a folder of them, or an NPZ)");
+    return lathe_metaformer_check_out(config, error);
 }
 
 static void embed_batch(lathe_context *context, job *self, int64_t first, int64_t count) {

@@ -1,6 +1,7 @@
 #include "methods/metaformer/tasks.h"
 
 #include "run/download.h"
+#include "run/model_artifact.h"
 
 #include <math.h>
 
@@ -24,6 +25,10 @@ const lathe_param lathe_metaformer_asking_params[] = {
      LATHE_LIVE, .range = "[1,1e9]"},
     {0},
 };
+
+bool lathe_metaformer_check_out(const lathe_config *config, lathe_error *error) {
+    return lathe_config_has(config, "model") || lathe_model_out_spares(config, "model", error);
+}
 
 bool lathe_metaformer_read(lathe_run *run, const char *key, lathe_labelling labels,
                            const lathe_fit *fit, lathe_image_set *set) {
@@ -49,8 +54,12 @@ bool lathe_metaformer_open(lathe_run *run, lathe_vit *vit, const char *folder,
         return false;
     if (!lathe_config_has(lathe_run_config(run), "model")) /* trained here, at the right size */
         size = 0;
-    return lathe_vit_open(lathe_run_context(run), vit, folder, size <= 2048 ? (int)size : 0) ||
-           lathe_error_at(lathe_run_error(run), "model");
+    if (!lathe_vit_open(lathe_run_context(run), vit, folder, size <= 2048 ? (int)size : 0))
+        return lathe_error_at(lathe_run_error(run), "model");
+    /* Images attend to each other position by position, so all need one size. */
+    return vit->preprocess.fit.width || vit->preprocess.fit.crop_width ||
+           lathe_refuse(lathe_run_error(run),
+                        "image_size: is needed, since the model's do_resize is off");
 }
 
 double lathe_metaformer_temperature(const lathe_config *config, const lathe_vit *vit,

@@ -18,6 +18,8 @@ extern const lathe_task lathe_metaformer_tune_task, lathe_metaformer_classify_ta
     lathe_metaformer_embed_task;
 extern const lathe_param lathe_metaformer_model_params[], lathe_metaformer_asking_params[];
 
+/* Without `model` the run saves one, which must not replace a model of the user's in `out`. */
+bool lathe_metaformer_check_out(const lathe_config *config, lathe_error *error);
 /* The images that a key names, with their notes as warnings. */
 bool lathe_metaformer_read(lathe_run *run, const char *key, lathe_labelling labels,
                            const lathe_fit *fit, lathe_image_set *set);

@@ -67,7 +67,7 @@ static bool prepare(lathe_config *config, lathe_error *error) {
         return lathe_refuse(error, "model: is needed (the backbone that `init` was tuned on)");
     if (lathe_config_has(config, "init") && lathe_config_has(config, "layers"))
         return lathe_refuse(error, "layers: the adapter that `init` names has its own");
-    return true;
+    return lathe_metaformer_check_out(config, error);
 }
 
 /* Flags the classes of the source's own test set, if it shares none with the rest. */

@@ -38,6 +38,12 @@ static bool prepare(lathe_config *config, lathe_error *error) {
     if (lathe_config_has(config, "input") && !has_model && !lathe_json_get(config->given, "data"))
         return lathe_refuse(error,
                             "model: is needed (the classifier), or else data to train one on");
+    const char *out = lathe_config_text(config, "out"), *input = lathe_config_text(config, "input");
+    char *copies = out && input ? lathe_path_join(out, "purified") : NULL;
+    bool overwrites = copies && lathe_same_file(copies, input);
+    free(copies);
+    if (overwrites)
+        return lathe_refuse(error, "out: its folder purified is the input; name another");
     return lathe_purify_prepare(config, error);
 }
 

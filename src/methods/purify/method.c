@@ -4,6 +4,7 @@
 #include "io/model_folder.h"
 #include "learn/image_set.h"
 #include "methods/purify/classifier.h"
+#include "run/model_artifact.h"
 
 enum { SIZE = LATHE_FRESH | LATHE_LOG };
 
@@ -118,13 +119,24 @@ static double own_t_max(const lathe_config *config) {
                : 1;
 }
 
+/* The folders that the run will train must not replace the user's own. */
+static bool check_out(const lathe_config *config, lathe_error *error) {
+    bool classifier =
+        !lathe_config_has(config, "model") && !lathe_config_is(config, "what", "diffusion");
+    bool diffusion = lathe_config_has(config, "denoiser") &&
+                     !lathe_config_has(config, "diffusion") &&
+                     !lathe_config_is(config, "what", "classifier");
+    return (!classifier || lathe_model_out_spares(config, "classifier", error)) &&
+           (!diffusion || lathe_model_out_spares(config, "diffusion", error));
+}
+
 bool lathe_purify_prepare(lathe_config *config, lathe_error *error) {
     lathe_json *architecture = lathe_purify_architecture(lathe_config_text(config, "arch"), error);
     if (!architecture)
         return lathe_error_at(error, "arch");
     lathe_json_free(architecture);
     return lathe_purify_check_times(config, own_t_max(config), error) &&
-           check_eps(config, lathe_config_number(config, "eps"), error);
+           check_eps(config, lathe_config_number(config, "eps"), error) && check_out(config, error);
 }
 
 bool lathe_purify_allow_edit(const lathe_config *config, const char *key, const lathe_json *value,
