@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+#define LITTER "__MACOSX,@eaDir,Thumbs.db,desktop.ini"
+
 /* A folder, and those that the walk came through. */
 typedef struct place {
     const char *path;
@@ -23,7 +25,7 @@ static void walk(lathe_album *album, const place *at, const char *relative, cons
     lathe_strings names = loops(at) ? (lathe_strings){0} : lathe_folder_list(at->path, false);
     for (size_t i = 0; i < names.count; i++) {
         const char *name = names.items[i];
-        if (lathe_listed("__MACOSX,@eaDir,Thumbs.db,desktop.ini", name))
+        if (lathe_listed(LITTER, name))
             continue;
         char *path = lathe_path_join(at->path, name);
         char *inner = relative ? lathe_path_join(relative, name) : lathe_copy(name);
@@ -56,14 +58,29 @@ static bool has_classes(const lathe_album *album, size_t first, size_t stop) {
     return first < stop;
 }
 
+static void note_beside(lathe_album *album, const char *folder, const char *test) {
+    lathe_strings names = lathe_folder_list(folder, false);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        char *path = lathe_path_join(folder, name);
+        if (!lathe_same(name, "train") && !lathe_same(name, test) && !lathe_listed(LITTER, name) &&
+            (lathe_is_folder(path) || lathe_is_picture_name(name)))
+            lathe_strings_add(&album->beside, name);
+        free(path);
+    }
+    lathe_strings_free(&names);
+}
+
 lathe_album lathe_album_list(const char *folder) {
     static const char *const held_out[] = {"test", "val", "valid", "validation"};
     lathe_album album = {0};
     walk_side(&album, folder, "train");
     album.train_count = album.names.count;
     if (has_classes(&album, 0, album.train_count)) {
+        const char *test = NULL;
         for (size_t i = 0; album.names.count == album.train_count && i < LATHE_COUNT(held_out); i++)
-            walk_side(&album, folder, held_out[i]);
+            walk_side(&album, folder, test = held_out[i]);
+        note_beside(&album, folder, test);
         return album;
     }
     lathe_album_free(&album); /* `train` is absent, or is itself a class */
@@ -77,6 +94,7 @@ void lathe_album_free(lathe_album *album) {
     lathe_strings_free(&album->labels);
     lathe_strings_free(&album->skipped);
     lathe_strings_free(&album->empty);
+    lathe_strings_free(&album->beside);
     album->train_count = 0;
 }
 

@@ -13,6 +13,7 @@ typedef struct {
     size_t train_count;    /* the names from here on are the test set's */
     lathe_strings skipped; /* other files, apart from hidden ones */
     lathe_strings empty;   /* class folders without a picture */
+    lathe_strings beside;  /* folders and pictures left out since they lie beside `train` */
 } lathe_album;
 
 lathe_album lathe_album_list(const char *folder);

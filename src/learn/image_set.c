@@ -63,6 +63,8 @@ static bool list_folder(lathe_image_set *set, const lathe_image_request *request
         note_list(set, request->key, &album.empty, "folder without pictures",
                   "folders without pictures");
     }
+    note_list(set, request->key, &album.beside, "item beside train and its test set",
+              "items beside train and its test set");
     note_list(set, request->key, &loose, "picture in no class folder",
               "pictures in no class folder");
     note_list(set, request->key, &album.skipped, "file that is not PNG, JPEG, BMP or PPM",

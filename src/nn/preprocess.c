@@ -78,7 +78,33 @@ static bool read_sizes(lathe_fit *fit, const lathe_json *file, const lathe_json 
     return true;
 }
 
+/* With `do_resize` off, only a centre crop is left; ConvNext's is a part of its resizing. A `vit`
+ * takes just one size, so its pictures get that, which changes none that transformers would take.
+ */
+static bool read_without_resizing(lathe_fit *fit, const lathe_json *file, const lathe_json *config,
+                                  family kind, lathe_error *error) {
+    int width, height;
+    if (kind != CONVNEXT && lathe_json_get_bool(file, "do_center_crop", kind != VIT)) {
+        read_sides(lathe_json_get(file, "crop_size"), 224, &width, &height);
+        fit->crop_width = width;
+        fit->crop_height = height;
+    } else if (lathe_same(lathe_json_get_text(config, "model_type", ""), "vit")) {
+        read_sides(lathe_json_get(config, "image_size"), 224, &width, &height);
+        fit->width = width;
+        fit->height = height;
+    } else {
+        return true;
+    }
+    return (width > 0 && height > 0) ||
+           lathe_refuse(error, "crop_size, or the model's image_size, is not usable");
+}
+
 static void scale_fit(lathe_fit *fit, int image_size) {
+    if (!fit->width && !fit->shortest_edge) { /* nothing to scale */
+        *fit =
+            (lathe_fit){image_size, image_size, .channels = fit->channels, .filter = fit->filter};
+        return;
+    }
     int width = fit->crop_width ? fit->crop_width : fit->width;
     int height = fit->crop_height ? fit->crop_height : fit->height;
     fit->shortest_edge = (int)lround((double)fit->shortest_edge * image_size / fmin(width, height));
@@ -123,7 +149,9 @@ static bool read_steps(lathe_preprocess *steps, const lathe_json *file, const la
     if (filter == LATHE_COUNT(resample_codes))
         return lathe_refuse(error, "resample must be from 0 to 4");
     steps->fit.filter = (lathe_filter)filter;
-    return read_sizes(&steps->fit, file, config, kind, error) &&
+    return (lathe_json_get_bool(file, "do_resize", true)
+                ? read_sizes(&steps->fit, file, config, kind, error)
+                : read_without_resizing(&steps->fit, file, config, kind, error)) &&
            read_scaling(steps, file, kind, error);
 }
 

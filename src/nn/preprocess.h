@@ -19,7 +19,7 @@ typedef struct {
 
 /* It knows the processors of ViT, DeiT, DINOv2 (Bit) and ResNet (ConvNext), and takes their
  * defaults for what the folder leaves out. An `image_size` above 0 replaces the final side, and
- * scales the resizing with it. */
+ * scales the resizing with it. Without that, `do_resize` off may leave a fit with no size. */
 bool lathe_preprocess_read(lathe_preprocess *steps, const char *folder, int image_size,
                            lathe_error *error);
 /* For saving, as a ViTImageProcessor's; only for a fit that does not crop. */

@@ -158,10 +158,11 @@ bool lathe_vit_open(lathe_context *context, lathe_vit *vit, const char *folder, 
                lathe_error_at(error, "%s/config.json", folder)) &&
               lathe_preprocess_read(&vit->preprocess, folder, image_size, error);
     if (ok) {
-        lathe_bitmap form = lathe_fit_form(&vit->preprocess.fit, &(lathe_bitmap){1, 1, 1, NULL});
-        if (form.width < vit->design.patch || form.height < vit->design.patch)
-            lathe_refuse(error, "image_size must be at least the model's patch, %d pixels",
-                         (int)vit->design.patch);
+        int patch = (int)vit->design.patch; /* a fit with no size leaves it so */
+        lathe_bitmap form =
+            lathe_fit_form(&vit->preprocess.fit, &(lathe_bitmap){patch, patch, 1, NULL});
+        if (form.width < patch || form.height < patch)
+            lathe_refuse(error, "image_size must be at least the model's patch, %d pixels", patch);
         if (!lathe_state_find(&files->tensors, "embeddings.cls_token"))
             vit->prefix = vit->design.dinov2 ? "dinov2." : "vit.";
         read_head(vit, files);

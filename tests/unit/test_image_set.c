@@ -249,8 +249,41 @@ TEST(preprocessing_follows_the_folder_and_has_a_gradient) {
     lathe_context_free(context);
 }
 
+static lathe_fit fit_without_resizing(const char *config, int image_size) {
+    put("n/config.json", config);
+    put("n/preprocessor_config.json", "{\"do_resize\": false, \"size\": 99, \"crop_size\": 28}");
+    lathe_preprocess steps;
+    assert_true(lathe_preprocess_read(&steps, "n", image_size, NULL));
+    assert_int_equal(steps.fit.shortest_edge, 0);
+    return steps.fit;
+}
+
+TEST(a_folder_can_turn_resizing_off) {
+    lathe_fit fit = fit_without_resizing("{\"model_type\": \"resnet\"}", 0);
+    assert_true(!fit.width && !fit.crop_width);
+    fit = fit_without_resizing("{\"model_type\": \"dinov2\"}", 0);
+    assert_true(!fit.width && fit.crop_width == 28);
+    fit = fit_without_resizing("{\"model_type\": \"dinov2\"}", 14);
+    assert_true(fit.width == 14 && !fit.crop_width);
+    fit = fit_without_resizing("{\"model_type\": \"vit\", \"image_size\": 32}", 0);
+    assert_true(fit.width == 32 && fit.height == 32 && !fit.crop_width);
+}
+
+TEST(what_lies_beside_train_and_test_is_named) {
+    static const char *const files[] = {"s/train/steam/a.pgm", "s/test/steam/a.pgm", "s/bus/a.pgm",
+                                        "s/val/steam/a.pgm", "s/loose.pgm"};
+    for (size_t i = 0; i < LATHE_COUNT(files); i++)
+        put(files[i], "P2 1 1 9 3");
+    lathe_image_set set = load("s", LATHE_LABELS_NEEDED, 0);
+    assert_true(set.count == 2 && set.train_count == 1);
+    assert_joined(&set.notes, "beside train and its test set: bus, loose.pgm, val");
+    lathe_image_set_free(&set);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_folder_can_turn_resizing_off),
+        cmocka_unit_test(what_lies_beside_train_and_test_is_named),
         cmocka_unit_test(exif_orientations_are_undone),
         cmocka_unit_test(alpha_is_dropped_or_laid_over_white),
         cmocka_unit_test(netpbm_files_scale_from_their_largest_value),

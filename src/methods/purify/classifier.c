@@ -90,20 +90,16 @@ static bool read_classes(lathe_purify_classifier *self, const lathe_model_files 
     return true;
 }
 
-/* A convolutional network takes any size, so it resizes only if its folder says so. With no word on
- * preprocessing at all, it gets the pixels as they are. */
+/* A convolutional network takes any size. With no word on preprocessing, it gets the pixels as they
+ * are. */
 static bool read_preprocessing(lathe_purify_classifier *self, lathe_error *error) {
     lathe_preprocess *steps = &self->preprocess;
     if (!lathe_preprocess_read(steps, self->folder, 0, error))
         return false;
     char *path = lathe_path_join(self->folder, LATHE_PREPROCESSOR_FILE);
-    lathe_json *file = lathe_json_load(path, NULL);
-    self->raw_pixels = !file;
-    if (!file)
+    self->raw_pixels = !lathe_path_exists(path);
+    if (self->raw_pixels)
         *steps = (lathe_preprocess){.fit.channels = steps->fit.channels, .deviation = {1, 1, 1}};
-    else if (!lathe_json_get_bool(file, "do_resize", true))
-        steps->fit = (lathe_fit){.channels = steps->fit.channels};
-    lathe_json_free(file);
     free(path);
     return true;
 }
