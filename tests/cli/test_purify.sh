@@ -65,6 +65,42 @@ test_pictures_keep_their_names_and_a_wide_resnet_its_classes() {
     refuses 2 "set image_size" run purify.train data=set
 }
 
+test_out_costs_the_user_no_model_and_no_input() {
+    mkdir -p mine/classifier mine/diffusion
+    echo '{"model_type": "resnet"}' >mine/classifier/config.json
+    touch mine/diffusion/model.safetensors
+    refuses 2 "classifier holds config.json" run purify.attack preset=smoke out=mine
+    refuses 2 "diffusion holds model.safetensors" run purify.train what=diffusion preset=smoke out=mine
+    cp -r "$trained" again
+    lathe run purify.train "${quick[@]}" out=again >/dev/null
+    picture clean/purified/a.pgm 8 a
+    refuses 2 "purified is the input" run purify.apply "${saved[@]}" input=clean/purified out=clean
+}
+
+# A picture's bytes decide how it is read, and its ending how it is written.
+test_grey_copies_in_jpeg_and_bmp_go_back_into_a_grey_model() {
+    picture in/a.JPG 8 a && picture in/b.bmp 8 z
+    lathe run purify.apply "${saved[@]}" input=in t_star=0 out=once >/dev/null
+    equal "$(od -An -tx1 -N2 once/purified/a.JPG)" " ff d8"
+    equal "$(head -c 2 once/purified/b.bmp)" BM
+    lathe run purify.apply "${saved[@]}" input=once/purified t_star=0 out=twice >/dev/null
+    diff -r once twice
+    { printf 'P6\n8 8\n255\n' && printf 'abz%.0s' {1..64}; } >in/c.ppm
+    refuses 2 "3 channels, but the model takes 1" run purify.apply "${saved[@]}" input=in
+}
+
+test_colour_pictures_ask_for_data_of_their_kind() {
+    for name in red/1 red/2 blue/1 blue/2 blue/3; do
+        mkdir -p "set/${name%/*}"
+        { printf 'P6\n8 8\n255\n' && printf 'abz%.0s' {1..64}; } >"set/$name.ppm"
+    done
+    lathe run purify.train "${quick[@]}" what=classifier data=set out=own >/dev/null
+    refuses 2 "data: is needed" run purify.apply preset=smoke model=own/classifier input=set
+    jq '.id2label = {"0": "Blue, azure", "1": "scarlet, red"}' own/classifier/config.json >named.json
+    mv named.json own/classifier/config.json
+    holds "$(lathe run purify.attack "${quick[@]}" model=own/classifier test=set/)" '.warnings | length == 0'
+}
+
 test_refusals() {
     refuses 2 "write 0.1" run purify.eval t_star=100
     refuses 2 "write 8/255" run purify.attack eps=8

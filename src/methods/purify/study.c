@@ -41,6 +41,12 @@ static bool check_shapes(const lathe_purify_study *study) {
     if (study->classifier.folder && !check_channels(study, set, key, "the model takes",
                                                     study->classifier.preprocess.fit.channels))
         return false;
+    if (study->data.count && study->data.channels != set->channels &&
+        !lathe_json_get(study->config->given, "data"))
+        return lathe_refuse(&study->context->error,
+                            "data: is needed (training images like those of %s, which have %d "
+                            "channels), or else a model and a diffusion from purify.train",
+                            key, set->channels);
     if (!check_channels(study, &study->data, "data", "those to work on have", set->channels))
         return false;
     const lathe_purify_design *design = &study->denoiser.design;

@@ -6,8 +6,23 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <strings.h>
 
 enum { FASHION_SIDE = 28, HELD_OUT_ONE_IN = 5 };
+
+/* Grey pictures often come in three equal channels: all BMP files, and the JPEG files that
+ * purify.apply writes. */
+static bool only_looks_grey(const lathe_image_set *set) {
+    bool grey = set->names.count && set->channels == 3;
+    for (int64_t row = 0; grey && row < set->count; row++) {
+        lathe_bitmap image = {0};
+        grey = lathe_image_set_bitmap(&image, set, row, NULL);
+        for (int64_t i = 0; grey && i < 3L * image.width * image.height; i += 3)
+            grey = image.pixels[i] == image.pixels[i + 1] && image.pixels[i] == image.pixels[i + 2];
+        lathe_bitmap_free(&image);
+    }
+    return grey;
+}
 
 static bool read_set(const lathe_purify_study *study, lathe_image_set *set, const char *key,
                      const char *source, lathe_labelling labels, lathe_fit fit,
@@ -16,6 +31,14 @@ static bool read_set(const lathe_purify_study *study, lathe_image_set *set, cons
     *set = (lathe_image_set){0};
     fit.channels = 0; /* a count that the model does not take is refused, not converted */
     lathe_image_request request = {key, source, labels, fit, .cancel = study->context->cancel};
+    if (!lathe_image_set_load(set, &request, error))
+        return false;
+    bool takes_grey =
+        study->classifier.preprocess.fit.channels == 1 || study->denoiser.design.shape[0] == 1;
+    if (!takes_grey || !only_looks_grey(set))
+        return true;
+    lathe_image_set_free(set);
+    request.fit.channels = 1;
     return lathe_image_set_load(set, &request, error);
 }
 
@@ -152,12 +175,29 @@ bool lathe_purify_read_images(lathe_purify_study *study) {
 }
 
 /* The class that a name stands for, by the first rule that fits all of a set's names. */
-typedef enum { BY_NAME, BY_NUMBER, BY_ORDER, NO_RULE } matching;
+typedef enum { BY_NAME, BY_NUMBER, BY_SYNONYM, BY_ORDER, NO_RULE } matching;
+
+/* ImageNet's classes are lists, such as "tench, Tinca tinca". -1 unless just one has the name. */
+static int64_t class_listing(const lathe_strings *known, const char *name) {
+    int64_t found = -1, count = 0;
+    for (size_t i = 0; i < known->count; i++) {
+        lathe_strings synonyms = lathe_split(known->items[i], ',');
+        for (size_t j = 0; j < synonyms.count; j++)
+            if (strcasecmp(synonyms.items[j], name) == 0 && found != (int64_t)i) {
+                found = (int64_t)i;
+                count++;
+            }
+        lathe_strings_free(&synonyms);
+    }
+    return count == 1 ? found : -1;
+}
 
 static int64_t class_of(const lathe_strings *known, const lathe_strings *names, size_t index,
                         matching rule) {
     if (rule == BY_NAME)
         return lathe_strings_find(known, names->items[index]);
+    if (rule == BY_SYNONYM)
+        return class_listing(known, names->items[index]);
     char *end;
     double number = lathe_strtod(names->items[index], &end);
     bool is_number = end > names->items[index] && !*end;
