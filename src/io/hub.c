@@ -18,7 +18,6 @@ static const char *const SIDE_FILES[] = {
     "merges.txt",
     "vocab.txt",
     "tokenizer.model",
-    "preprocessor_config.json",
 };
 
 /* One to `most` words with slashes between, none of which can lead out of a folder. */
@@ -242,7 +241,8 @@ static bool make_list(lathe_hub *hub, wish_list *list, lathe_error *error) {
                             hub->endpoint, CONFIG);
     if (!(whole ? has_config : has_tokenizer))
         return lathe_refuse(error, "the model has no %s", whole ? CONFIG : TOKENIZER);
-    for (size_t i = 0; i < LATHE_COUNT(SIDE_FILES); i++)
+    bool only_sees = want(hub, list, "preprocessor_config.json", error) && !has_tokenizer;
+    for (size_t i = 0; !only_sees && i < LATHE_COUNT(SIDE_FILES); i++)
         want(hub, list, SIDE_FILES[i], error);
     return whole ? want_weights(hub, list, error) : !error->code;
 }
