@@ -41,6 +41,31 @@ test_from_a_folder_to_codes_scores_and_edits() {
     refuses 2 "the file '1/0.pgm'" run tripod.train "${keys[@]}" sources=factors.csv
 }
 
+test_factors_match_by_the_end_of_a_path() {
+    make_pictures
+    local keys=(tripod.train preset=smoke data=pics image_size=4 steps=5 --json)
+    sed 's|,\./|,/home/me/pics/|' factors.csv >long.csv
+    equal "$(lathe run "${keys[@]}" sources=long.csv | jq .results)" \
+        "$(lathe run "${keys[@]}" sources=factors.csv | jq .results)"
+}
+
+test_out_replaces_only_a_model_of_its_own() {
+    local keys=(run tripod.train preset=smoke image_size=4 steps=1)
+    mkdir -p project/model
+    echo mine >project/model/model.safetensors
+    refuses 2 'not from tripod.train' "${keys[@]}" out=project
+    equal "$(cat project/model/model.safetensors)" mine
+    lathe "${keys[@]}" out=fitted >/dev/null
+    lathe "${keys[@]}" out=fitted latents=3 >/dev/null
+    holds "$(cat fitted/model/model.json)" '.latents == 3'
+}
+
+test_row_numbers_are_neither_latents_nor_factors() {
+    awk 'BEGIN { print "id,a,b"; for (i = 0; i < 80; i++) print i * 7 % 80 "," i % 2 "," int(i / 20) }' >both.csv
+    holds "$(lathe run tripod.metrics codes=both.csv sources=both.csv --json)" \
+        '(.warnings | length == 2) and (.results | .discrete and .n_latents == 2 and .n_sources == 2 and .infom > 0.999999)'
+}
+
 test_switching_legs_off_gives_the_variants() {
     make_pictures
     local keys=(preset=smoke data=pics image_size=8 arch=conv steps=6 levels=200) all

@@ -35,13 +35,17 @@ static bool prepare(lathe_config *config, lathe_error *error) {
 }
 
 /* F64 [rows, latents], from every column but those that name the rows. */
-static lathe_tensor *numbers_of(lathe_context *context, const lathe_table *table,
-                                lathe_strings *latents) {
+static lathe_tensor *numbers_of(lathe_run *run, const lathe_table *table, lathe_strings *latents) {
+    lathe_context *context = lathe_run_context(run);
     lathe_tensor **columns = lathe_scratch(context, table->width, sizeof(lathe_tensor *));
     for (int64_t j = 0; j < table->width && lathe_ok(context); j++) {
         const lathe_column *column = &table->columns[j];
         if (lathe_tripod_names_rows(column))
             continue;
+        if (lathe_tripod_is_called_id(column)) {
+            lathe_warn(run, "codes: left out '%s'; if it is a latent, rename it", column->name);
+            continue;
+        }
         if (column->kind == LATHE_COLUMN_TEXT && !column->cells)
             lathe_refuse(&context->error, "%s holds text, and latents are numbers", table->path);
         const double *numbers =
@@ -62,7 +66,7 @@ static lathe_tensor *read_tables(lathe_tripod_study *study, const char *path,
                                  lathe_strings *latents) {
     lathe_context *context = study->context;
     lathe_table *table = lathe_tripod_read_table(context, path, "codes,latents,z", "z", false);
-    lathe_tensor *z = table ? numbers_of(context, table, latents) : lathe_poison();
+    lathe_tensor *z = table ? numbers_of(study->run, table, latents) : lathe_poison();
     lathe_strings files = {0};
     if (table && lathe_ok(context)) {
         const lathe_column *column = lathe_table_column(table, "file", NULL);

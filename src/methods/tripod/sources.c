@@ -93,39 +93,57 @@ bool lathe_tripod_names_rows(const lathe_column *column) {
     return column->is_index || lathe_same(column->key, "file");
 }
 
+bool lathe_tripod_is_called_id(const lathe_column *column) {
+    return lathe_listed("id,index,idx", column->key);
+}
+
 /* Matching rows. */
 
-/* Without what Windows, `find` and a spreadsheet's guard against formulas put in. */
-static char *plain_path(const char *path, bool name_only) {
+/* Without what Windows, `find` and a spreadsheet's guard against formulas put in, and cut to its
+ * last `parts` unless that is 0. */
+static char *plain_path(const char *path, int parts) {
     path += path[0] == '\'' && path[1] && strchr("=+-@", path[1]);
     char *plain = lathe_copy(path);
     for (char *slash = plain; (slash = strchr(slash, '\\'));)
         *slash = '/';
-    lathe_replace(&plain, name_only ? lathe_path_name(plain)
-                                    : plain + (lathe_starts_with(plain, "./") ? 2 : 0));
+    const char *first = plain + (lathe_starts_with(plain, "./") ? 2 : 0);
+    const char *start = first + strlen(first);
+    while (start > first && (start[-1] != '/' || --parts))
+        start--;
+    lathe_replace(&plain, start);
     return plain;
 }
 
-/* Sets the row of each file that has none yet, by its path or else by its bare name. A bare name
- * counts only if one row and one file have it. */
+static int most_parts(const lathe_strings *files) {
+    int most = 1;
+    for (size_t i = 0; i < files->count; i++) {
+        int parts = 1;
+        for (const char *at = files->items[i]; *at; at++)
+            parts += *at == '/' || *at == '\\';
+        most = parts > most ? parts : most;
+    }
+    return most;
+}
+
+/* Sets the row of each file that has none yet, by its path or else by its last `parts`. Such an
+ * ending counts only if one row and one file have it. */
 static void match_names(const lathe_table *table, const lathe_column *column,
-                        const lathe_strings *files, bool name_only, int64_t *rows,
-                        lathe_error *error) {
+                        const lathe_strings *files, int parts, int64_t *rows, lathe_error *error) {
     enum { SEVERAL = -1 };
     lathe_dictionary names = {0};
     int64_t *row_of = lathe_alloc((size_t)table->rows, sizeof *row_of);
     int64_t *uses = lathe_alloc((size_t)table->rows, sizeof *uses);
     for (int64_t i = 0; i < table->rows; i++) {
-        char *name = plain_path(lathe_column_text(column, i, &(lathe_label){0}), name_only);
+        char *name = plain_path(lathe_column_text(column, i, &(lathe_label){0}), parts);
         int64_t known = (int64_t)names.words.count, word = lathe_dictionary_add(&names, name);
         row_of[word] = word < known ? SEVERAL : i;
-        if (word < known && !name_only)
+        if (word < known && !parts)
             lathe_table_refuse(table, column, i, error, "'%.200s' has two rows", name);
         free(name);
     }
     for (size_t turn = 0; turn < 2 * files->count; turn++) { /* count the uses, then assign */
         size_t i = turn % files->count;
-        char *name = plain_path(files->items[i], name_only);
+        char *name = plain_path(files->items[i], parts);
         int64_t word = lathe_dictionary_find(&names, name);
         if (word >= 0 && turn < files->count)
             uses[word]++;
@@ -155,8 +173,9 @@ static lathe_rows match_rows(const lathe_table *table, const lathe_tripod_matchi
     }
     for (int64_t i = 0; i < rows.count; i++)
         rows.items[i] = -1;
-    match_names(table, column, matching->files, false, rows.items, error);
-    match_names(table, column, matching->files, true, rows.items, error);
+    match_names(table, column, matching->files, 0, rows.items, error);
+    for (int parts = most_parts(matching->files); parts > 0; parts--)
+        match_names(table, column, matching->files, parts, rows.items, error);
     for (int64_t i = 0; i < rows.count && !error->code; i++)
         if (rows.items[i] < 0)
             lathe_refuse(error, "none of the rows of %s has the file '%.200s'", table->path,
@@ -207,6 +226,15 @@ static int64_t classify(lathe_context *context, const lathe_column *column, lath
     return count;
 }
 
+/* An `id` that repeats may well be a factor, such as which object is shown. */
+static bool counts_rows(lathe_context *context, const lathe_table *table,
+                        const lathe_column *column) {
+    int64_t distinct = 0;
+    if (column->kind != LATHE_COLUMN_TEXT && lathe_tripod_is_called_id(column))
+        lathe_tripod_number_values(context, column->numbers, table->rows, &distinct);
+    return distinct == table->rows;
+}
+
 static bool is_whole(const lathe_table *table, const lathe_column *column, lathe_rows rows,
                      lathe_error *error) {
     if (column->problem)
@@ -229,6 +257,11 @@ bool lathe_tripod_sources_of(lathe_context *context, lathe_tripod_sources *sourc
         const lathe_column *column = &table->columns[j];
         if (lathe_tripod_names_rows(column) || !is_whole(table, column, rows, error))
             continue;
+        if (counts_rows(context, table, column)) {
+            lathe_strings_take(
+                notes, lathe_format("sources: dropped '%s', which numbers the rows", column->name));
+            continue;
+        }
         lathe_arena_mark scope = lathe_scope_open(context);
         int64_t count = classify(context, column, rows, bins,
                                  sources->classes + sources->names.count * rows.count, notes);

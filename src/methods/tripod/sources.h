@@ -22,6 +22,7 @@ lathe_table *lathe_tripod_read_table(lathe_context *context, const char *path, c
 
 /* Whether a column only says which row this is. */
 bool lathe_tripod_names_rows(const lathe_column *column);
+bool lathe_tripod_is_called_id(const lathe_column *column);
 
 /* What the sources' rows must match. */
 typedef struct {
