@@ -48,6 +48,29 @@ test_a_checkpoint_that_would_not_work_is_refused() {
     [[ ! -e never ]]
 }
 
+test_out_replaces_only_models_of_its_own() {
+    generate_pair
+    cp -r base other
+    refuses 2 "would replace" run "${pair[@]}" out=other
+    equal "$(field last .artifacts.model)" null # before the long work
+    diff -r base other
+    report "${pair[@]}" out=small >/dev/null
+    report "${pair[@]}" keep=3 out=small >/dev/null
+    holds "$(cat small/config.json)" '.num_local_experts == 3'
+    cp base/model.safetensors other/finetuned.safetensors
+    refuses 2 "finetuned.safetensors is not from moe.vision" run "${small[@]}" out=other
+    cmp base/model.safetensors other/finetuned.safetensors
+}
+
+test_labels_that_go_round_in_fives_are_all_trained_and_tested() {
+    awk 'BEGIN {
+        print "p0,p1,p2,p3,label"
+        for (i = 0; i < 50; i++) print i % 5 * 60 "," 255 - i % 5 * 60 "," i ",0," i % 5
+    }' >round.csv
+    report "${small[@]}" data=round.csv pre_steps=0 retune_steps=0 out=out >/dev/null
+    equal "$(tail -n +2 out/predictions.csv | cut -d, -f2 | tr -d '\n')" 0123401234
+}
+
 test_the_proof_keeps_the_useful_experts() {
     holds "$(report moe.theory seed=2 steps=100)" \
         '.results | .acc_pruned == 1 and .useful_kept == 1 and .acc_random < 0.85 and .acc_reverse < 0.6'

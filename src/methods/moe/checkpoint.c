@@ -89,7 +89,10 @@ static bool open_folders(job *self) {
     }
     self->base = open_folder(self, "base", base);
     self->model = open_folder(self, "model", model);
+    const char *out = lathe_config_text(self->config, "out");
     return self->base && self->model &&
+           (!out ||
+            lathe_model_out_check(out, self->model->path, LATHE_MOE_RECORD, &self->error)) &&
            (lathe_moe_layout_find(&self->layout, self->model, &self->error) ||
             lathe_error_at(&self->error, "model"));
 }

@@ -69,6 +69,36 @@ static int64_t limited(const lathe_moe_images *images, int64_t *rows, int64_t co
     return limit;
 }
 
+/* Tests on the set's own split, or on every fifth row: of all, or if `by_class` of each class. */
+static void deal(lathe_moe_images *images, bool own_test, bool by_class) {
+    int64_t *seen = lathe_alloc(images->classes.count, sizeof *seen);
+    images->train_count = images->test_count = 0;
+    for (int64_t row = 0; row < images->set->count; row++) {
+        int64_t label = images->labels[row];
+        if (label < 0)
+            continue;
+        if (own_test ? row >= images->set->train_count : seen[by_class ? label : 0]++ % 5 == 4)
+            images->test[images->test_count++] = row;
+        else
+            images->train[images->train_count++] = row;
+    }
+    free(seen);
+}
+
+/* As when the labels go round in fives or tens. A class of one row would be lost either way. */
+static bool tests_a_whole_class(const lathe_moe_images *images) {
+    int64_t *unseen = lathe_alloc(images->classes.count, sizeof *unseen);
+    for (int64_t i = 0; i < images->test_count; i++)
+        unseen[images->labels[images->test[i]]]++;
+    for (int64_t i = 0; i < images->train_count; i++)
+        unseen[images->labels[images->train[i]]] = 0;
+    bool whole = false;
+    for (size_t i = 0; i < images->classes.count; i++)
+        whole = whole || unseen[i] > 1;
+    free(unseen);
+    return whole;
+}
+
 static bool split(lathe_moe_images *images, const lathe_moe_source *source, lathe_error *error) {
     const lathe_image_set *set = images->set;
     images->train = lathe_alloc_data((size_t)set->count, sizeof *images->train, error);
@@ -78,19 +108,15 @@ static bool split(lathe_moe_images *images, const lathe_moe_source *source, lath
     bool own_test = false;
     for (int64_t row = set->train_count; row < set->count; row++)
         own_test = own_test || images->labels[row] >= 0;
-    int64_t train = 0, test = 0;
-    for (int64_t row = 0; row < set->count; row++) {
-        if (images->labels[row] < 0)
-            continue;
-        if (own_test ? row >= set->train_count : (train + test) % 5 == 4)
-            images->test[test++] = row;
-        else
-            images->train[train++] = row;
-    }
+    deal(images, own_test, false);
+    if (!own_test && tests_a_whole_class(images))
+        deal(images, false, true);
+    int64_t train = images->train_count, test = images->test_count;
     if (!train || !test)
-        return lathe_refuse(error, "%s: %s", source->key,
-                            train ? "at least five labelled images are needed, to test on one"
-                                  : "there is no labelled image to train on");
+        return lathe_refuse(
+            error, "%s: %s", source->key,
+            train ? "at least five labelled images of a class are needed, to test on one"
+                  : "there is no labelled image to train on");
     int64_t most = source->test_limit ? source->test_limit : own_test ? OWN_TEST_ROWS : test;
     images->train_count = limited(images, images->train, train, source->limit);
     images->test_count = limited(images, images->test, test, most);

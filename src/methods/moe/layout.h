@@ -9,6 +9,8 @@
 #include "io/model_folder.h"
 #include "methods/moe/rule.h"
 
+#define LATHE_MOE_RECORD "lathe-moe.json"
+
 typedef enum {
     LATHE_MOE_OTHER,
     LATHE_MOE_ROUTER, /* these three have a row for each expert */
@@ -78,7 +80,7 @@ bool lathe_moe_check_surgery(const lathe_moe_layout *layout, lathe_moe_surgery s
                              lathe_error *error);
 /* The elements that would be stored; with NULL `kept`, those that are. */
 double lathe_moe_elements(const lathe_moe_layout *layout, lathe_moe_surgery surgery);
-/* `record` goes into lathe-moe.json. */
+/* `record` goes into the file LATHE_MOE_RECORD. */
 bool lathe_moe_rewrite(const lathe_moe_layout *layout, lathe_moe_surgery surgery,
                        const lathe_json *record, const char *path, lathe_moe_progress progress,
                        lathe_error *error);

@@ -141,7 +141,7 @@ bool lathe_moe_rewrite(const lathe_moe_layout *layout, lathe_moe_surgery surgery
         shrink(layout, left, writer);
         write_config(layout->folder, left, writer, error);
     }
-    bool ok = lathe_model_writer_json(writer, "lathe-moe.json", record);
+    bool ok = lathe_model_writer_json(writer, LATHE_MOE_RECORD, record);
     for (size_t i = 0; ok && !error->code && i < layout->count; i++)
         ok = lathe_moe_go_on(progress, (double)i / (double)layout->count, error) &&
              write_part(layout, surgery, &layout->parts[i], writer);

@@ -1,5 +1,6 @@
 #include "methods/moe/study.h"
 
+#include "io/safetensors.h"
 #include "methods/moe/tasks.h"
 
 #include <math.h>
@@ -96,9 +97,33 @@ static bool make_trial(lathe_moe_study *study, lathe_moe_trial *trial, int index
            lathe_moe_network_make(study->context, &trial->retuned, &study->design, rng);
 }
 
+static bool is_foreign(const char *path) {
+    lathe_safetensors file;
+    if (!lathe_safetensors_open(&file, path, &(lathe_error){0}))
+        return lathe_path_exists(path);
+    bool foreign = !lathe_json_get(file.metadata, "lathe_moe");
+    lathe_safetensors_close(&file);
+    return foreign;
+}
+
+/* Other programs give their weights these names too. */
+static bool check_out(const char *out, lathe_error *error) {
+    static const char *const models[] = {"base", "finetuned", "pruned"};
+    for (size_t i = 0; out && i < LATHE_COUNT(models) && !error->code; i++) {
+        char *path = lathe_format("%s/%s.safetensors", out, models[i]);
+        if (is_foreign(path))
+            lathe_refuse(error,
+                         "out: %s is not from moe.vision, and would be replaced; name a new folder",
+                         path);
+        free(path);
+    }
+    return !error->code;
+}
+
 bool lathe_moe_study_open(lathe_moe_study *study, lathe_run *run) {
     *study = (lathe_moe_study){run, lathe_run_context(run), .config = lathe_run_config(run)};
-    if (!settle_design(study) || !load_images(study))
+    if (!check_out(lathe_config_text(study->config, "out"), &study->context->error) ||
+        !settle_design(study) || !load_images(study))
         return false;
     study->repeats = (int)fmax(1, (double)lathe_config_int(study->config, "repeats"));
     study->trials = lathe_alloc((size_t)study->repeats, sizeof *study->trials);
