@@ -41,7 +41,9 @@ def run(lathe: str, folder: Path, robots: list[str]) -> None:
 
 def read(path: Path) -> Curve:
     with path.open() as file:
-        return [{k: float(v) for k, v in row.items() if k != "algo"} for row in csv.DictReader(file)]
+        return [
+            {k: float(v) for k, v in row.items() if k != "algo"} for row in csv.DictReader(file)
+        ]
 
 
 def nearest(curves: list[Curve], axis: str, place: float, column: str = "return") -> list[float]:

@@ -51,7 +51,8 @@ ODDITIES = """
     </body>
   </worldbody>
   <actuator>
-    <motor joint="one" gear="4" ctrlrange="0 0.2"/><motor joint="two"/><motor joint="one" gear="-2"/>
+    <motor joint="one" gear="4" ctrlrange="0 0.2"/><motor joint="two"/>
+    <motor joint="one" gear="-2"/>
   </actuator>
 </mujoco>
 """

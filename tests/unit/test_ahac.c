@@ -23,11 +23,14 @@ static lathe_ahac_simulator hopper(double min_height) {
 }
 
 static lathe_ahac_recipe recipe_of(lathe_ahac_algorithm algorithm) {
-    return (lathe_ahac_recipe){
-        algorithm,        {3, .widths = {0, 7, 5}},    .envs = 5,     .critic_passes = 2,
-        .h_min = 12,      .h_max = 14,       .horizon = 12, .steps = 600,
-        .actor_lr = 1e-3, .critic_lr = 1e-3, .gamma = 0.95, .lambda = 0.9,
-        .threshold = 0.5, .dual_lr = 4,      .cut = 0.1,    .penalty = true};
+    return (lathe_ahac_recipe){algorithm,        {3, .widths = {0, 7, 5}},
+                               .envs = 5,        .critic_passes = 2,
+                               .h_min = 12,      .h_max = 14,
+                               .horizon = 12,    .steps = 600,
+                               .actor_lr = 1e-3, .critic_lr = 1e-3,
+                               .gamma = 0.95,    .lambda = 0.9,
+                               .threshold = 0.5, .dual_lr = 4,
+                               .cut = 0.1,       .penalty = true};
 }
 
 static void open_learner(lathe_ahac_learner *l, const lathe_ahac_simulator *s,

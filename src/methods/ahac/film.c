@@ -93,7 +93,8 @@ static void add_robot(lathe_view *view, const lathe_ahac_film *film, const doubl
     free(shapes);
 }
 
-/* Thin poses at fixed moments, so that they stand still as the robot leaves them behind. */
+/* Thin poses at fixed moments, so that they stand still as the robot leaves them behind. The
+ * view grows to hold them, which also keeps its scale steady through a jump. */
 static void add_trail(lathe_view *view, const lathe_ahac_film *film, double spacing) {
     enum { EVERY = 4, FURTHEST = 240 };
     lathe_series *trail = lathe_view_add_series(view, "earlier", LATHE_STYLE_USUAL);
@@ -101,7 +102,9 @@ static void add_trail(lathe_view *view, const lathe_ahac_film *film, double spac
     double now = extent_of(film, frame_at(film, film->count - 1)).x, place = NAN;
     for (int64_t t = film->count > FURTHEST ? (film->count - FURTHEST) / EVERY * EVERY : 0;
          t < film->count; t += EVERY) {
-        double x = extent_of(film, frame_at(film, t)).x, was = place;
+        extent e = extent_of(film, frame_at(film, t));
+        double x = e.x, was = place;
+        view->y.max = fmax(view->y.max, e.top);
         place = floor(x / spacing);
         if (place == was || fabs(x - now) < 0.6 * spacing || fabs(x - now) > 8 * spacing)
             continue;
@@ -125,7 +128,7 @@ lathe_view *lathe_ahac_film_scene(const lathe_ahac_film *film, const char *title
     view->x.min = now.x - 1.6 * size;
     view->x.max = now.x + 0.8 * size;
     view->y.min = fmin(start.bottom, now.bottom);
-    view->y.max = fmax(1.2 * start.top, now.top);
+    view->y.max = fmax(view->y.max, fmax(1.2 * start.top, now.top));
     return view;
 }
 

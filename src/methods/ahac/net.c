@@ -103,9 +103,9 @@ void lathe_ahac_net_name_weights(const lathe_ahac_net *net, lathe_state *state) 
     do {                                                                                           \
         int64_t whole = (width) & ~(int64_t)3;                                                     \
         for (int64_t(j) = 0; (j) < whole; (j)++)                                                   \
-            statement;                                                                             \
+            (statement);                                                                           \
         for (int64_t(j) = whole; (j) < (width); (j)++)                                             \
-            statement;                                                                             \
+            (statement);                                                                           \
     } while (0)
 
 static double normalise_row(const lathe_kernels *k, int64_t width, const double *restrict gain,

@@ -128,9 +128,9 @@ static void report_gradient(study *s) {
     report_list(s->run, "grad_ctrl", gradient, simulator->actions);
     lathe_result(s->run, "grad_error", gap / (1 + largest));
     if (!(gap / (1 + largest) < 0.01))
-        lathe_warn(s->run,
-                   "the gradient and the differences part, as they do at a kink (a ctrl at the end "
-                   "of its range) or where contact is chaotic; try fewer steps or more substeps");
+        lathe_warn(s->run, "the gradient and the differences part, as they do at a kink (a joint "
+                           "or a ctrl right at the end of its range) or where contact is chaotic; "
+                           "try another ctrl, fewer steps or more substeps");
 }
 
 static void report(study *s) {

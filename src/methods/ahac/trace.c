@@ -20,7 +20,7 @@ void lathe_ahac_trace_free(lathe_ahac_trace *trace) {
 
 /* Where a node is in the table, or the empty place that it would take. */
 static int *place_of(const lathe_ahac_trace *trace, const lathe_ahac_node *node) {
-    uint64_t hash = ((uint64_t)node->a << 32 | (uint64_t)node->b << 4 | node->operation);
+    uint64_t hash = ((uint64_t)node->a * 1000003 + (uint64_t)node->b) * 16 + node->operation;
     for (hash = hash * 0x9e3779b97f4a7c15 >> 32;; hash++) {
         int *place = &trace->table[hash & (trace->table_size - 1)];
         const lathe_ahac_node *other = &trace->nodes[*place];
@@ -31,6 +31,7 @@ static int *place_of(const lathe_ahac_trace *trace, const lathe_ahac_node *node)
 }
 
 static term record(lathe_ahac_trace *trace, lathe_ahac_node node, double k) {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every node but 0 has its trace
     if (2 * trace->count >= trace->table_size) {
         free(trace->table);
         for (trace->table_size = 1024; trace->table_size < 4 * trace->count;)

@@ -196,9 +196,12 @@ static void train_all(lathe_ahac_training *t) {
         return;
     report_leader(t);
     lathe_ahac_training_show_window(t);
-    char *title = lathe_format("%s, trained: %.1f m in %.1f s", lathe_ahac_algorithm_names[leader],
-                               t->tests.scores[0].distance, t->tests.scores[0].length / AHAC_RATE);
-    lathe_view *last = lathe_ahac_film_scene(&t->film, title);
+    char *title =
+        lathe_format("%s, halfway through %.1f m in %.1f s", lathe_ahac_algorithm_names[leader],
+                     t->tests.scores[0].distance, t->tests.scores[0].length / AHAC_RATE);
+    lathe_ahac_film half = t->film;
+    half.count = (half.count + 1) / 2;
+    lathe_view *last = lathe_ahac_film_scene(&half, title);
     free(title);
     train_baselines(t, leader);
     lathe_show(run, "robot", last);
