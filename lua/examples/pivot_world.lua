@@ -1,4 +1,4 @@
--- A world for pivot:  lathe run pivot.control world_lua=pivot_world.lua endpoint=http://localhost:8080
+-- A world for pivot:  lathe run pivot.control world_lua=pivot_world.lua endpoint=URL
 -- With no model to hand, give selector=human or selector=simulated.
 --
 -- A blue puck slides on a table, under a camera that looks straight down. For a real robot, let

@@ -51,7 +51,7 @@ local function from_file(request)
     if member then
         result = type(result) == "table" and result[member]
         if type(result) ~= "function" then
-            check.fail("%s must return a table with the function %s", request.path, request.arguments)
+            check.fail("%s must return a table with function %s", request.path, request.arguments)
         end
     elseif type(result) ~= "function" then
         check.fail("%s must end with: return function(%s) ... end", request.path, request.arguments)

@@ -183,7 +183,7 @@ static int read_number(const lathe_bitmap *picture, int x, int y) {
         for (int shift = 0; shift < 9; shift++) {
             lathe_canvas sample;
             lathe_canvas_open(&sample, 21, 21, NULL);
-            char text[8];
+            char text[16];
             snprintf(text, sizeof text, "%d", label);
             lathe_draw_text(
                 &sample, (lathe_point){10 + 0.5 * (shift % 3), 10 + 0.5 * floor(shift / 3.0)}, text,

@@ -74,7 +74,7 @@ static void sample(lathe_pivot_round *round, const lathe_pivot_rules *rules,
     const lathe_pivot_space *space = rules->space;
     int size = lathe_pivot_size(space), wanted = fit ? rules->refine_samples : rules->samples;
     lathe_rng rng = lathe_pivot_round_rng(&rules->rng, round);
-    lathe_point centres[LATHE_PIVOT_MOST_MARKERS];
+    lathe_point centres[LATHE_PIVOT_MOST_MARKERS] = {0};
     for (int n = 0; n < wanted && round->count < lathe_pivot_most_markers(space); n++) {
         double action[LATHE_PIVOT_MOST_SIZE] = {0}, widening = 1;
         for (int tries = 0; tries < MOST_TRIES; tries++) {
@@ -179,7 +179,7 @@ static void group_answers(const lathe_pivot_search *search, const lathe_pivot_ru
                           lathe_pivot_round *vote) {
     const lathe_pivot_space *space = rules->space;
     int size = lathe_pivot_size(space), members[LATHE_PIVOT_MOST_INSTANCES] = {0};
-    lathe_point firsts[LATHE_PIVOT_MOST_INSTANCES];
+    lathe_point firsts[LATHE_PIVOT_MOST_INSTANCES] = {0};
     open_round(vote, LATHE_PIVOT_VOTE, LATHE_PIVOT_MOST_INSTANCES, 0);
     for (int n = 0; n < search->count; n++) {
         const lathe_pivot_round *end = latest(&search->instances[n], false);
@@ -195,8 +195,9 @@ static void group_answers(const lathe_pivot_search *search, const lathe_pivot_ru
                 vote->actions[group * size + i] += end->mean[i];
         }
     }
-    for (int i = 0; i < vote->count * size; i++)
-        vote->actions[i] = held(space, i, vote->actions[i] / members[i / size]);
+    for (int group = 0; group < vote->count; group++)
+        for (int i = group * size; i < (group + 1) * size; i++)
+            vote->actions[i] = held(space, i, vote->actions[i] / members[group]);
 }
 
 int lathe_pivot_questions_left(const lathe_pivot_search *search, const lathe_pivot_rules *rules) {
