@@ -13,6 +13,7 @@ typedef struct {
     int top, left, rows, columns; /* of the grid, that show */
     int width, height;            /* of a picture's place, in cells */
     int below;                    /* rows between pictures: 1 for captions, or a gap */
+    bool skips;                   /* the last place shows the grid's last column */
     lathe_box area;
 } gallery_pane;
 
@@ -135,6 +136,10 @@ static const char *name_of(const lathe_strings *names, int index) {
     return (size_t)index < names->count ? names->items[index] : NULL;
 }
 
+static int column_at(const gallery_pane *g, int place) {
+    return g->skips && place == g->left + g->columns - 1 ? g->gallery.columns - 1 : place;
+}
+
 static void draw_names(const gallery_pane *g, int row, int column) {
     for (int r = g->top; r < g->top + g->rows; r++)
         lathe_pane_text_before(g->pane, g->area.x, place_of(g, r, 0).y + (g->height - 1) / 2,
@@ -142,7 +147,7 @@ static void draw_names(const gallery_pane *g, int row, int column) {
                                r == row ? LATHE_INK_ACCENT : LATHE_INK_FAINT);
     for (int c = g->left; g->view->columns.count && g->area.y && c < g->left + g->columns; c++)
         lathe_cells_text(g->pane, place_of(g, 0, c).x, g->area.y - 1, g->width,
-                         name_of(&g->view->columns, c),
+                         name_of(&g->view->columns, column_at(g, c)),
                          c == column ? LATHE_INK_ACCENT : LATHE_INK_FAINT, 0);
 }
 
@@ -197,10 +202,13 @@ lathe_plot_layout lathe_images_cells(lathe_cells *pane, const lathe_view *view,
     fit(&g, alone ? 1 : g.gallery.rows, alone ? 1 : g.gallery.columns);
     g.top = page_of(row, g.rows, g.gallery.rows);
     g.left = page_of(column, g.columns, g.gallery.columns);
+    g.skips = view->images->keep_last && !chosen && !alone;
     for (int r = g.top; r < g.top + g.rows; r++)
-        for (int c = g.left; c < g.left + g.columns; c++)
-            if (lathe_view_picture_at(view, r, c))
-                draw_picture(&g, lathe_view_picture_at(view, r, c), place_of(&g, r, c));
+        for (int c = g.left; c < g.left + g.columns; c++) {
+            const lathe_picture *picture = lathe_view_picture_at(view, r, column_at(&g, c));
+            if (picture)
+                draw_picture(&g, picture, place_of(&g, r, c));
+        }
     if (!alone)
         draw_names(&g, chosen ? row : -1, chosen ? column : -1);
     if (chosen && !alone && !only)

@@ -113,6 +113,7 @@ void lathe_view_images_copy(lathe_view *copy, const lathe_view *view) {
             const lathe_picture_label *label = &from->labels[k];
             lathe_picture_add_label(to, label->x, label->y, label->text, label->strong);
         }
+        copy->images->keep_last = view->images->keep_last;
     }
 }
 
@@ -168,6 +169,8 @@ void lathe_view_images_write(lathe_json *json, const lathe_view_images *images) 
     lathe_json *list = images ? lathe_json_set(json, "pictures", lathe_json_array()) : NULL;
     for (size_t i = 0; images && i < images->count; i++)
         write_picture(lathe_json_push(list, lathe_json_object()), images->pictures[i]);
+    if (images && images->keep_last)
+        lathe_json_set_bool(json, "keep_last", true);
 }
 
 static bool read_whole(const lathe_json *json, const char *key, int fallback, int least, int most,
@@ -221,7 +224,10 @@ static bool read_picture(lathe_view *view, const lathe_json *json, lathe_error *
 }
 
 bool lathe_view_images_read(lathe_view *view, const lathe_json *json, lathe_error *error) {
-    return lathe_view_read_each(view, json, "pictures", read_picture, error);
+    bool ok = lathe_view_read_each(view, json, "pictures", read_picture, error);
+    if (view->images)
+        view->images->keep_last = lathe_json_get_bool(json, "keep_last", false);
+    return ok;
 }
 
 static lathe_json *line_name(const lathe_strings *names, int index) {

@@ -41,6 +41,7 @@ typedef struct {
 struct lathe_view_images {
     lathe_picture **pictures;
     size_t count;
+    bool keep_last; /* the last column is the outcome, and shows also where others do not fit */
 };
 
 /* Both copy the pixels, and the picture stays where it is for the life of the view. A later one at

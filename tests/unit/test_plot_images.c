@@ -58,6 +58,20 @@ TEST(a_large_grid_turns_its_pages_to_the_selection) {
     lathe_view_free(view);
 }
 
+TEST(an_outcome_stays_in_sight_until_a_picture_is_selected) {
+    lathe_view *first = grid(1, 10);
+    first->images->keep_last = true;
+    lathe_view *view = lathe_view_copy(first);
+    char *text = in_ascii(view, 36, 8, (lathe_plot_options){0});
+    assert_contains(text, "+ p0     x p1     x p9");
+    free(text);
+    text = in_ascii(view, 36, 8, (lathe_plot_options){.has_cursor = true});
+    assert_contains(text, "x p1     + p2");
+    free(text);
+    lathe_view_free(first);
+    lathe_view_free(view);
+}
+
 TEST(a_cell_holds_two_pixels_and_labels_are_letters) {
     lathe_view *view = lathe_view_new(LATHE_VIEW_IMAGES, NULL);
     lathe_picture *picture = lathe_view_add_picture(view, 0, 0, NULL, 1, 4, 8);
@@ -134,6 +148,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(verdicts_and_shades_read_without_colour),
         cmocka_unit_test(a_large_grid_turns_its_pages_to_the_selection),
+        cmocka_unit_test(an_outcome_stays_in_sight_until_a_picture_is_selected),
         cmocka_unit_test(a_cell_holds_two_pixels_and_labels_are_letters),
         cmocka_unit_test(every_colour_of_the_palette_is_its_own_nearest),
         cmocka_unit_test(pixels_are_stored_exactly_and_small),

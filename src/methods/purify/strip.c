@@ -104,6 +104,8 @@ void lathe_purify_show_strip(const lathe_purify_study *study, const lathe_purifi
             purifier->classifier->classes.count ? "Under each is the classifier's answer. " : "",
             lathe_format_short(purifier->t_star, 3).text,
             lathe_format_short(lathe_purify_sigma(purifier->t_star), 3).text);
+    if (self.pictures->images)
+        self.pictures->images->keep_last = purifier->t_star > 0;
     lathe_show(study->run, "strip", self.pictures);
     if (self.losses->count)
         lathe_show(study->run, "guidance", guidance);
