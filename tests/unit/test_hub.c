@@ -79,6 +79,13 @@ static size_t count_requests(mock_server *mock, const char *part) {
     return count;
 }
 
+TEST(an_image_model_is_asked_for_no_vocabulary) {
+    assert_true(lathe_remove("site/org/tiny/tokenizer.json", NULL));
+    assert_ok(fetch(), &error);
+    assert_holds(SNAPSHOT "/preprocessor_config.json", "");
+    assert_false(lathe_path_exists(MODEL "/.no_exist/" COMMIT "/vocab.json"));
+}
+
 TEST(the_cache_is_laid_out_as_the_hubs_own) {
     assert_ok(fetch(), &error);
     assert_holds(SNAPSHOT "/model.safetensors", WEIGHTS);
@@ -279,6 +286,7 @@ TEST(paths_are_told_from_names) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(an_image_model_is_asked_for_no_vocabulary, begin),
         cmocka_unit_test_setup(the_cache_is_laid_out_as_the_hubs_own, begin),
         cmocka_unit_test_setup(cache_first_asks_only_until_the_copy_is_whole, begin),
         cmocka_unit_test_setup(a_tokenizer_comes_without_weights, begin),
