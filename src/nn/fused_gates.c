@@ -43,15 +43,16 @@ static void tanh_gate(int64_t count, const float *x, float *gate, float *slope) 
     }
 }
 
-/* The normal distribution function, by Abramowitz and Stegun's 26.2.17: its tail beyond |x| is the
- * density times a polynomial in t = 1 / (1 + 0.2316419 |x|). */
+/* The normal distribution function. Its tail beyond |x| is exp(-x^2 / 2) times a polynomial in
+ * t = 1 / (1 + |x| / 4), fitted by least squares on [0, 8] to within 1e-8. The textbook one of five
+ * terms errs by 8e-8, always the same way, and a ViT's wide layers add that up. */
 static void normal_gate(int64_t count, const float *x, float *gate, float *slope) {
-    static const float terms[] = {1.330274429f, -1.821255978f, 1.781477937f, -0.356563782f,
-                                  0.319381530f};
+    static const float terms[] = {0.0138179529f, -0.168764338f,  0.524355829f, -0.504680693f,
+                                  0.464300543f,  -0.0586654432f, 0.133001268f, 0.0966348723f};
     const lathe_kernels *f32 = lathe_kernels_of(LATHE_F32);
     float t[RUN], *density = slope ? slope : t;
     f32->abs(count, x, t);
-    affine(count, 0.2316419, 1, t);
+    affine(count, 0.25, 1, t);
     f32->div(count, &(float){1}, 0, t, 1, t);
     f32->scale(count, terms[0], t, gate);
     for (size_t i = 1; i < LATHE_COUNT(terms); i++) {
@@ -59,9 +60,11 @@ static void normal_gate(int64_t count, const float *x, float *gate, float *slope
         f32->mul(count, gate, 1, t, 1, gate);
     }
     f32->square(count, x, density);
-    affine(count, -0.5, -0.918938533f, density); /* -log(sqrt(2 pi)) */
+    f32->scale(count, -0.5, density, density);
     f32->exp(count, density, density);
     f32->mul(count, gate, 1, density, 1, gate);
+    if (slope)
+        f32->scale(count, M_2_SQRTPI * M_SQRT1_2 / 2, density, slope);
     /* The tail itself for x < 0, else 1 less it: s + (1 - 2 s) tail, where s is 1 for x >= 0. */
     f32->less_equal(count, &(float){0}, 0, x, 1, t);
     float sign[RUN];

@@ -107,7 +107,8 @@ static lathe_tensor *block(lathe_context *context, const lathe_vit_design *d,
     lathe_tensor *h =
         lathe_layer_norm(context, x, layer->norm1.weight, layer->norm1.bias, d->epsilon);
     lathe_tensor *q = lathe_affine_apply(context, &layer->q, h);
-    lathe_tensor *k = lathe_affine_apply(context, &layer->k, h);
+    /* The keys' bias adds one number to all of a query's scores, so it changes only rounding. */
+    lathe_tensor *k = lathe_trained_linear(context, h, layer->k.weight);
     h = lathe_attention(context, q, k, lathe_affine_apply(context, &layer->v, h), (int)d->heads,
                         false);
     x = add_branch(context, x, lathe_affine_apply(context, &layer->o, h), layer->scale1);

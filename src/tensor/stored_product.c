@@ -8,8 +8,9 @@
 #include <pthread.h>
 
 /* A panel of op(B) is up to DEPTH x PANEL floats. A task takes up to BAND rows and SPAN columns of
- * C, so that the part of A which it reads for every panel stays in the second-level cache. */
-enum { PANEL = 64, DEPTH = 192, BAND = 516, SPAN = 192, FEW_ROWS = 2 };
+ * C, so that the part of A which it reads for every panel stays in the second-level cache.
+ * DEPTH also bounds a running sum: at twice this, a ViT's rounding error is four times as large. */
+enum { PANEL = 64, DEPTH = 96, BAND = 516, SPAN = 192, FEW_ROWS = 2 };
 static const double WORTH_SHARING = 0x1p21; /* multiply-adds */
 
 /* C (+)= A panel, where A[r][p] is a[r * a_row + p * a_step]. */

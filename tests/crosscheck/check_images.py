@@ -113,11 +113,7 @@ def compare_model(build: Path, scratch: Path, folder: str | Path) -> str:
     (wanted["gradient"],) = torch.autograd.grad(output, first)
     misses = {key: np.abs(got[key] - value.detach().numpy()).max() for key, value in wanted.items()}
     misses["gradient"] /= np.abs(got["gradient"]).max()
-    # A rare patch token of ViT-B magnifies rounding a hundredfold, in PyTorch's F32 too.
-    each = np.abs(got["tokens"] - wanted["tokens"].numpy()).max(axis=2)
-    misses["CLS"] = each[:, 0].max()
-    assert (each > 1e-3).sum() <= each.size // 500 and misses["tokens"] < 1e-2, misses
-    assert all(miss < 1e-3 for key, miss in misses.items() if key != "tokens"), misses
+    assert max(misses.values()) < 1e-3, misses
     return ", ".join(f"{key} {miss:.1e}" for key, miss in misses.items())
 
 
