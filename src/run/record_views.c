@@ -140,6 +140,16 @@ static void add_curve(lathe_view *view, const lathe_history *history, x_axis axi
     }
 }
 
+/* "With KEY=VALUE: words" gives the words to a run that has this setting, and nothing to others. */
+static const char *caption_for(const lathe_record *record, const char *caption) {
+    char key[64], value[64];
+    int words = 0;
+    if (!caption || sscanf(caption, "With %63[a-z_]=%63[^: ]: %n", key, value, &words) != 2)
+        return caption;
+    const char *setting = lathe_json_get_text(record->config, key, NULL);
+    return !words || !setting ? caption : lathe_same(setting, value) ? caption + words : NULL;
+}
+
 static lathe_view *chart(const lathe_record *record, const char *name, const lathe_json *declared,
                          const char *x, lathe_error *error) {
     bool by_time = lathe_same(x, "time"), by_step = !x || lathe_same(x, "step");
@@ -161,7 +171,8 @@ static lathe_view *chart(const lathe_record *record, const char *name, const lat
                      : by_time ? "seconds"
                                : x,
                      lathe_json_get_text(declared, "y_label", name));
-    lathe_replace(&view->caption, lathe_json_get_text(declared, "caption", NULL));
+    lathe_replace(&view->caption,
+                  caption_for(record, lathe_json_get_text(declared, "caption", NULL)));
     view->y.round_up = lathe_json_get_bool(declared, "round_up", false) ||
                        (record->task && lathe_listed(record->task->round_up, name));
     view->y.log = lathe_json_get_bool(declared, "log_y", false);
