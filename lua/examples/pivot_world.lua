@@ -5,6 +5,7 @@
 -- `observe` save a photo and `act` send the move, with os.execute or io.popen.
 --
 -- Each call happens once and is journalled, so a resume or a replay does not move the robot again.
+-- That holds also if `act` raises an error: a resume goes on with the next `observe`.
 -- The file is loaded afresh for every call: keep what must last in `state`.
 
 ---@class pivot.At

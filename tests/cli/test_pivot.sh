@@ -20,6 +20,7 @@ test_a_served_model_is_replayed_from_its_transcript_and_no_key_is_kept() {
     holds "$(field served .results)" '.selector == "vlm" and (.simulated | not) and .bad_replies == 1 and .prompt_tokens > 0'
     contains "$(cat requests.jsonl)" sk-pivot-secret
     contains "$(cat requests.jsonl)" '"max_tokens":2048'
+    equal "$(lathe export served --text --view spread | grep -c simulated || true)" 0
     equal "$(grep -rl sk-pivot-secret runs said || true)" ""
     lathe run pivot.point preset=smoke parallel=3 replies="$(field served .artifacts.transcript)" --name again >/dev/null
     equal "$(answer_of again)" "$(answer_of served)"
@@ -104,14 +105,14 @@ test_a_lua_world_is_moved_once() {
     cat >counted.lua <<LUA
 local world = dofile("$WORLD")
 return { observe = world.observe, act = function(at)
-    assert(at.move < 2 or io.open("mended"), "the arm is stuck")
     io.open("moves", "a"):write(at.move, "\n"):close()
+    assert(at.move ~= 2, "the arm is stuck")
     return world.act(at)
 end }
 LUA
     refuses 2 "the arm is stuck" run pivot.control world_lua=counted.lua selector=simulated blunder=0 --name robot
-    touch mended
-    holds "$(lathe resume robot --json)" '.results | .success_rate == 1 and .success_random == null'
+    holds "$(lathe resume robot --json)" '(.warnings | tostring | contains("move 2 of episode 1")) and
+        (.results | .success_rate == 1 and .success_random == null)'
     rm pivot_frame.ppm
     holds "$(lathe replay robot --json)" .identical
     equal "$(cat moves)" "$(seq "$(field robot .results.mean_steps)")"

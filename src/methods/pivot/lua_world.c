@@ -4,9 +4,12 @@
 #include "io/decode.h"
 #include "run/control.h"
 
+#include <inttypes.h>
+
 typedef struct {
     lathe_run *run;
     const lathe_json *at;
+    bool first_try; /* no earlier attempt of the run began this move */
 } errand;
 
 static lathe_json *call(const errand *self, const char *signature, lathe_error *error) {
@@ -100,16 +103,36 @@ static lathe_json *observe(void *context, lathe_error *error) {
     return observation;
 }
 
+static lathe_json *begin_move(void *context, lathe_error *error) {
+    (void)error;
+    ((errand *)context)->first_try = true;
+    return lathe_json_object();
+}
+
+/* A call that raised or was cut off may have moved the robot, so it is never made again. */
 static lathe_json *act(void *context, lathe_error *error) {
-    return call(context, "act(at)", error);
+    const errand *self = context;
+    if (self->first_try)
+        return call(self, "act(at)", error);
+    lathe_json *outcome = lathe_json_object();
+    lathe_json_set_bool(outcome, "unfinished", true);
+    return outcome;
 }
 
 const lathe_json *lathe_pivot_lua_observe(lathe_run *run, const lathe_json *at) {
-    return lathe_effect(run, "observe", observe, &(errand){run, at});
+    return lathe_effect(run, "observe", observe, &(errand){.run = run, .at = at});
 }
 
 const lathe_json *lathe_pivot_lua_act(lathe_run *run, const lathe_json *at) {
-    return lathe_effect(run, "act", act, &(errand){run, at});
+    errand move = {.run = run, .at = at};
+    lathe_effect(run, "begin act", begin_move, &move);
+    const lathe_json *outcome = lathe_effect(run, "act", act, &move);
+    if (lathe_json_get_bool(outcome, "unfinished", false))
+        lathe_warn(run,
+                   "act did not return from move %" PRId64 " of episode %" PRId64
+                   ", which counts and was not sent again",
+                   lathe_json_get_int(at, "move", 0), lathe_json_get_int(at, "episode", 0));
+    return outcome;
 }
 
 /* A replay has its parent's journal, and takes the pictures from that run's folder. */
