@@ -14,6 +14,14 @@ test_a_policy_plays_as_it_was_scored_without_its_robot_file() {
     equal "$(head -1 "$(field mine .artifacts.trajectory)" | tr -d '\r' | cut -d, -f2,7)" qpos_0,qpos_5
 }
 
+test_out_replaces_only_a_policy_of_its_own() {
+    lathe run ahac preset=smoke out=walker >/dev/null
+    lathe run ahac preset=smoke out=walker >/dev/null
+    printf '\2\0\0\0\0\0\0\0{}' >walker/policy.safetensors
+    refuses 2 "did not save" run ahac preset=smoke out=walker
+    equal "$(wc -c <walker/policy.safetensors)" 10
+}
+
 test_ahac_beats_ppo_at_equal_steps() {
     holds "$(lathe run ahac steps=8192 envs=16 hidden=16 critic_passes=4 actor_lr=0.01 critic_lr=0.01 baselines=ppo --json)" \
         '.results | .return_ahac > .return_ppo + 30 and .skipped_updates == 0'

@@ -2,6 +2,7 @@
 #include "methods/ahac/training.h"
 
 #include "io/csv.h"
+#include "io/safetensors.h"
 
 #include <math.h>
 
@@ -64,6 +65,24 @@ static bool check_baselines(const lathe_config *config, lathe_error *error) {
     return ok;
 }
 
+/* Other programs call their models policy.safetensors too. */
+static bool check_out(const char *out, lathe_error *error) {
+    if (!out)
+        return true;
+    char *path = lathe_path_join(out, "policy.safetensors");
+    lathe_safetensors file;
+    bool ok = !lathe_path_exists(path);
+    if (!ok && lathe_safetensors_open(&file, path, &(lathe_error){0})) {
+        ok = lathe_json_get(file.metadata, "ahac") != NULL;
+        lathe_safetensors_close(&file);
+    }
+    free(path);
+    return ok || lathe_refuse(error,
+                              "out: %s holds a policy.safetensors that ahac.train did not save; "
+                              "name a new folder, or move that away",
+                              out);
+}
+
 static bool prepare(lathe_config *config, lathe_error *error) {
     if (!lathe_config_has(config, "robot"))
         lathe_json_set_text(config->values, "robot", "hopper");
@@ -78,7 +97,7 @@ static bool prepare(lathe_config *config, lathe_error *error) {
         return lathe_refuse(error, "h_min: cannot be above h_max");
     if (lathe_json_count(lathe_config_list(config, "hidden")) >= AHAC_MOST_DEPTH)
         return lathe_refuse(error, "hidden: at most %d layers", AHAC_MOST_DEPTH - 1);
-    return check_baselines(config, error);
+    return check_baselines(config, error) && check_out(lathe_config_text(config, "out"), error);
 }
 
 lathe_ahac_recipe lathe_ahac_recipe_of(const lathe_config *config, lathe_ahac_algorithm algorithm) {
