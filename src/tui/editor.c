@@ -64,8 +64,8 @@ static void typed(lathe_screen *screen, const char *text, const lathe_json *ques
         lathe_inspector_apply(screen, lathe_json_get_text(question, "title", ""), settings);
 }
 
-void lathe_editor_open(lathe_screen *screen) {
-    const lathe_pane *pane = screen->viewer->focus;
+/* With the view's name and the cursor. NULL if the pane's selection cannot be edited. */
+static lathe_json *question_of(const lathe_screen *screen, const lathe_pane *pane) {
     const lathe_view_editor *editor = screen->panel ? lathe_editor_of(screen->viewer, pane) : NULL;
     lathe_json *cursor = editor ? lathe_pane_selection(pane) : NULL;
     if (editor && !cursor && pane->view->kind == LATHE_VIEW_IMAGES)
@@ -75,15 +75,68 @@ void lathe_editor_open(lathe_screen *screen) {
         cursor ? editor->ask(&(lathe_action_request){cursor, values, has_ended(screen)}) : NULL;
     lathe_json_free(values);
     if (!question) {
-        lathe_ui_say(screen->ui, LATHE_INK_WARNING, "this cannot be edited");
         lathe_json_free(cursor);
-        return;
+        return NULL;
     }
     lathe_json_set_text(question, "view", pane->name);
     lathe_json_set(question, "cursor", cursor);
+    return question;
+}
+
+/* Labels step aside for each other, so this reads the one that was drawn there. */
+static char *label_at(lathe_screen *screen, lathe_pane *pane, int x, int y) {
+    lathe_box frame = pane->frame;
+    lathe_cells cells =
+        lathe_cells_new(frame.x + frame.width, frame.y + frame.height, screen->ui->glyphs, true);
+    lathe_viewer_draw_pane(screen, pane, &cells, frame, pane->alone);
+    const lathe_cell *row = cells.cells + (ptrdiff_t)y * cells.width;
+    while (x > 0 && (row[x].attributes & row[x - 1].attributes & LATHE_REVERSE))
+        x--;
+    lathe_buffer label = {0};
+    for (; x < cells.width && (row[x].attributes & LATHE_REVERSE); x++)
+        if (row[x].glyph >= '0' && row[x].glyph <= '9')
+            lathe_buffer_char(&label, (char)row[x].glyph);
+    lathe_cells_free(&cells);
+    return label.data;
+}
+
+bool lathe_editor_click(lathe_screen *screen, lathe_pane *pane, int x, int y) {
+    lathe_json *question = question_of(screen, pane);
+    char *label = lathe_json_get(question, "labels") ? label_at(screen, pane, x, y) : NULL;
+    lathe_json_free(question);
+    if (!label)
+        return false;
+    lathe_strings before = pane->clicked;
+    pane->clicked = (lathe_strings){0};
+    for (size_t i = 0; i < before.count; i++)
+        if (!lathe_same(before.items[i], label))
+            lathe_strings_add(&pane->clicked, before.items[i]);
+    if (pane->clicked.count == before.count)
+        lathe_strings_add(&pane->clicked, label);
+    char *all = lathe_strings_join(&pane->clicked, " ");
+    if (*all)
+        lathe_ui_say(screen->ui, LATHE_INK_PLAIN, "clicked %s: Enter answers with that", all);
+    free(all);
+    free(label);
+    lathe_strings_free(&before);
+    return true;
+}
+
+void lathe_editor_open(lathe_screen *screen) {
+    lathe_pane *pane = screen->viewer->focus;
+    lathe_json *question = question_of(screen, pane);
+    if (!question) {
+        lathe_ui_say(screen->ui, LATHE_INK_WARNING, "this cannot be edited");
+        return;
+    }
+    char *clicked = lathe_strings_join(&pane->clicked, " ");
+    lathe_strings_free(&pane->clicked);
     lathe_popup *popup =
         lathe_popup_open(screen->ui, LATHE_POPUP_PROMPT, lathe_json_get_text(question, "title", ""),
                          lathe_json_get_text(question, "text", NULL), typed, question);
-    lathe_popup_suggest(popup, lathe_json_get_text(question, "value", NULL));
+    lathe_popup_suggest(popup, lathe_json_get(question, "labels")
+                                   ? clicked
+                                   : lathe_json_get_text(question, "value", NULL));
+    free(clicked);
     lathe_popup_select_text(popup);
 }

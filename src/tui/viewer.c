@@ -16,6 +16,7 @@ static void free_pane(lathe_pane *pane) {
     free(pane->name);
     free(pane->title);
     free(pane->problem);
+    lathe_strings_free(&pane->clicked);
     lathe_view_free(pane->view);
     lathe_view_free(pane->table);
     lathe_json_free(pane->listing);
@@ -467,6 +468,8 @@ void lathe_viewer_mouse(lathe_screen *screen, const lathe_key *key) {
         screen->in_viewer = true;
         viewer->focus = pane;
         int wheel = (key->code == LATHE_KEY_WHEEL_UP) - (key->code == LATHE_KEY_WHEEL_DOWN);
+        if (click && lathe_editor_click(screen, pane, key->x, key->y))
+            continue;
         if (wheel && (has_x_axis(pane) || lathe_pane_shows_mask(pane))) {
             zoom(screen, wheel);
         } else if (wheel) {

@@ -36,6 +36,9 @@ typedef struct {
     int natural_height; /* with its frame, of a table; else 0 */
     bool borrows_side;  /* its selection is shown in the settings' place, for lack of room */
     lathe_box box, tab;
+    lathe_box frame;       /* of the last drawing, which was */
+    bool alone;            /* on its tab, or one of several */
+    lathe_strings clicked; /* labels on its picture, for the editor's next answer */
 } lathe_pane;
 
 struct lathe_viewer {

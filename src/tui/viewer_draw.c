@@ -126,6 +126,8 @@ void lathe_viewer_draw_pane(lathe_screen *screen, lathe_pane *pane, lathe_cells 
     free(title);
     pane->shown = true;
     pane->box = inside;
+    pane->frame = box;
+    pane->alone = alone;
     if (pane->listing) {
         draw_listing(pane, cells, inside);
     } else if (shows_markdown(screen, pane)) {

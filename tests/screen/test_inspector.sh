@@ -91,6 +91,26 @@ test_variants_and_the_way_back_in_ascii() {
     see '[dose]'
 }
 
+test_labels_on_a_picture_are_clicked() {
+    { printf 'P5 120 90 255\n' && head -c 10800 /dev/zero; } >dark.pgm
+    { echo x,y && seq -f '%g,10' 10 10 100 && echo 60,70; } >marks.csv
+    open_workbench 80 24 pivot.point image=dark.pgm instruction=it selector=human candidates=marks.csv \
+        iterations=1 parallel=1 final=mean
+    see dark.pgm
+    press r
+    see 'Your turn'
+    press M 2
+    see_no 'Your turn'
+    local row column
+    read -r row column < <(screen | LC_ALL=C sed 's/[\x80-\xbf]//g' | LC_ALL=C awk 'at = index($0, "11") { last = NR " " at } END { print last }')
+    click "$column" "$row"
+    see 'clicked 11'
+    press Enter
+    see 'Your pick'
+    press Enter
+    eventually run_holds last '.results | .x == 60 and .y == 70'
+}
+
 test_rows_and_bars_have_details_and_actions() {
     LATHE=$BUILD/tests/lathe-probe
     lathe run basket.show >/dev/null

@@ -62,6 +62,8 @@ static lathe_json *ask(const lathe_action_request *request) {
                             ? "Labels, best first; undo; or back, to hand the rest back."
                             : "Labels, best first, such as 7 12 3; or undo.");
     lathe_json_set_text(question, "value", "");
+    if (mine)
+        lathe_json_set_bool(question, "labels", true);
     return question;
 }
 

@@ -125,8 +125,9 @@ void lathe_pivot_show_question(lathe_pivot_session *session, const lathe_pivot_r
                                const char *text) {
     show_picture(session, (lathe_pivot_overlay){.round = round});
     show_grid(session);
-    char *told = lathe_format(
-        "%s\n\nIn the workbench, press Enter on the picture to answer. 2 shows it larger.", text);
+    char *told = lathe_format("%s\n\nIn the workbench, press Enter on the picture to answer. 2 "
+                              "shows it larger, and M lets you click its labels.",
+                              text);
     show_text(session, "Your turn", told);
     free(told);
 }
