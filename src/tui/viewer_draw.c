@@ -222,6 +222,8 @@ void lathe_viewer_draw(lathe_screen *screen, lathe_cells *cells, lathe_box box) 
     lathe_inspector_draw_side(screen, cells, box);
     if (graph && draw_under_graph(screen, graph, cells, box))
         return;
+    if (graph && graph->view->kind == LATHE_VIEW_SCENE) /* it shares a low screen with the others */
+        graph = NULL;
     int most_rows = lathe_most((box.height - 1) / (LEAST_ROWS - 1), 1);
     int columns = box.width >= 2 * LEAST_COLUMNS ? 2 : 1;
     lathe_pane *panes[MOST_PANES];

@@ -111,6 +111,13 @@ test_labels_on_a_picture_are_clicked() {
     eventually run_holds last '.results | .x == 60 and .y == 70'
 }
 
+test_a_scene_stays_in_a_small_overview() {
+    open_workbench 80 24 ahac.gradients preset=smoke pace=0
+    see samples
+    press r
+    see DONE 'Throws with noise' 'Variance of one sample'
+}
+
 test_rows_and_bars_have_details_and_actions() {
     LATHE=$BUILD/tests/lathe-probe
     lathe run basket.show >/dev/null
