@@ -51,7 +51,8 @@ check_task() {
 }
 
 # A method's one task is the one with the most live keys, as that asks the most of the engine.
-for task in $(lathe list --json | jq -r '.[].task'); do lathe describe "$task" --json; done >tasks.json
+# The probe's `remote` tasks need a server, and have tests of their own.
+for task in $(lathe list --json | jq -r '.[] | select(.method != "remote").task'); do lathe describe "$task" --json; done >tasks.json
 choose='.[]'
 [[ -n ${LATHE_TEST_ALL-} ]] || choose='group_by(.method)[] | reverse | max_by([.params[] | select(.live and (.command | not))] | length)'
 for task in $(jq -rs "$choose | .task" tasks.json); do
