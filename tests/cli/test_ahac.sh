@@ -22,6 +22,10 @@ test_out_replaces_only_a_policy_of_its_own() {
     equal "$(wc -c <walker/policy.safetensors)" 10
 }
 
+test_the_paper_preset_prints_an_estimate() {
+    contains "$(lathe run ahac preset=paper envs=2 steps=48 hidden=4 2>&1)" "ahac will take about"
+}
+
 test_ahac_beats_ppo_at_equal_steps() {
     holds "$(lathe run ahac steps=8192 envs=16 hidden=16 critic_passes=4 actor_lr=0.01 critic_lr=0.01 baselines=ppo --json)" \
         '.results | .return_ahac > .return_ppo + 30 and .skipped_updates == 0'

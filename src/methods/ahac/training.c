@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "run/activity.h"
 
 #include <math.h>
 #include <time.h>
@@ -96,10 +97,14 @@ static void iterate(lathe_ahac_training *t, bool leading) {
     add_to(spent, "cpu_seconds", thread_seconds() - cpu);
     log_progress(t);
     double estimate = seconds * l->recipe.steps / l->progress.env_steps;
-    if (l->progress.iterations == 2 && lathe_config_is(lathe_run_config(t->run), "preset", "paper"))
-        lathe_log(t->run, "at this speed, %s will take about %s",
-                  lathe_ahac_algorithm_names[l->recipe.algorithm],
-                  lathe_format_duration(estimate).text);
+    if (l->progress.iterations == 2 &&
+        lathe_config_is(lathe_run_config(t->run), "preset", "paper")) {
+        char *text = lathe_format("at this speed, %s will take about %s",
+                                  lathe_ahac_algorithm_names[l->recipe.algorithm],
+                                  lathe_format_duration(estimate).text);
+        lathe_notice(t->run, text);
+        free(text);
+    }
     double between = l->recipe.steps / fmin(AHAC_TESTS, ceil(l->recipe.steps / 4000));
     if (floor(l->progress.env_steps / between) > floor(before / between) ||
         l->progress.env_steps >= l->recipe.steps)
