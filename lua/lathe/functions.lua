@@ -56,7 +56,7 @@ local function from_file(request)
     elseif type(result) ~= "function" then
         check.fail("%s must end with: return function(%s) ... end", request.path, request.arguments)
     end
-    return result
+    return result --[[@as function]]
 end
 
 --- The request has a path or an expression.

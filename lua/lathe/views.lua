@@ -39,8 +39,10 @@ local core = require("lathe.core")
 ---@field frame? "good"|"bad"|"accent"|"faint"
 ---@field labels? {x: number, y: number, text: string, strong?: boolean}[]
 
+---@alias lathe.ViewKind "lines"|"scatter"|"bars"|"heatmap"|"graph"|"images"|"scene"|"table"|"text"
+
 ---@class lathe.ViewData
----@field kind? "lines"|"scatter"|"bars"|"heatmap"|"graph"|"images"|"scene"|"table"|"text" else "lines"
+---@field kind? lathe.ViewKind else "lines"
 ---@field title? string
 ---@field caption? string
 ---@field x? string|lathe.Axis a label, or more

@@ -2,7 +2,7 @@
 
 const lathe_method lathe_method_ahac = {
     .name = "ahac",
-    .summary = "teach a robot to run",
+    .summary = "teach robots to run",
     .paper = "Adaptive Horizon Actor-Critic, ICML 2024",
     .bring = "a legged robot as a MuJoCo XML file, or take one of four",
     .get = "a walking policy, its learning curve beside SHAC and PPO, and a film of its gait",

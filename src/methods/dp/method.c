@@ -42,7 +42,7 @@ lathe_json *lathe_dp_model_settings(const lathe_config *config, const lathe_json
 
 const lathe_method lathe_method_dp = {
     .name = "dp",
-    .summary = "plan a privacy budget",
+    .summary = "train with privacy",
     .paper = "Proactive DP, ICML 2024",
     .bring = "a data set size and a privacy budget, or a labelled table",
     .get = "the noise, batch and epochs that meet it, a private classifier and its statement",

@@ -207,7 +207,7 @@ void lathe_gst_csv_close(lathe_run *run, lathe_csv *csv) {
 
 const lathe_method lathe_method_gst = {
     .name = "gst",
-    .summary = "compare measures on a graph",
+    .summary = "distances on graphs",
     .paper = "Generalized Sobolev Transport, ICML 2024",
     .bring = "a graph with masses on it, or documents, point clouds or persistence diagrams",
     .get = "distances far faster than optimal transport, nearest neighbours, and a classifier",

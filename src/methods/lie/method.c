@@ -14,7 +14,7 @@ const lathe_param lathe_lie_common_params[] = {
 
 const lathe_method lathe_method_lie = {
     .name = "lie",
-    .summary = "learn on Lie algebra data",
+    .summary = "learn in any frame",
     .paper = "Lie Neurons, ICML 2024",
     .bring = "rotations, homographies or any Lie algebra data; spin logs; or two 3D scans",
     .get = "a model that is right in every reference frame, or the rotation between the scans",

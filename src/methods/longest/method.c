@@ -155,7 +155,7 @@ lathe_json *lathe_longest_pass_on(const lathe_config *config, const lathe_json *
 
 const lathe_method lathe_method_longest = {
     .name = "longest",
-    .summary = "pick fine-tuning examples",
+    .summary = "pick tuning data",
     .paper = "Long Is More for Alignment, ICML 2024",
     .bring = "an instruction data set as JSON or JSON Lines, of any size",
     .get = "its longest records, a model fine-tuned on them, and a judge's verdict on that model",

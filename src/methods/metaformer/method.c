@@ -123,7 +123,7 @@ char *lathe_metaformer_model_or_generated(lathe_run *run) {
 
 const lathe_method lathe_method_metaformer = {
     .name = "metaformer",
-    .summary = "label images from a few",
+    .summary = "label from a few",
     .paper = "MetaFormer, ICML 2024",
     .bring = "a pre-trained ViT, a few examples of each class, and a folder of images",
     .get = "a label and a confidence for each image, and an adapter tested beside its baselines",

@@ -8,7 +8,7 @@ const lathe_param lathe_moe_board_params[] = {
 
 const lathe_method lathe_method_moe = {
     .name = "moe",
-    .summary = "drop experts after tuning",
+    .summary = "drop spare experts",
     .paper = "Pruning Experts in Fine-tuned Sparse Mixture-of-Experts, ICML 2024",
     .bring = "a mixture of experts from before and after fine-tuning, or labelled images",
     .get = "a model with fewer experts, chosen by how their routers grew",

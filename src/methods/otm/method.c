@@ -59,7 +59,7 @@ bool lathe_otm_check_source(const lathe_config *config, lathe_error *error) {
 
 const lathe_method lathe_method_otm = {
     .name = "otm",
-    .summary = "causal graph despite gaps",
+    .summary = "find a causal graph",
     .paper = "Optimal Transport for Structure Learning Under Missing Data, ICML 2024",
     .bring = "a table of measurements with gaps",
     .get = "a graph of which column may drive which, and the table with its gaps filled",

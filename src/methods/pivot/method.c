@@ -82,7 +82,7 @@ bool lathe_pivot_allow_edit(const lathe_config *config, const char *key, const l
 
 const lathe_method lathe_method_pivot = {
     .name = "pivot",
-    .summary = "let a VLM choose actions",
+    .summary = "let a VLM point",
     .paper = "PIVOT, ICML 2024",
     .bring = "a photo, a sentence, and a vision-language model behind an endpoint",
     .get = "a pixel or a robot move, with every annotated picture and reply",

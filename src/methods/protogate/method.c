@@ -169,7 +169,7 @@ bool lathe_protogate_answer_all(lathe_run *run, lathe_protogate_trial *trial,
 
 const lathe_method lathe_method_protogate = {
     .name = "protogate",
-    .summary = "features that matter per row",
+    .summary = "features row by row",
     .paper = "ProtoGate, ICML 2024",
     .bring = "a wide table with a label column",
     .get =

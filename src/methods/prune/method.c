@@ -3,7 +3,7 @@
 
 const lathe_method lathe_method_prune = {
     .name = "prune",
-    .summary = "sparsify a language model",
+    .summary = "sparsify an LLM",
     .paper = "Pruner-Zero: Evolving Symbolic Pruning Metric from Scratch, ICML 2024",
     .bring = "a Hugging Face language model and some text",
     .get = "a pruned model, the perplexity that it cost, and a picture of which weights went",

@@ -173,7 +173,7 @@ lathe_json *lathe_purify_hand_over(const lathe_config *config, const lathe_json 
 
 const lathe_method lathe_method_purify = {
     .name = "purify",
-    .summary = "clean attacked images",
+    .summary = "undo image attacks",
     .paper = "Contrastive diffusion purification, ICML 2024",
     .bring = "an image classifier and its data",
     .get = "a purifier, cleaned images, and each defence's accuracy under the worst attack",

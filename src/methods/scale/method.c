@@ -65,7 +65,7 @@ void lathe_scale_cells(lathe_json *row, const double *numbers, size_t count) {
 
 const lathe_method lathe_method_scale = {
     .name = "scale",
-    .summary = "size a model for its traffic",
+    .summary = "size an LLM",
     .paper = "Beyond Chinchilla-Optimal, ICML 2024",
     .bring =
         "a quality target or a budget and your traffic, a table of training runs, or a text file",

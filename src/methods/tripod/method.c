@@ -82,7 +82,7 @@ bool lathe_tripod_prepare(lathe_config *config, lathe_error *error) {
 
 const lathe_method lathe_method_tripod = {
     .name = "tripod",
-    .summary = "disentangle latent factors",
+    .summary = "disentangle factors",
     .paper = "Tripod, ICML 2024",
     .bring = "unlabelled images; or any model's codes, and the true factors",
     .get = "an autoencoder with a few discrete latents, its traversals, and InfoMEC and DCI scores",

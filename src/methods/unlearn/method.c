@@ -86,7 +86,7 @@ bool lathe_unlearn_prepare_noise(lathe_config *config, lathe_error *error) {
 
 const lathe_method lathe_method_unlearn = {
     .name = "unlearn",
-    .summary = "make a model forget rows",
+    .summary = "make a net forget",
     .paper = "Certified Unlearning, ICML 2024",
     .bring = "a classifier, its training data and the rows to delete",
     .get = "new weights, a certificate that says what it is worth, and an audit against retraining",

@@ -62,7 +62,7 @@ bool lathe_valla_prepare(lathe_config *config, lathe_error *error) {
 
 const lathe_method lathe_method_valla = {
     .name = "valla",
-    .summary = "error bars for a trained net",
+    .summary = "give error bars",
     .paper = "VaLLA, ICML 2024",
     .bring = "a trained PyTorch network as safetensors, and its training data",
     .get = "calibrated error bars that change no prediction, and a small file to make more",
