@@ -290,7 +290,7 @@ lathe_run *lathe_fork(const char *dir, int64_t at, const lathe_json *changes,
     branch plan = {0};
     bool ok = open_parent(&plan, dir, launch, error);
     LATHE_JSON_EACH (change, changes)
-        ok = ok && read_change(&plan, change, error);
+        ok = ok && plan.config && read_change(&plan, change, error);
     if (ok && plan.fixed_key_changed && plan.config->task->prepare)
         ok = plan.config->task->prepare(plan.config, error);
     lathe_run *run =

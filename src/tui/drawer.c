@@ -122,7 +122,7 @@ static void complete(lathe_drawer *drawer, const lathe_json *event) {
         lathe_buffer all = {0};
         LATHE_JSON_EACH (item, items)
             lathe_buffer_format(&all, "%s  ", lathe_json_to_text(item, ""));
-        print(drawer, LATHE_INK_FAINT, "", all.data);
+        print(drawer, LATHE_INK_FAINT, "", lathe_buffer_text(&all));
         lathe_buffer_free(&all);
     }
     free(longer);
