@@ -20,8 +20,11 @@ close_workbench() {
     local status=$?
     [[ -n ${sockets-} ]] || return $status
     if [[ -s pid ]] && ! has_ended "$(<pid)"; then
+        # Only a suspended one is continued: SIGCONT hangs LeakSanitizer while it stops the threads.
+        local suspended
+        suspended=$(grep -s '^State:.T' "/proc/$(<pid)/status" || true)
         kill -TERM "$(<pid)" 2>/dev/null || true
-        kill -CONT "$(<pid)" 2>/dev/null || true
+        [[ -z $suspended ]] || kill -CONT "$(<pid)" 2>/dev/null || true
         eventually has_ended "$(<pid)"
     fi
     in_tmux kill-server 2>/dev/null || true
