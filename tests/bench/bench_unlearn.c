@@ -1,6 +1,7 @@
 /* Usage: bench_unlearn ARCH INPUTS ROWS PRODUCTS. Prints the seconds of one Hessian-vector product,
  * with its forward and first backward pass as LiSSA needs them, for each repeat as a list. */
 #include "base/clock.h"
+#include "bench/network_main.h"
 #include "methods/unlearn/objective.h"
 
 enum { REPEATS = 7 };
@@ -29,25 +30,5 @@ static lathe_json *time_products(lathe_context *context, lathe_network *network,
 }
 
 int main(int count, char **arguments) {
-    if (count != 5)
-        return 2;
-    lathe_context context = {0};
-    lathe_network network = {0};
-    lathe_rng rng = lathe_rng_seeded(0, "bench");
-    lathe_json *keys = lathe_json_object(), *times = NULL;
-    lathe_json_set_text(keys, "arch", arguments[1]);
-    lathe_extent row = {.channels = strtol(arguments[2], NULL, 10)};
-    if (lathe_network_read(&context, &network, keys, LATHE_F64) &&
-        lathe_network_build(&context, &network, row, &rng))
-        times = time_products(&context, &network, strtol(arguments[3], NULL, 10),
-                              strtol(arguments[4], NULL, 10), &rng);
-    bool ok = lathe_ok(&context);
-    char *text = ok ? lathe_json_text(times, false) : lathe_copy(context.error.message);
-    fputs(text, ok ? stdout : stderr);
-    free(text);
-    lathe_json_free(times);
-    lathe_json_free(keys);
-    lathe_network_free(&network);
-    lathe_context_free(&context);
-    return !ok;
+    return bench_network(count, arguments, time_products);
 }

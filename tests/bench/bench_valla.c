@@ -1,12 +1,13 @@
 /* Usage: bench_valla ARCH INPUTS POINTS STEPS. Takes VaLLA steps at a batch of 100 on 1,000 random
  * rows, and prints the processor seconds a step of each repeat as a list. */
+#include "bench/network_main.h"
 #include "methods/valla/posterior.h"
 
 #include <time.h>
 
 enum { ROWS = 1000, BATCH = 100, REPEATS = 7 };
 
-static lathe_json *time_steps(lathe_context *context, const lathe_network *network, int64_t points,
+static lathe_json *time_steps(lathe_context *context, lathe_network *network, int64_t points,
                               int64_t steps, lathe_rng *rng) {
     lathe_valla_model model = {network, LATHE_VALLA_GAUSSIAN, 0};
     lathe_valla_rows rows = {
@@ -33,25 +34,5 @@ static lathe_json *time_steps(lathe_context *context, const lathe_network *netwo
 }
 
 int main(int count, char **arguments) {
-    if (count != 5)
-        return 2;
-    lathe_context context = {0};
-    lathe_network network = {0};
-    lathe_rng rng = lathe_rng_seeded(0, "bench");
-    lathe_json *keys = lathe_json_object(), *times = NULL;
-    lathe_json_set_text(keys, "arch", arguments[1]);
-    lathe_extent row = {.channels = strtol(arguments[2], NULL, 10)};
-    if (lathe_network_read(&context, &network, keys, LATHE_F64) &&
-        lathe_network_build(&context, &network, row, &rng))
-        times = time_steps(&context, &network, strtol(arguments[3], NULL, 10),
-                           strtol(arguments[4], NULL, 10), &rng);
-    bool ok = lathe_ok(&context);
-    char *text = ok ? lathe_json_text(times, false) : lathe_copy(context.error.message);
-    fputs(text, ok ? stdout : stderr);
-    free(text);
-    lathe_json_free(times);
-    lathe_json_free(keys);
-    lathe_network_free(&network);
-    lathe_context_free(&context);
-    return !ok;
+    return bench_network(count, arguments, time_steps);
 }
