@@ -17,9 +17,9 @@ SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(J
 
 LUA_PACKAGE := $(firstword $(foreach name,lua5.4 lua-5.4 lua,\
     $(shell pkg-config --exists $(name) 2>/dev/null && echo $(name))) lua5.4)
-PACKAGES := openblas ncursesw $(LUA_PACKAGE) stb zlib libsodium libutf8proc libpcre2-8 expat
-# Only the headers of libcurl are used here: src/io/http.c loads it when it is first needed.
-PACKAGE_FLAGS := $(filter -I%,$(shell pkg-config --cflags $(PACKAGES) libcurl 2>/dev/null))
+PACKAGES := ncursesw $(LUA_PACKAGE) stb zlib libsodium libutf8proc libpcre2-8 expat
+# Only the headers of these are used here: src/io/http.c and src/numeric/openblas.c load them when first needed.
+PACKAGE_FLAGS := $(filter -I%,$(shell pkg-config --cflags openblas $(PACKAGES) libcurl 2>/dev/null))
 
 # Sanitized builds take more than twice as long with the usual flags.
 CFLAGS ?= $(if $(SANITIZE),-O1 -g1,-O2 -g)
@@ -98,6 +98,8 @@ $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	@echo "  cc $<"
 	@$(COMPILE) -c $< -o $@
+
+$(BUILD)/obj/src/numeric/openblas.o: LANGUAGE += -DLATHE_OPENBLAS_FOLDER='"$(shell pkg-config --variable=libdir openblas)"'
 
 # The lists are rewritten only when they change, so that a removed file leaves the binary too.
 $(BUILD)/assets.c: FORCE

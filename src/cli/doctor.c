@@ -3,9 +3,11 @@
 #include "cli/commands.h"
 #include "cli/print.h"
 #include "learn/dataset.h"
+#include "numeric/openblas.h"
 #include "run/build.h"
 #include "script/script.h"
 
+#include <ctype.h>
 #include <langinfo.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -26,20 +28,40 @@ static void add_check(lathe_json *checks, const char *name, verdict level, const
     free(text);
 }
 
+/* 2 for AVX-512, 1 for AVX2, 0 for the rest. */
+static int kernel_rank(const char *kernel) {
+    char lower[32] = ""; /* a build for one processor names it in capitals */
+    for (size_t i = 0; kernel && kernel[i] && i + 1 < sizeof lower; i++)
+        lower[i] = (char)tolower((unsigned char)kernel[i]);
+    if (lathe_listed("skylakex,cooperlake,sapphirerapids", lower))
+        return 2;
+    return lathe_listed("haswell,zen", lower);
+}
+
+static void check_blas(lathe_json *checks) {
+    lathe_error error = {0};
+    lathe_openblas_names blas = lathe_openblas_loaded();
+    const char *best = lathe_openblas_best_kernel(), *chosen = getenv("OPENBLAS_CORETYPE");
+    const char *cure = chosen && *chosen ? "unset OPENBLAS_CORETYPE"
+                                         : "install an OpenBLAS built with DYNAMIC_ARCH";
+    if (!lathe_openblas_load(&error))
+        add_check(checks, "blas", PROBLEM, "%s", error.message);
+    else if (kernel_rank(blas.kernel) < kernel_rank(best))
+        add_check(checks, "blas", WARNING,
+                  "%s, kernel %s: %sslower than %s, which this processor can run; %s", blas.version,
+                  blas.kernel, kernel_rank(blas.kernel) ? "" : "a generic fallback, several times ",
+                  best, cure);
+    else if (lathe_listed("generic,Generic,GENERIC,Unknown", blas.kernel))
+        add_check(checks, "blas", WARNING, "%s, kernel %s: a generic fallback; update OpenBLAS",
+                  blas.version, blas.kernel);
+    else
+        add_check(checks, "blas", FINE, "%s, kernel %s", blas.version, blas.kernel);
+}
+
 static void check_computing(lathe_json *checks, const lathe_json *facts) {
-    const char *kernel = lathe_json_get_text(facts, "blas_kernel", ""),
-               *vector = lathe_json_get_text(facts, "vector_kernels", "");
-    bool generic =
-        lathe_listed("generic,Generic,Katmai,Prescott,Core2,Penryn,Nehalem,Opteron,Barcelona",
-                     kernel) &&
-        !strstr(vector, "portable");
     add_check(checks, "version", FINE, "Lathe %s", lathe_json_get_text(facts, "lathe", ""));
-    add_check(checks, "blas", generic ? WARNING : FINE, "%s, kernel %s%s",
-              lathe_json_get_text(facts, "blas", ""), kernel,
-              generic ? ": a fallback, several times slower than this processor allows; set "
-                        "OPENBLAS_CORETYPE=Haswell or update OpenBLAS"
-                      : "");
-    add_check(checks, "kernels", FINE, "%s", vector);
+    check_blas(checks);
+    add_check(checks, "kernels", FINE, "%s", lathe_json_get_text(facts, "vector_kernels", ""));
     add_check(checks, "threads", FINE, "%.0f (LATHE_THREADS sets it)",
               lathe_json_get_number(facts, "threads", 1));
     add_check(checks, "memory", FINE, "%s (LATHE_MEMORY sets it)",
@@ -88,7 +110,7 @@ static void check_surroundings(lathe_json *checks) {
 }
 
 int lathe_cli_doctor(lathe_arguments *arguments) {
-    lathe_json *report = lathe_build_facts(),
+    lathe_json *report = lathe_build_facts(true),
                *checks = lathe_json_set(report, "checks", lathe_json_array());
     check_computing(checks, report);
     check_runs_folder(checks, arguments->runs);

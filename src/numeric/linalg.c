@@ -1,38 +1,10 @@
 #include "numeric/linalg.h"
 
 #include "base/memory.h"
+#include "numeric/openblas.h"
 
-#include <cblas.h>
 #include <math.h>
-#include <pthread.h>
 #include <string.h>
-
-/* LAPACK's own entry points: LAPACKE would load a second LAPACK at start-up and transpose every
- * matrix. They take columns first, so each sees our matrix transposed, and its "U" is our lower
- * triangle. The last arguments are the lengths of Fortran's strings. */
-void dpotrf_(const char *, const int *, double *, const int *, int *, size_t);
-void dpotrs_(const char *, const int *, const int *, const double *, const int *, double *,
-             const int *, int *, size_t);
-void dpotri_(const char *, const int *, double *, const int *, int *, size_t);
-void dgetrf_(const int *, const int *, double *, const int *, int *, int *);
-void dgetrs_(const char *, const int *, const int *, const double *, const int *, const int *,
-             double *, const int *, int *, size_t);
-void dsyev_(const char *, const char *, const int *, double *, const int *, double *, double *,
-            const int *, int *, size_t, size_t);
-void dtrtri_(const char *, const char *, const int *, double *, const int *, int *, size_t, size_t);
-void dsyevr_(const char *, const char *, const char *, const int *, double *, const int *,
-             const double *, const double *, const int *, const int *, const double *, int *,
-             double *, double *, const int *, int *, double *, const int *, int *, const int *,
-             int *, size_t, size_t, size_t);
-
-static void hold_to_one_thread(void) {
-    openblas_set_num_threads(1);
-}
-
-void lathe_blas_start(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, hold_to_one_thread);
-}
 
 void lathe_set_identity(int64_t n, double *a) {
     for (int64_t i = 0; i < n * n; i++)
@@ -43,9 +15,8 @@ void lathe_set_identity(int64_t n, double *a) {
 
 bool lathe_cholesky(int64_t n, double *a) {
     int size = (int)n, info = 0;
-    lathe_blas_start();
     if (n > 0)
-        dpotrf_("U", &size, a, &size, &info, 1);
+        lathe_openblas()->dpotrf("U", &size, a, &size, &info, 1);
     for (int64_t i = 0; i < n; i++) {
         info = info || !isfinite(a[i * n + i]);
         for (int64_t j = i + 1; j < n; j++)
@@ -56,43 +27,38 @@ bool lathe_cholesky(int64_t n, double *a) {
 
 void lathe_cholesky_solve(int64_t n, const double *l, int64_t count, double *b) {
     int size = (int)n, sides = (int)count, info;
-    lathe_blas_start();
     if (n > 0)
-        dpotrs_("U", &size, &sides, l, &size, b, &size, &info, 1);
+        lathe_openblas()->dpotrs("U", &size, &sides, l, &size, b, &size, &info, 1);
 }
 
 void lathe_cholesky_invert(int64_t n, double *l) {
     int size = (int)n, info;
-    lathe_blas_start();
     if (n > 0)
-        dpotri_("U", &size, l, &size, &info, 1);
+        lathe_openblas()->dpotri("U", &size, l, &size, &info, 1);
     for (int64_t i = 0; i < n; i++)
         for (int64_t j = i + 1; j < n; j++)
             l[i * n + j] = l[j * n + i];
 }
 
 void lathe_triangular_solve(int64_t n, const double *l, int64_t count, double *b) {
-    lathe_blas_start();
     if (n > 0 && count > 0)
-        cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, (int)count,
-                    (int)n, 1, l, (int)n, b, (int)n);
+        lathe_openblas()->dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit,
+                                (int)count, (int)n, 1, l, (int)n, b, (int)n);
 }
 
 void lathe_triangular_invert(int64_t n, double *l) {
     int size = (int)n, info;
-    lathe_blas_start();
     if (n > 0)
-        dtrtri_("U", "N", &size, l, &size, &info, 1, 1);
+        lathe_openblas()->dtrtri("U", "N", &size, l, &size, &info, 1, 1);
 }
 
 bool lathe_solve(int64_t n, double *a, int64_t count, double *b) {
     int size = (int)n, sides = (int)count, info = 0;
     int *pivots = lathe_alloc((size_t)n + 1, sizeof *pivots);
-    lathe_blas_start();
     if (n > 0)
-        dgetrf_(&size, &size, a, &size, pivots, &info);
+        lathe_openblas()->dgetrf(&size, &size, a, &size, pivots, &info);
     if (n > 0 && info == 0)
-        dgetrs_("T", &size, &sides, a, &size, pivots, b, &size, &info, 1);
+        lathe_openblas()->dgetrs("T", &size, &sides, a, &size, pivots, b, &size, &info, 1);
     free(pivots);
     return info == 0;
 }
@@ -100,9 +66,8 @@ bool lathe_solve(int64_t n, double *a, int64_t count, double *b) {
 bool lathe_symmetric_eigen(int64_t n, double *a, double *values) {
     int size = (int)n, room = 66 * size + 1, info = 0;
     double *work = lathe_alloc((size_t)room, sizeof *work);
-    lathe_blas_start();
     if (n > 0)
-        dsyev_("V", "U", &size, a, &size, values, work, &room, &info, 1, 1);
+        lathe_openblas()->dsyev("V", "U", &size, a, &size, values, work, &room, &info, 1, 1);
     free(work);
     return info == 0;
 }
@@ -113,10 +78,10 @@ bool lathe_leading_eigen(int64_t n, double *a, int64_t count, double *values, do
     int size = (int)n, first = (int)(n - count + 1), room = 70 * size, whole_room = 10 * size;
     int found = 0, info = 0, *whole = lathe_alloc(12 * (size_t)size, sizeof *whole);
     double zero = 0, *work = lathe_alloc((size_t)room, sizeof *work);
-    lathe_blas_start();
-    dsyevr_(vectors ? "V" : "N", count == n ? "A" : "I", "U", &size, a, &size, &zero, &zero, &first,
-            &size, &zero, &found, values, vectors ? vectors : work, &size, whole + whole_room, work,
-            &room, whole, &whole_room, &info, 1, 1, 1);
+    lathe_openblas()->dsyevr(vectors ? "V" : "N", count == n ? "A" : "I", "U", &size, a, &size,
+                             &zero, &zero, &first, &size, &zero, &found, values,
+                             vectors ? vectors : work, &size, whole + whole_room, work, &room,
+                             whole, &whole_room, &info, 1, 1, 1);
     free(work);
     free(whole);
     return info == 0 && found == count;
@@ -124,8 +89,8 @@ bool lathe_leading_eigen(int64_t n, double *a, int64_t count, double *values, do
 
 static void multiply(int64_t n, const double *a, const double *b, double *out) {
     int size = (int)n;
-    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, size, size, size, 1, a, size, b, size, 0,
-                out, size);
+    lathe_openblas()->dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, size, size, size, 1, a, size,
+                            b, size, 0, out, size);
 }
 
 static double largest_row_sum(int64_t n, const double *a) {
@@ -152,7 +117,6 @@ void lathe_matrix_exp(int64_t n, const double *a, double *out, double *work) {
         factor[k] = factor[k - 1] / k;
     for (int64_t i = 0; i < size; i++)
         first[i] = scale * a[i];
-    lathe_blas_start();
     multiply(n, first, first, second);
     multiply(n, second, first, third);
     /* Horner's rule in the third power takes three terms for each product. */
@@ -176,14 +140,13 @@ void lathe_squared_distances(int64_t m, const double *x, int64_t n, const double
     int stride = width > 0 ? (int)width : 1;
     if (m < 1 || n < 1)
         return;
-    lathe_blas_start();
-    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)m, (int)n, (int)width, -2, x, stride,
-                y, stride, 0, out, (int)n);
+    lathe_openblas()->dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)m, (int)n, (int)width, -2,
+                            x, stride, y, stride, 0, out, (int)n);
     double *squares = lathe_alloc((size_t)n, sizeof *squares);
     for (int64_t j = 0; j < n; j++)
-        squares[j] = cblas_ddot((int)width, y + j * width, 1, y + j * width, 1);
+        squares[j] = lathe_openblas()->ddot((int)width, y + j * width, 1, y + j * width, 1);
     for (int64_t i = 0; i < m; i++) {
-        double own = cblas_ddot((int)width, x + i * width, 1, x + i * width, 1);
+        double own = lathe_openblas()->ddot((int)width, x + i * width, 1, x + i * width, 1);
         for (int64_t j = 0; j < n; j++) {
             double distance = out[i * n + j] + own + squares[j];
             out[i * n + j] = distance < 0 ? 0 : distance;

@@ -7,9 +7,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Holds OpenBLAS to one thread. Call it before any direct use of BLAS or LAPACK. */
-void lathe_blas_start(void);
-
 void lathe_set_identity(int64_t n, double *a);
 
 /* Replaces a symmetric matrix with the lower triangular L for which a = L L^T. False if it is not

@@ -2,7 +2,7 @@
 
 #include "base/pool.h"
 #include "base/version.h"
-#include "tensor/blas.h"
+#include "numeric/openblas.h"
 #include "tensor/kernels.h"
 
 #ifdef __linux__
@@ -27,7 +27,8 @@ static int read_build_id(struct dl_phdr_info *info, size_t size, void *text) {
 }
 #endif
 
-lathe_json *lathe_build_facts(void) {
+lathe_json *lathe_build_facts(bool load_blas) {
+    lathe_openblas_names blas = load_blas ? lathe_openblas_loaded() : lathe_openblas_expected();
     lathe_buffer id = {0};
 #ifdef __linux__
     dl_iterate_phdr(read_build_id, &id);
@@ -35,8 +36,8 @@ lathe_json *lathe_build_facts(void) {
     lathe_json *facts = lathe_json_object();
     lathe_json_set_text(facts, "lathe", LATHE_VERSION);
     lathe_json_set_text(facts, "binary", id.data);
-    lathe_json_set_text(facts, "blas", lathe_blas_version());
-    lathe_json_set_text(facts, "blas_kernel", lathe_blas_kernel());
+    lathe_json_set_text(facts, "blas", blas.version);
+    lathe_json_set_text(facts, "blas_kernel", blas.kernel);
     lathe_json_set_text(facts, "vector_kernels", lathe_kernel_path());
     lathe_json_set_number(facts, "threads", lathe_thread_count());
     lathe_buffer_free(&id);
@@ -44,7 +45,7 @@ lathe_json *lathe_build_facts(void) {
 }
 
 lathe_json *lathe_build_changes(const lathe_json *then) {
-    lathe_json *now = lathe_build_facts(), *changes = lathe_json_array();
+    lathe_json *now = lathe_build_facts(true), *changes = lathe_json_array();
     LATHE_JSON_EACH (fact, now) {
         const char *old = lathe_json_get_text(then, fact->key, NULL);
         if (!fact->text || !old || lathe_same(old, fact->text))

@@ -2,6 +2,7 @@
 #include "run/engine.h"
 
 #include "base/clock.h"
+#include "numeric/openblas.h"
 #include "run/build.h"
 #include "run/store.h"
 
@@ -56,7 +57,7 @@ lathe_json *lathe_document_new(const lathe_config *config) {
     lathe_json_set(document, "given", lathe_json_copy(config->given));
     lathe_json_set_text(document, "headline", config->task->headline);
     lathe_json_set(document, "views", describe_views(config->task));
-    lathe_json_set(document, "build", lathe_build_facts());
+    lathe_json_set(document, "build", lathe_build_facts(!config->task->calculator));
     sign_as_owner(document, 1);
     return document;
 }
@@ -141,7 +142,8 @@ static bool note_resume(lathe_run *run, lathe_error *error) {
 lathe_run *lathe_run_take_up(const char *dir, lathe_json *document, const lathe_task *task,
                              int lock, const lathe_launch *launch, lathe_error *error) {
     lathe_run *run = lathe_run_new(dir, document, task, lock, launch);
-    bool ok = lathe_checkpoint_load(run, error) && open_logs(run, error) &&
+    bool ok = (task->calculator || lathe_openblas_load(error)) &&
+              lathe_checkpoint_load(run, error) && open_logs(run, error) &&
               lathe_spent_load(run, error) && (run->attempt == 1 || note_resume(run, error));
     if (ok)
         lathe_journal_load(run);
@@ -156,7 +158,7 @@ lathe_run *lathe_run_take_up(const char *dir, lathe_json *document, const lathe_
 static lathe_json *first_document(const lathe_config *config, const char *runs,
                                   lathe_error *error) {
     lathe_config *settled = lathe_config_copy(config);
-    bool ok = true;
+    bool ok = config->task->calculator || lathe_openblas_load(error);
     LATHE_JSON_EACH (value, config->given) {
         const lathe_param *param = lathe_task_param(config->task, value->key, NULL);
         if (!ok || !param || !lathe_config_selects_run(param, value->text))

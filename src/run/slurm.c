@@ -1,6 +1,7 @@
 #include "run/slurm.h"
 
 #include "base/clock.h"
+#include "numeric/openblas.h"
 #include "run/folder.h"
 
 #include <ctype.h>
@@ -30,6 +31,7 @@ static const struct {
 static char **plain_environment(void) {
     char **kept = NULL;
     size_t count = 0;
+    lathe_openblas_load(NULL); /* so that its settings are not passed on */
     for (char **variable = environ; *variable; variable++)
         if (!lathe_starts_with(*variable, "SQUEUE_") && !lathe_starts_with(*variable, "SCANCEL_") &&
             !lathe_starts_with(*variable, "SBATCH_WAIT="))

@@ -2,6 +2,7 @@
 
 #include "base/assets.h"
 #include "base/clock.h"
+#include "numeric/openblas.h"
 #include "run/control.h"
 #include "script/values.h"
 
@@ -317,6 +318,7 @@ static void require(lua_State *state, const char *module) {
 }
 
 static int open_libraries(lua_State *state) {
+    lathe_openblas_load(NULL); /* so that os.execute never passes its settings on */
     luaL_openlibs(state);
     luaL_requiref(state, "lathe.core", open_core, false);
     offer_library(state);

@@ -1,11 +1,7 @@
 #include "tensor/blas.h"
 
 #include "base/pool.h"
-#include "numeric/linalg.h"
-
-#include <cblas.h>
-#include <pthread.h>
-#include <stdio.h>
+#include "numeric/openblas.h"
 
 /* In multiply-adds. Below the first, waking a worker costs more than it saves. Every tile packs
  * its operands afresh, so after one cut, tiles are cut again only above the second. */
@@ -13,25 +9,6 @@ static const double WORTH_SHARING = 0x1p22, TILE_WORK = 0x1p25;
 /* Tile edges are multiples of the first. Past the first cut they stay above the second, and large
  * products keep longer edges while that still makes many tiles. */
 enum { EDGE_MULTIPLE = 16, SHORTEST_EDGE = 128, LONG_EDGE = 512, MANY_TILES = 16 };
-
-static char version[48];
-
-static void read_version(void) {
-    char name[16] = "", number[24] = "";
-    sscanf(openblas_get_config(), "%15s %23s", name, number);
-    snprintf(version, sizeof version, "%s %s", name, number);
-}
-
-const char *lathe_blas_kernel(void) {
-    return openblas_get_corename();
-}
-
-const char *lathe_blas_version(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    lathe_blas_start();
-    pthread_once(&once, read_version);
-    return version;
-}
 
 /* BLAS refuses a stride of 0, which an operand without columns has. */
 static int stride(int64_t given) {
@@ -42,11 +19,13 @@ static void multiply(const lathe_product *p) {
     enum CBLAS_TRANSPOSE a = p->transpose_a ? CblasTrans : CblasNoTrans;
     enum CBLAS_TRANSPOSE b = p->transpose_b ? CblasTrans : CblasNoTrans;
     if (p->dtype == LATHE_F32)
-        cblas_sgemm(CblasRowMajor, a, b, p->m, p->n, p->k, p->alpha, p->a, stride(p->a_stride),
-                    p->b, stride(p->b_stride), p->beta, p->c, stride(p->c_stride));
+        lathe_openblas()->sgemm(CblasRowMajor, a, b, p->m, p->n, p->k, p->alpha, p->a,
+                                stride(p->a_stride), p->b, stride(p->b_stride), p->beta, p->c,
+                                stride(p->c_stride));
     else
-        cblas_dgemm(CblasRowMajor, a, b, p->m, p->n, p->k, p->alpha, p->a, stride(p->a_stride),
-                    p->b, stride(p->b_stride), p->beta, p->c, stride(p->c_stride));
+        lathe_openblas()->dgemm(CblasRowMajor, a, b, p->m, p->n, p->k, p->alpha, p->a,
+                                stride(p->a_stride), p->b, stride(p->b_stride), p->beta, p->c,
+                                stride(p->c_stride));
 }
 
 typedef struct {
@@ -95,7 +74,6 @@ static void multiply_tile(void *context, int64_t index) {
 void lathe_gemm(const lathe_product *product) {
     if (product->m < 1 || product->n < 1)
         return;
-    lathe_blas_start();
     if ((double)product->m * (double)product->n * (double)product->k < WORTH_SHARING) {
         multiply(product);
         return;

@@ -37,7 +37,4 @@ typedef struct {
 
 void lathe_gemm(const lathe_product *product);
 
-const char *lathe_blas_kernel(void);  /* the core that OpenBLAS chose: "Haswell" */
-const char *lathe_blas_version(void); /* "OpenBLAS 0.3.21" */
-
 #endif

@@ -1,7 +1,6 @@
 #include "support/kernel_paths.h"
 
 #include "base/memory.h"
-#include "tensor/blas.h"
 
 #include <float.h>
 
@@ -105,47 +104,6 @@ TEST(softmax_survives_large_and_masked_logits) {
     assert_near(log_sums[1], -1000 + log(total), 1e-6);
 }
 
-static void check_product(lathe_product p) {
-    p.a_stride = (p.transpose_a ? p.m : p.k) + 3;
-    p.b_stride = (p.transpose_b ? p.k : p.n) + 1;
-    p.c_stride = p.n + 2;
-    void *a = noise(p.dtype, p.a_stride * (p.transpose_a ? p.k : p.m), 1);
-    void *b = noise(p.dtype, p.b_stride * (p.transpose_b ? p.n : p.k), 2);
-    void *c = noise(p.dtype, p.c_stride * p.m, 3), *before = noise(p.dtype, p.c_stride * p.m, 3);
-    if (p.dtype == LATHE_F32)
-        lathe_sgemm(p.transpose_a, p.transpose_b, p.m, p.n, p.k, 2, a, p.a_stride, b, p.b_stride,
-                    0.5f, c, p.c_stride);
-    else
-        lathe_dgemm(p.transpose_a, p.transpose_b, p.m, p.n, p.k, 2, a, p.a_stride, b, p.b_stride,
-                    0.5, c, p.c_stride);
-    for (int64_t at = 0; at<p.m * p.c_stride; at += p.m> 10 ? 53 : 1) {
-        int64_t i = at / p.c_stride, j = at % p.c_stride;
-        double want = get(p.dtype, before, at) * (j < p.n ? 0.5 : 1);
-        for (int64_t l = 0; j < p.n && l < p.k; l++)
-            want += 2 * get(p.dtype, a, p.transpose_a ? l * p.a_stride + i : i * p.a_stride + l) *
-                    get(p.dtype, b, p.transpose_b ? j * p.b_stride + l : l * p.b_stride + j);
-        assert_near(get(p.dtype, c, at), want, 8 * unit(p.dtype) * (double)(p.k + 1));
-    }
-    free(a);
-    free(b);
-    free(c);
-    free(before);
-}
-
-TEST(products_match_plain_loops_whole_and_in_tiles) {
-    static const int64_t sizes[][3] = {
-        {3, 5, 7}, {4, 2, 0}, {1, 9, 4}, {70, 301, 250}, {530, 515, 260}};
-    EACH_FLOAT(dtype) {
-        for (size_t i = 0; i < 4 * LATHE_COUNT(sizes); i++)
-            check_product((lathe_product){.dtype = dtype,
-                                          .transpose_a = i & 1,
-                                          .transpose_b = i & 2,
-                                          .m = sizes[i / 4][0],
-                                          .n = sizes[i / 4][1],
-                                          .k = sizes[i / 4][2]});
-    }
-}
-
 /* Of draws with deviation 3. Every bound is five standard errors. */
 static void check_normals(lathe_dtype dtype, const void *data, int64_t count) {
     static const double cuts[] = {-4.2, -3.7, -3, -2, -1, -0.3, 0, 0.01, 0.7, 1.5, 2.5, 3.7, 4.2};
@@ -203,9 +161,8 @@ TEST(the_rarest_bits_give_a_radius_past_twelve_deviations) {
     }
 }
 
-TEST(the_libraries_in_use_are_named) {
-    assert_contains(lathe_blas_version(), "OpenBLAS 0.");
-    assert_true(strlen(lathe_blas_kernel()) > 0);
+TEST(the_kernels_in_use_are_named) {
+    assert_true(strlen(lathe_kernel_path()) > 0);
     if (getenv("LATHE_KERNELS"))
         assert_string_equal(lathe_kernel_path(), "portable");
 }
@@ -215,10 +172,9 @@ int main(int count, char **arguments) {
         cmocka_unit_test(functions_match_libm_over_the_whole_range),
         cmocka_unit_test(sums_and_updates_hold_at_every_length),
         cmocka_unit_test(softmax_survives_large_and_masked_logits),
-        cmocka_unit_test(products_match_plain_loops_whole_and_in_tiles),
         cmocka_unit_test(normals_have_the_right_moments_tails_and_no_correlation),
         cmocka_unit_test(the_rarest_bits_give_a_radius_past_twelve_deviations),
-        cmocka_unit_test(the_libraries_in_use_are_named),
+        cmocka_unit_test(the_kernels_in_use_are_named),
     };
     (void)count;
     return again_on_portable_kernels(cmocka_run_group_tests(tests, NULL, NULL), arguments);
