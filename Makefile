@@ -4,6 +4,7 @@
 # make test-all   the same, with every task in the sweep over registered tasks
 # make test-slurm the tests that start a Slurm of their own on loopback
 # make lint       formatters, linters, type checks and the layering rules
+# make docs       write the tables of keys and actions into docs/ again
 # make bench      Lathe beside its peers (BENCH=name for one row)
 # make crosscheck Lathe's numbers against independent Python packages
 # make tiny-llama train the built-in language model in assets/ again
@@ -43,7 +44,7 @@ wanted = $(if $(ONLY),$(strip $(foreach word,$(ONLY),$(findstring $(word),$(1)))
 UNIT_TESTS := $(foreach file,$(wildcard tests/unit/*.c),$(if $(call wanted,$(file)),$(BUILD)/$(file:.c=)))
 BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 
-.PHONY: all programs test-programs bench-programs run test test-all test-slurm lint format bench crosscheck tiny-llama clean FORCE
+.PHONY: all programs test-programs bench-programs run test test-all test-slurm lint format docs bench crosscheck tiny-llama clean FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -80,6 +81,9 @@ lint:
 
 format:
 	@git ls-files -co --exclude-standard '*.c' '*.h' | xargs clang-format -i
+
+docs: all
+	@XDG_CONFIG_HOME=$(abspath $(BUILD)) $(BUILD)/lathe script tools/manual/update.lua .
 
 bench crosscheck:
 	@tools/setup.sh run test bench
