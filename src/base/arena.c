@@ -1,6 +1,6 @@
 #include "base/arena.h"
 
-#include "base/memory.h"
+#include "base/room.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -11,7 +11,7 @@ enum { GUARD = 1 };
 enum { GUARD = 0 };
 #endif
 
-enum { ALIGNMENT = 64, BLOCK_BYTES = 1 << 20 };
+enum { ALIGNMENT = 64, BLOCK_BYTES = 1 << 20, MOST_HEADROOM = 16 << 20 };
 
 struct lathe_arena_block {
     lathe_arena_block *below;
@@ -44,9 +44,11 @@ static lathe_arena_block *new_block(lathe_arena *arena, size_t size, lathe_error
     /* Spares are all too small. Dropping them keeps a loop with growing sizes flat. */
     free_blocks(arena, &arena->spare);
     /* Headroom lets slightly larger requests, such as the next Poisson batch, reuse the block. */
-    size = size < BLOCK_BYTES ? BLOCK_BYTES : size + size / 8 / ALIGNMENT * ALIGNMENT;
+    size_t headroom = size / 8 < MOST_HEADROOM ? size / 8 / ALIGNMENT * ALIGNMENT : MOST_HEADROOM;
+    size = size < BLOCK_BYTES ? BLOCK_BYTES : size + headroom;
     size_t limit = arena->limit ? arena->limit : lathe_memory_limit();
-    if (!lathe_memory_fits((double)arena->reserved + (double)size, limit, error))
+    if (!lathe_room_claim((double)size, error) ||
+        !lathe_memory_fits((double)arena->reserved + (double)size, limit, error))
         return NULL;
     lathe_arena_block *block = aligned_alloc(ALIGNMENT, sizeof *block + size);
     if (!block) {

@@ -1,10 +1,10 @@
 #include "base/memory.h"
 
 #include "base/number.h"
+#include "base/room.h"
 
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 static void *must_have(void *block) {
     if (!block) {
@@ -37,37 +37,12 @@ void *lathe_grow(void *items, size_t count, size_t size) {
     return items;
 }
 
-size_t lathe_memory_limit(void) {
-    const char *chosen = getenv("LATHE_MEMORY");
-    double bytes;
-    if (chosen && lathe_number_parse(chosen, &bytes) && bytes >= 1 && bytes < 1e18)
-        return (size_t)bytes;
-    return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-}
-
-bool lathe_memory_fits(double bytes, size_t limit, lathe_error *error) {
-    return bytes <= (double)limit ||
-           lathe_fail(error, LATHE_FAILED,
-                      "this needs %s of memory, and the limit is %s (LATHE_MEMORY sets it)",
-                      lathe_format_bytes(bytes).text, lathe_format_bytes((double)limit).text);
-}
-
 void *lathe_alloc_data(size_t count, size_t size, lathe_error *error) {
     double bytes = (double)count * (double)size;
-    if (bytes > 1e5 && !lathe_memory_fits(bytes, lathe_memory_limit(), error))
+    if (!lathe_room_claim(bytes, error))
         return NULL;
     void *block = calloc(count ? count : 1, size ? size : 1);
     if (!block)
         lathe_fail(error, LATHE_FAILED, "out of memory for %s", lathe_format_bytes(bytes).text);
     return block;
-}
-
-size_t lathe_memory_resident(void) {
-    FILE *file = fopen("/proc/self/statm", "re");
-    if (!file)
-        return 0;
-    char line[128];
-    const char *second = fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
-    fclose(file);
-    return second ? strtoul(second, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE) : 0;
 }

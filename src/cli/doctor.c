@@ -1,5 +1,6 @@
 /* `lathe doctor`: what this machine offers, and what would make Lathe slow or fail on it. */
 #include "base/number.h"
+#include "base/room.h"
 #include "cli/commands.h"
 #include "cli/print.h"
 #include "learn/dataset.h"
@@ -64,8 +65,8 @@ static void check_computing(lathe_json *checks, const lathe_json *facts) {
     add_check(checks, "kernels", FINE, "%s", lathe_json_get_text(facts, "vector_kernels", ""));
     add_check(checks, "threads", FINE, "%.0f (LATHE_THREADS sets it)",
               lathe_json_get_number(facts, "threads", 1));
-    add_check(checks, "memory", FINE, "%s (LATHE_MEMORY sets it)",
-              lathe_format_bytes((double)lathe_memory_limit()).text);
+    add_check(checks, "memory", FINE, "%s (%s)",
+              lathe_format_bytes((double)lathe_memory_limit()).text, lathe_room_allowed().source);
 }
 
 static void check_runs_folder(lathe_json *checks, const char *runs) {

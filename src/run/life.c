@@ -2,6 +2,7 @@
 #include "run/engine.h"
 
 #include "base/clock.h"
+#include "run/need.h"
 
 #include <unistd.h>
 
@@ -137,6 +138,7 @@ static void run_task(lathe_run *run) {
         return;
     lathe_stages_begin(run);
     run->task->run(run);
+    lathe_need_explain(run);
     lathe_stages_end(run);
     if (run->position)
         lathe_fail(lathe_run_error(run), LATHE_FAILED,

@@ -1,0 +1,19 @@
+/* A task's need of memory, stated once it knows its sizes and before it works. */
+#ifndef LATHE_RUN_NEED_H
+#define LATHE_RUN_NEED_H
+
+#include "run/run.h"
+
+/* `bytes` is the most that the task will hold at once beyond what it holds now. If that cannot fit,
+ * the run is refused with both sizes and with `keys`, a comma-separated list of what would shrink
+ * it; those that the task lacks are left out. Returns whether the run is still good.
+ *
+ * Err low: the allocator still refuses what an estimate lets through, but nothing lets through what
+ * an estimate refuses. */
+bool lathe_need(lathe_run *run, double bytes, const char *keys);
+
+/* For the engine, when a task returns: if it was the allocator that refused, adds the keys that the
+ * user raised and the files that they gave. */
+void lathe_need_explain(lathe_run *run);
+
+#endif
