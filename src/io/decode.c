@@ -94,10 +94,22 @@ static bool starts_with_ascii_word(const void *at, const void *end) {
     return !((word | (word - ones)) & ones << 7);
 }
 
+static const char *skip_ascii(const char *at, const char *end) {
+    enum { RUN = 64 };
+    for (; end - at >= RUN; at += RUN) {
+        uint8_t bits = 0;
+        for (int i = 0; i < RUN; i++)
+            bits |= (uint8_t)(at[i] | (at[i] - 1));
+        if (bits & 0x80)
+            break;
+    }
+    return at;
+}
+
 static census take_census(const lathe_contents *contents) {
     const char *at = contents->bytes, *end = at + contents->size;
     census found = {0};
-    while (at < end) {
+    for (at = skip_ascii(at, end); at < end;) {
         if (starts_with_ascii_word(at, end)) {
             at += 8;
             continue;
@@ -216,6 +228,23 @@ size_t lathe_text_form_decode(lathe_text_form form, const char *bytes, size_t si
     return (size_t)(at - start);
 }
 
+const char *lathe_narrow_encoding(int64_t foreign) {
+    return foreign > 0 ? "Windows-1252" : "UTF-8";
+}
+
+bool lathe_decode_narrow(lathe_contents *contents, size_t mark, int64_t *foreign,
+                         lathe_error *error) {
+    census found = take_census(contents);
+    *foreign = (int64_t)found.invalid - (int64_t)found.wide;
+    contents->encoding = lathe_narrow_encoding(*foreign);
+    if (found.invalid || found.nuls)
+        return transcode(contents, (text_form){1, false, mark},
+                         contents->size + 2 * found.invalid + 6, error);
+    contents->bytes += mark;
+    contents->size -= mark;
+    return true;
+}
+
 bool lathe_decode_text(lathe_contents *contents, const char *name, lathe_error *error) {
     text_form form;
     const char *kind = lathe_text_form_find(contents->bytes, contents->size, &form);
@@ -225,13 +254,7 @@ bool lathe_decode_text(lathe_contents *contents, const char *name, lathe_error *
         contents->encoding = form.unit == 2 ? "UTF-16" : "UTF-32";
         return transcode(contents, form, contents->size / 2 * 3, error);
     }
-    census found = take_census(contents);
-    contents->encoding = found.invalid > found.wide ? "Windows-1252" : "UTF-8";
-    if (found.invalid || found.nuls)
-        return transcode(contents, form, contents->size + 2 * found.invalid + 6, error);
-    contents->bytes += form.mark;
-    contents->size -= form.mark;
-    return true;
+    return lathe_decode_narrow(contents, form.mark, &(int64_t){0}, error);
 }
 
 bool lathe_read_text(lathe_contents *contents, const char *path, const lathe_read_options *options,

@@ -1,11 +1,15 @@
 #include "io/table_layout.h"
 
+#include "base/pool.h"
 #include "io/table_cell.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <sys/mman.h>
 #include <utf8proc.h>
+
+enum { HUGE_PAGE = 1 << 21 };
 
 char *lathe_name_key(const char *name) {
     char *key = (char *)utf8proc_NFKC_Casefold((const uint8_t *)name);
@@ -38,6 +42,21 @@ void lathe_column_free(lathe_column *column) {
     free(column->note);
 }
 
+static void touch_page(void *pages, int64_t index) {
+    ((char *)pages)[index * HUGE_PAGE] = 0;
+}
+
+/* Faulting a large table in by small pages costs half as much as parsing it. Each huge page is
+ * touched by one thread, since two that meet on it would both clear one. */
+static void take_huge_pages(void *block, size_t size) {
+#ifdef MADV_HUGEPAGE
+    size_t lead = -(uintptr_t)block % HUGE_PAGE,
+           count = size > lead ? (size - lead) / HUGE_PAGE : 0;
+    if (count > 1 && madvise((char *)block + lead, count * HUGE_PAGE, MADV_HUGEPAGE) == 0)
+        lathe_parallel((int64_t)count, touch_page, (char *)block + lead);
+#endif
+}
+
 bool lathe_table_allocate(lathe_table *table, int64_t width, lathe_error *error) {
     size_t rows = (size_t)table->rows;
     double *numbers = lathe_arena_alloc(&table->arena, rows, (size_t)width * sizeof(double), error);
@@ -46,6 +65,7 @@ bool lathe_table_allocate(lathe_table *table, int64_t width, lathe_error *error)
         lathe_error_at(error, "%s", table->path);
         return false;
     }
+    take_huge_pages(numbers, rows * (size_t)width * sizeof(double));
     table->width = width;
     for (int64_t i = 0; i < width; i++) {
         char *name = lathe_format("column%" PRId64, i + 1);

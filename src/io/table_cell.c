@@ -2,7 +2,9 @@
 
 #include "base/escape.h"
 #include "base/number.h"
+#include "io/table_scan.h"
 
+#include <endian.h>
 #include <float.h>
 #include <math.h>
 #include <strings.h>
@@ -15,12 +17,12 @@ static bool is_digit(char c) {
 
 /* digits * 10^exponent, where one rounding of exact operands gives the right double (Clinger). With
  * a long double the second rounding can go wrong only from a point halfway between two doubles. */
-static bool scale_exactly(uint64_t digits, int exponent, double *value) {
+static inline bool scale_exactly(uint64_t digits, ptrdiff_t count, int exponent, double *value) {
     static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                     1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
                                     1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
     int size = abs(exponent);
-    if (digits <= 1ull << 53 && size <= 22) {
+    if ((count <= 15 || (LDBL_MANT_DIG < 64 && digits <= 1ull << 53)) && size <= 22) {
         *value = exponent < 0 ? (double)digits / powers[size] : (double)digits * powers[size];
         return true;
     }
@@ -41,6 +43,36 @@ static const char *add_digits(const char *at, uint64_t *digits) {
     return at;
 }
 
+/* Adds the digits that the eight bytes at `at` start with, without a branch, and counts them. */
+static inline int add_word(const char *at, uint64_t *digits) {
+    static const uint64_t powers[] = {1,      10,      100,      1000,     10000,
+                                      100000, 1000000, 10000000, 100000000};
+    const uint64_t ones = 0x0101010101010101u;
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    word = le64toh(word) ^ '0' * ones;
+    uint64_t others = ((word + (0x80 - 10) * ones) | word) & 0x80 * ones;
+    int count = others ? __builtin_ctzll(others) / 8 : 8;
+    word = word << (32 - 4 * count) << (32 - 4 * count);
+    /* Neighbours join into pairs, those into fours, and those into the whole. */
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FFu;
+    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFFu;
+    *digits = *digits * powers[count] + (uint32_t)(word * 10000 + (word >> 32));
+    return count;
+}
+
+/* As add_digits, where `room` bytes may be read. */
+static inline const char *add_many_digits(const char *at, ptrdiff_t room, uint64_t *digits) {
+    if (room <= 24)
+        return add_digits(at, digits);
+    int count = add_word(at, digits);
+    if (count < 8)
+        return at + count;
+    count += add_word(at + count, digits);
+    count += add_word(at + count, digits);
+    return count < 24 ? at + count : add_digits(at + count, digits);
+}
+
 __attribute__((cold, noinline)) static double convert_slowly(const char *start, const char *end) {
     char copy[LONGEST + 1] = "";
     for (int i = 0; i < end - start; i++)
@@ -48,7 +80,9 @@ __attribute__((cold, noinline)) static double convert_slowly(const char *start, 
     return lathe_strtod(copy, NULL);
 }
 
-const char *lathe_plain_number(const char *at, char decimal, double *value) {
+/* The text goes on at least until `end`. */
+__attribute__((always_inline)) static inline const char *read_plain(const char *at, const char *end,
+                                                                    char decimal, double *value) {
     bool negative = *at == '-';
     const char *start = at + negative;
     uint64_t digits = 0;
@@ -58,7 +92,7 @@ const char *lathe_plain_number(const char *at, char decimal, double *value) {
         return NULL;
     if (decimal && *at == decimal) {
         const char *fraction = at + 1;
-        at = add_digits(fraction, &digits);
+        at = add_many_digits(fraction, end - fraction, &digits);
         places = at - fraction;
         count += places;
         for (const char *zero = fraction; count > 19 && *start == '0' && zero[-1] <= '0'; zero++)
@@ -76,13 +110,34 @@ const char *lathe_plain_number(const char *at, char decimal, double *value) {
     if (at - start > LONGEST)
         return NULL;
     int shift = (shrinks ? -(int)exponent : (int)exponent) - (int)places;
-    if (count > 19 || !scale_exactly(digits, shift, value)) {
-        *value = convert_slowly(start, at);
-        if (isinf(*value))
+    double size;
+    if (count > 19 || !scale_exactly(digits, count, shift, &size)) {
+        size = convert_slowly(start, at);
+        if (isinf(size))
             return NULL;
     }
-    *value *= 1 - 2 * negative; /* signs are random, and a branch on them would be mispredicted */
+    *value = size * (1 - 2 * negative); /* signs are random, and a branch would be mispredicted */
     return at;
+}
+
+const char *lathe_plain_number(const char *at, char decimal, double *value) {
+    return read_plain(at, at, decimal, value);
+}
+
+int64_t lathe_plain_numbers(const lathe_number_run *run, const char **at, double *values,
+                            int64_t count) {
+    const lathe_number_run how = *run;
+    const char *field = *at;
+    int64_t done = 0;
+    for (; done < count; done++) {
+        const char *stop = read_plain(field, how.end, how.decimal, &values[done * how.stride]);
+        bool last = done == count - 1;
+        if (!stop || (last ? !lathe_ends_line(*stop) : *stop != how.delimiter || !*stop))
+            break;
+        field = stop + !last;
+    }
+    *at = field;
+    return done;
 }
 
 static bool is_one_of(const char *text, size_t length, const char *const *words) {

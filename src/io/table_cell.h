@@ -4,11 +4,24 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Reads a number such as -12.5e3 with `decimal` as its mark (0 admits only whole numbers),
  * correctly rounded, and returns where it ends. NULL for anything else, and for what a double
  * would not give back as written: 007, or a whole number of over 15 digits. */
 const char *lathe_plain_number(const char *at, char decimal, double *value);
+
+typedef struct {
+    const char *end; /* of the text */
+    char delimiter, decimal;
+    int64_t stride; /* from one value to the next */
+} lathe_number_run;
+
+/* Reads the `count` fields that remain of a row, for as long as each is a plain number and nothing
+ * else. Returns how many it read, and moves `at` to the next field, or after all to the line end.
+ */
+int64_t lathe_plain_numbers(const lathe_number_run *run, const char **at, double *values,
+                            int64_t count);
 
 /* Whether `length` bytes spell a gap in any column: nothing, NA, ?, #DIV/0! and their like. */
 bool lathe_spells_gap(const char *text, size_t length);

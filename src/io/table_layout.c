@@ -24,6 +24,7 @@ typedef struct {
     int count, matches;
     int64_t width; /* the commonest number of fields above one, which `matches` records have */
     bool *numeric; /* [width] */
+    bool saw_end;
 } sample;
 
 static void take_sample(sample *s, lathe_scanner scanner) {
@@ -46,6 +47,7 @@ static void take_sample(sample *s, lathe_scanner scanner) {
             next.block++;
         lathe_scan_line(&scanner);
     }
+    s->saw_end = !*scanner.at;
     for (int i = 0; i < s->count; i++) {
         int matches = 0;
         for (int j = 0; j < s->count; j++)
@@ -433,6 +435,7 @@ bool lathe_layout_find(lathe_layout *layout, const char *text, const char *path,
         scanner.delimiter = choose_delimiter(s, scanner);
     }
     take_sample(s, scanner);
+    layout->saw_end = s->saw_end;
     if (!s->count) {
         free(s);
         return lathe_refuse(error, "%s: the file is empty", path);

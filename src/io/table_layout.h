@@ -12,6 +12,7 @@ typedef struct {
     int64_t width;
     int64_t needed; /* fields that a row must have; the rest stem from trailing delimiters */
     char decimal;   /* the mark that the sample proves, or 0 */
+    bool saw_end;   /* the sample would have taken more text */
 } lathe_layout;
 
 /* Adds what it skips or assumes to `notes`. The caller frees `names` and `units`. */
@@ -31,7 +32,8 @@ bool lathe_is_index_name(const lathe_column *column);
 void lathe_column_interpret(const lathe_table *table, lathe_column *column, char decimal,
                             const lathe_strings *gaps);
 
-/* Gives a table that knows its rows `width` columns, whose numbers are not set. */
+/* Gives a table that knows its rows `width` columns, whose numbers lie one after another and are
+ * not set. */
 bool lathe_table_allocate(lathe_table *table, int64_t width, lathe_error *error);
 void lathe_column_free(lathe_column *column);
 

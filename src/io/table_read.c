@@ -1,8 +1,8 @@
 /* Reads a table's body in up to three passes. The first finds the rows and cuts them into blocks.
  * The second, in parallel, turns plain numbers straight into doubles. Only the columns that hold
- * anything else take the third, which keeps their text for table_types.c to judge. So a numeric
- * file costs no memory but its text and its numbers. */
-#include "io/table_layout.h"
+ * anything else take the third, which keeps their text for table_types.c to judge. A large file is
+ * loaded piece by piece in each pass, so a numeric one costs no memory but its numbers. */
+#include "io/table_blocks.h"
 
 #include "base/pool.h"
 #include "io/dictionary.h"
@@ -12,102 +12,16 @@
 #include <math.h>
 #include <strings.h>
 
-enum { BLOCK_BYTES = 1 << 19, SLAB_BYTES = 1 << 16, PREVIEW_BYTES = 1 << 20 };
+enum { SLAB_BYTES = 1 << 16, PREVIEW_BYTES = 1 << 20 };
 
 typedef struct {
-    lathe_scanner start;
-    int64_t first, rows;
-    int64_t ragged_line, ragged_count; /* its first row of the wrong length; 0 if none */
-} block;
-
-typedef struct {
-    int64_t comments, headers;
-} skipped;
-
-typedef struct {
-    const lathe_contents *text;
-    const lathe_table_options *options;
+    lathe_body body;
     lathe_table *table;
-    lathe_layout layout;
-    size_t header_length;
-    char decimal; /* for plain numbers */
-    block *blocks;
-    size_t block_count;
+    char decimal;            /* for plain numbers */
     atomic_bool *needs_text; /* [width] */
     char *slab;
     size_t slab_left;
 } reader;
-
-/* Files that were joined repeat their header, perhaps with a byte-order mark. */
-static bool repeats_header(const reader *r, const char *at) {
-    at += lathe_starts_with(at, "\ufeff") ? 3 : 0;
-    return r->header_length && strncmp(at, r->layout.header.at, r->header_length) == 0 &&
-           lathe_ends_line(at[r->header_length]);
-}
-
-/* Moves to the next row of data; false at the end of the text. */
-static bool find_row(const reader *r, lathe_scanner *scanner, skipped *seen) {
-    for (; *scanner->at; lathe_scan_line(scanner)) {
-        lathe_line_kind kind = lathe_scan_peek(scanner, r->layout.needed);
-        if (kind == LATHE_LINE_RECORD
-                ? !repeats_header(r, scanner->at)
-                : kind == LATHE_LINE_DELIMITERS && r->options->keep_blank_rows)
-            return true;
-        seen->headers += kind == LATHE_LINE_RECORD;
-        seen->comments += kind == LATHE_LINE_COMMENT;
-    }
-    return false;
-}
-
-static void skip_row(lathe_scanner *scanner) {
-    const char *stop = scanner->at + strcspn(scanner->at, "\"\r\n");
-    if (*stop == '"') {
-        lathe_scan_count(scanner);
-    } else {
-        scanner->at = stop;
-        lathe_scan_line(scanner);
-    }
-}
-
-static void note_count(lathe_table *table, int64_t count, const char *what) {
-    if (count)
-        lathe_strings_take(&table->notes, lathe_format("skipped %" PRId64 " %s%s", count, what,
-                                                       count == 1 ? "" : "s"));
-}
-
-static bool find_blocks(reader *r, lathe_error *error) {
-    lathe_table *table = r->table;
-    lathe_scanner scanner = r->layout.body;
-    skipped seen = {0};
-    block *open = NULL;
-    while (!scanner.unclosed && find_row(r, &scanner, &seen)) {
-        lathe_scanner start = scanner;
-        skip_row(&scanner);
-        bool cut = r->text->partial && (!*scanner.at || scanner.unclosed);
-        if (cut || (r->options->preview_rows && table->rows == r->options->preview_rows)) {
-            table->partial = true;
-            break;
-        }
-        if (!open || start.at - open->start.at > BLOCK_BYTES) {
-            if (!lathe_still_wanted(r->options->cancel, error))
-                return false;
-            open = LATHE_PUSH(r->blocks, r->block_count);
-            *open = (block){.start = start, .first = table->rows};
-        }
-        open->rows++;
-        table->rows++;
-    }
-    if (scanner.unclosed && !table->partial)
-        return lathe_refuse(error,
-                            "%s, line %" PRId64 ": a quote opens a cell and is never closed; "
-                            "close it, and write a quote inside a cell as \"\"",
-                            table->path, scanner.unclosed);
-    note_count(table, seen.comments, "comment line");
-    note_count(table, seen.headers, "repeated header line");
-    return table->rows || table->partial ||
-           lathe_refuse(error, "%s: there is a header on line %" PRId64 ", but no rows of data",
-                        table->path, r->layout.header.line);
-}
 
 /* Reads any field that the quick path left; false at the end of its row. */
 static bool read_other(reader *r, lathe_scanner *scanner, int64_t column, double *value) {
@@ -123,25 +37,30 @@ static bool read_other(reader *r, lathe_scanner *scanner, int64_t column, double
 }
 
 /* False if the row is too short, or has text past the last column. */
-static bool read_row(reader *r, lathe_scanner *scanner, int64_t row) {
-    const lathe_column *columns = r->table->columns;
-    char delimiter = scanner->delimiter;
-    bool more = true;
-    char decimal = r->decimal == delimiter ? '\0' : r->decimal;
-    bool quick = delimiter && delimiter != ' ';
-    for (int64_t column = 0; column < r->layout.width; column++) {
-        double *value = &columns[column].numbers[row];
-        if (!more) {
-            if (column < r->layout.needed)
-                return false;
-            *value = NAN;
-            continue;
+static bool read_row(reader *r, lathe_block_walk *walk, int64_t row) {
+    lathe_scanner *scanner = &walk->scanner;
+    int64_t width = r->body.layout.width, rows = r->table->rows;
+    double *first = &r->table->columns[0].numbers[row]; /* the columns lie one after another */
+    lathe_number_run run = {.end = walk->end,
+                            .delimiter = scanner->delimiter,
+                            .decimal = r->decimal == scanner->delimiter ? '\0' : r->decimal,
+                            .stride = rows};
+    bool more = true, quick = run.delimiter != ' ';
+    for (int64_t column = 0; column < width; column++) {
+        if (more && quick) {
+            column +=
+                lathe_plain_numbers(&run, &scanner->at, first + column * rows, width - column);
+            if (column == width) {
+                lathe_scan_end_line(scanner, scanner->at);
+                return true;
+            }
         }
-        const char *end = quick ? lathe_plain_number(scanner->at, decimal, value) : NULL;
-        if (end && *end == delimiter)
-            scanner->at = end + 1;
+        if (more)
+            more = read_other(r, scanner, column, first + column * rows);
+        else if (column < r->body.layout.needed)
+            return false;
         else
-            more = read_other(r, scanner, column, value);
+            first[column * rows] = NAN;
     }
     while (more) {
         lathe_field field;
@@ -154,37 +73,39 @@ static bool read_row(reader *r, lathe_scanner *scanner, int64_t row) {
 
 static void read_block(void *context, int64_t index) {
     reader *r = context;
-    block *b = &r->blocks[index];
-    lathe_scanner scanner = b->start;
-    if (!lathe_still_wanted(r->options->cancel, NULL))
+    lathe_block *b = &r->body.blocks[index];
+    if (!lathe_still_wanted(r->body.options->cancel, NULL))
         return;
+    lathe_block_walk walk = lathe_block_open(&r->body, b);
     for (int64_t row = b->first; row < b->first + b->rows; row++) {
-        find_row(r, &scanner, &(skipped){0});
-        lathe_scanner start = scanner;
-        r->table->lines[row] = scanner.line;
-        if (!read_row(r, &scanner, row)) {
+        lathe_row_find(&r->body, &walk.scanner, &(lathe_skipped){0});
+        lathe_scanner start = walk.scanner;
+        r->table->lines[row] = start.line;
+        if (!read_row(r, &walk, row)) {
             b->ragged_line = start.line;
             b->ragged_count = lathe_scan_count(&start);
             break;
         }
     }
+    lathe_contents_free(&walk.piece);
 }
 
-static bool refuse_ragged(const reader *r, const block *b, lathe_error *error) {
+static bool refuse_ragged(const reader *r, const lathe_block *b, lathe_error *error) {
     char delimiter = r->table->delimiter;
-    bool too_long = b->ragged_count > r->layout.width;
+    bool too_long = b->ragged_count > r->body.layout.width;
     const char *fix = !too_long          ? "add the cells that it lacks, or remove the line"
                       : delimiter == ',' ? "put quotes around cells that hold a comma, as decimal "
                                            "commas do, or name every column"
                                          : "put quotes around cells that hold the delimiter, or "
                                            "name every column";
-    return lathe_refuse(
-        error,
-        "%s, line %" PRId64 ": ragged row with %" PRId64 " field%s, where %s %" PRId64
-        " columns (delimiter: %s); %s",
-        r->table->path, b->ragged_line, b->ragged_count, b->ragged_count == 1 ? "" : "s",
-        r->layout.header.line ? "the header has" : "other rows have",
-        too_long ? r->layout.width : r->layout.needed, lathe_delimiter_name(delimiter), fix);
+    return lathe_refuse(error,
+                        "%s, line %" PRId64 ": ragged row with %" PRId64
+                        " field%s, where %s %" PRId64 " columns (delimiter: %s); %s",
+                        r->table->path, b->ragged_line, b->ragged_count,
+                        b->ragged_count == 1 ? "" : "s",
+                        r->body.layout.header.line ? "the header has" : "other rows have",
+                        too_long ? r->body.layout.width : r->body.layout.needed,
+                        lathe_delimiter_name(delimiter), fix);
 }
 
 static const char *keep(reader *r, const char *text, lathe_error *error) {
@@ -203,7 +124,7 @@ static const char *keep(reader *r, const char *text, lathe_error *error) {
 static bool keep_row(reader *r, lathe_scanner *scanner, int64_t row, lathe_buffer *scratch,
                      lathe_error *error) {
     bool more = true;
-    for (int64_t column = 0; column < r->layout.width; column++) {
+    for (int64_t column = 0; column < r->body.layout.width; column++) {
         lathe_field field = {0};
         more = more && lathe_scan_field(scanner, &field);
         const char **cells = r->table->columns[column].cells;
@@ -222,7 +143,7 @@ static bool keep_text(reader *r, lathe_error *error) {
     lathe_table *table = r->table;
     bool any = false, ok = true;
     for (int64_t i = 0; i < table->width; i++) {
-        if (!r->needs_text[i] && !r->options->keep_text && !r->options->preview_rows)
+        if (!r->needs_text[i] && !r->body.options->keep_text && !r->body.options->preview_rows)
             continue;
         any = true;
         table->columns[i].cells =
@@ -231,12 +152,14 @@ static bool keep_text(reader *r, lathe_error *error) {
             return false;
     }
     lathe_buffer scratch = {0};
-    for (const block *b = r->blocks; any && ok && b < r->blocks + r->block_count; b++) {
-        lathe_scanner scanner = b->start;
-        ok = lathe_still_wanted(r->options->cancel, error);
+    for (const lathe_block *b = r->body.blocks;
+         any && ok && b < r->body.blocks + r->body.block_count; b++) {
+        lathe_block_walk walk = lathe_block_open(&r->body, b);
+        ok = lathe_still_wanted(r->body.options->cancel, error);
         for (int64_t row = b->first; ok && row < b->first + b->rows; row++)
-            ok =
-                find_row(r, &scanner, &(skipped){0}) && keep_row(r, &scanner, row, &scratch, error);
+            ok = lathe_row_find(&r->body, &walk.scanner, &(lathe_skipped){0}) &&
+                 keep_row(r, &walk.scanner, row, &scratch, error);
+        lathe_contents_free(&walk.piece);
     }
     lathe_buffer_free(&scratch);
     return ok;
@@ -245,11 +168,11 @@ static bool keep_text(reader *r, lathe_error *error) {
 static void judge_column(void *context, int64_t index) {
     const reader *r = context;
     lathe_column *column = &r->table->columns[index];
-    if (!lathe_still_wanted(r->options->cancel, NULL))
+    if (!lathe_still_wanted(r->body.options->cancel, NULL))
         return;
     if (r->needs_text[index]) {
-        lathe_strings gaps = lathe_split(r->options->missing, ',');
-        lathe_column_interpret(r->table, column, r->layout.decimal, &gaps);
+        lathe_strings gaps = lathe_split(r->body.options->missing, ',');
+        lathe_column_interpret(r->table, column, r->body.layout.decimal, &gaps);
         lathe_strings_free(&gaps);
         return;
     }
@@ -267,13 +190,14 @@ static const char *item_or_empty(const lathe_strings *list, int64_t index) {
 /* A name keeps to one line. One that is taken gets the first free suffix: x, x_2, x_3. */
 static void name_columns(reader *r) {
     lathe_table *table = r->table;
-    for (size_t i = 0; i < r->layout.names.count; i++)
-        for (char *at = r->layout.names.items[i]; (at = strchr(at, '\n'));)
+    for (size_t i = 0; i < r->body.layout.names.count; i++)
+        for (char *at = r->body.layout.names.items[i]; (at = strchr(at, '\n'));)
             *at = ' ';
-    lathe_dictionary written = lathe_dictionary_of(&r->layout.names), given = {0};
+    lathe_dictionary written = lathe_dictionary_of(&r->body.layout.names), given = {0};
     for (int64_t i = 0; i < table->width; i++) {
         lathe_column *column = &table->columns[i];
-        const char *own = item_or_empty(&r->layout.names, i), *base = *own ? own : column->name;
+        const char *own = item_or_empty(&r->body.layout.names, i),
+                   *base = *own ? own : column->name;
         char *name = lathe_copy(base);
         for (int suffix = 2; lathe_dictionary_find(&given, name) >= 0 ||
                              (!lathe_same(name, own) && lathe_dictionary_find(&written, name) >= 0);
@@ -289,7 +213,7 @@ static void name_columns(reader *r) {
         lathe_dictionary_add(&given, name);
         lathe_column_rename(column, name);
         free(name);
-        const char *unit = item_or_empty(&r->layout.units, i);
+        const char *unit = item_or_empty(&r->body.layout.units, i);
         column->unit = *unit ? lathe_copy(unit) : NULL;
     }
     lathe_dictionary_free(&written);
@@ -307,8 +231,8 @@ static void drop_margins(reader *r) {
     int64_t kept = 0;
     for (int64_t i = 0; i < table->width; i++) {
         lathe_column *column = &table->columns[i];
-        const char *own = item_or_empty(&r->layout.names, i);
-        bool inner = !table->header_line && i < r->layout.needed;
+        const char *own = item_or_empty(&r->body.layout.names, i);
+        bool inner = !table->header_line && i < r->body.layout.needed;
         if (!*own && !inner && column->kind == LATHE_COLUMN_EMPTY && table->rows) {
             lathe_column_free(column);
             continue;
@@ -335,7 +259,8 @@ static void note_total(lathe_table *table) {
 
 static bool read_body(reader *r, lathe_error *error) {
     lathe_table *table = r->table;
-    if (!find_blocks(r, error) || !lathe_table_allocate(table, r->layout.width, error))
+    if (!lathe_blocks_find(&r->body, table, error) ||
+        !lathe_table_allocate(table, r->body.layout.width, error))
         return false;
     table->lines = lathe_arena_alloc(&table->arena, (size_t)table->rows, sizeof(int64_t), error);
     if (!table->lines)
@@ -343,71 +268,108 @@ static bool read_body(reader *r, lathe_error *error) {
     name_columns(r);
     r->needs_text = lathe_alloc((size_t)table->width, sizeof(atomic_bool));
     for (int64_t i = 0; i < table->width; i++)
-        r->needs_text[i] = r->options->missing && *r->options->missing;
-    lathe_parallel((int64_t)r->block_count, read_block, r);
-    for (size_t i = 0; i < r->block_count; i++)
-        if (r->blocks[i].ragged_line)
-            return refuse_ragged(r, &r->blocks[i], error);
-    if (!lathe_still_wanted(r->options->cancel, error) || !keep_text(r, error))
+        r->needs_text[i] = r->body.options->missing && *r->body.options->missing;
+    lathe_parallel((int64_t)r->body.block_count, read_block, r);
+    for (size_t i = 0; i < r->body.block_count; i++)
+        if (r->body.blocks[i].ragged_line)
+            return refuse_ragged(r, &r->body.blocks[i], error);
+    if (!lathe_still_wanted(r->body.options->cancel, error) || !keep_text(r, error))
         return false;
     lathe_parallel(table->width, judge_column, r);
-    if (!lathe_still_wanted(r->options->cancel, error))
+    if (!lathe_still_wanted(r->body.options->cancel, error))
         return false;
     drop_margins(r);
     note_total(table);
     return table->width || lathe_refuse(error, "%s: the table is empty", table->path);
 }
 
-static bool read_delimited(lathe_table *table, const lathe_contents *text,
-                           const lathe_table_options *options, lathe_error *error) {
-    reader r = {.text = text, .options = options, .table = table};
-    bool ok = lathe_layout_find(&r.layout, text->bytes, table->path, &table->notes, error);
+/* `short_head` tells that the layout needs more pieces than the body's text holds. */
+static bool read_delimited(lathe_table *table, lathe_body body, bool *short_head,
+                           lathe_error *error) {
+    reader r = {.body = body, .table = table};
+    bool ok =
+        lathe_layout_find(&r.body.layout, body.text->bytes, table->path, &table->notes, error);
+    *short_head = body.pieces && r.body.layout.saw_end;
+    ok = ok && !*short_head;
     if (ok) {
-        table->delimiter = r.layout.body.delimiter;
-        table->decimal = r.layout.decimal ? r.layout.decimal : '.';
-        table->header_line = r.layout.header.line;
+        table->delimiter = r.body.layout.body.delimiter;
+        table->decimal = r.body.layout.decimal ? r.body.layout.decimal : '.';
+        table->header_line = r.body.layout.header.line;
         /* Between semicolons 1.234 may be a thousand, until the file proves its decimal mark. */
-        r.decimal = table->delimiter == ';' ? r.layout.decimal : table->decimal;
-        const char *header = r.layout.header.at;
+        r.decimal = table->delimiter == ';' ? r.body.layout.decimal : table->decimal;
+        const char *header = r.body.layout.header.at;
         size_t length = header ? strcspn(header, "\r\n") : 0;
         /* A row can equal a header of numbers, or of one name, by chance. */
-        if (r.layout.width > 1 && length > (header ? strspn(header, "0123456789.,;|\t \"") : 0) &&
-            r.layout.body.line <= table->header_line + 1 + (r.layout.units.count > 0))
-            r.header_length = length;
+        if (r.body.layout.width > 1 &&
+            length > (header ? strspn(header, "0123456789.,;|\t \"") : 0) &&
+            r.body.layout.body.line <= table->header_line + 1 + (r.body.layout.units.count > 0))
+            r.body.header_length = length;
         ok = read_body(&r, error);
     }
-    lathe_strings_free(&r.layout.names);
-    lathe_strings_free(&r.layout.units);
-    free(r.blocks);
+    lathe_strings_free(&r.body.layout.names);
+    lathe_strings_free(&r.body.layout.units);
+    free(r.body.blocks);
     free(r.needs_text);
     return ok;
 }
 
 static const lathe_table_options defaults;
 
-lathe_table *lathe_table_parse(const lathe_contents *text, const char *path,
-                               const lathe_table_options *options, lathe_error *error) {
+static lathe_table *parse(lathe_body body, const char *path, bool *short_head, lathe_error *error) {
     lathe_table *table = LATHE_NEW(lathe_table);
     *table = (lathe_table){.path = lathe_copy(path),
-                           .encoding = text->encoding,
-                           .compressed = text->compressed,
-                           .partial = text->partial};
-    options = options ? options : &defaults;
-    bool ok = lathe_holds_records(text->bytes) ? lathe_records_read(table, text, options, error)
-                                               : read_delimited(table, text, options, error);
+                           .encoding = body.text->encoding,
+                           .compressed = body.text->compressed,
+                           .partial = body.text->partial};
+    bool ok = lathe_holds_records(body.text->bytes)
+                  ? !body.pieces && lathe_records_read(table, body.text, body.options, error)
+                  : read_delimited(table, body, short_head, error);
     if (!ok)
         lathe_table_free(table);
     return ok ? table : NULL;
 }
 
+lathe_table *lathe_table_parse(const lathe_contents *text, const char *path,
+                               const lathe_table_options *options, lathe_error *error) {
+    lathe_body body = {.text = text, .options = options ? options : &defaults};
+    return parse(body, path, &(bool){false}, error);
+}
+
+/* NULL if the file does not lend itself to this, as when a quoted cell spans two pieces, and after
+ * any fault. Reading it whole then gives the table, or the reason. */
+static lathe_table *read_in_pieces(const char *path, const lathe_table_options *options) {
+    lathe_pieces *pieces = lathe_pieces_open(path);
+    lathe_table *table = NULL;
+    bool short_head = pieces;
+    for (int64_t count = 1; short_head && count < lathe_pieces_count(pieces); count *= 2) {
+        lathe_contents head;
+        lathe_body body = {
+            .text = &head, .pieces = pieces, .next_piece = count, .options = options};
+        short_head = false;
+        if (lathe_pieces_load(pieces, 0, count, &head))
+            table = parse(body, path, &short_head, &(lathe_error){0});
+        lathe_contents_free(&head);
+    }
+    if (table && lathe_pieces_intact(pieces)) {
+        table->encoding = lathe_pieces_encoding(pieces);
+    } else {
+        lathe_table_free(table);
+        table = NULL;
+    }
+    lathe_pieces_close(pieces);
+    return table;
+}
+
 lathe_table *lathe_table_read(const char *path, const lathe_table_options *options,
                               lathe_error *error) {
     options = options ? options : &defaults;
+    lathe_table *table = options->preview_rows ? NULL : read_in_pieces(path, options);
+    if (table)
+        return table;
     lathe_read_options reading = {options->preview_rows ? PREVIEW_BYTES : 0, options->cancel};
     lathe_contents text;
-    lathe_table *table = lathe_read_text(&text, path, &reading, error)
-                             ? lathe_table_parse(&text, path, options, error)
-                             : NULL;
+    if (lathe_read_text(&text, path, &reading, error))
+        table = lathe_table_parse(&text, path, options, error);
     lathe_contents_free(&text);
     return table;
 }

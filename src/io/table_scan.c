@@ -16,14 +16,8 @@ static bool ends_field(char c, char delimiter) {
     return c == delimiter || lathe_ends_line(c) || (delimiter == ' ' && c == '\t');
 }
 
-static void end_line(lathe_scanner *scanner, const char *at) {
-    at += *at == '\r';
-    scanner->at = at + (*at == '\n');
-    scanner->line++;
-}
-
 void lathe_scan_line(lathe_scanner *scanner) {
-    end_line(scanner, scanner->at + strcspn(scanner->at, "\r\n"));
+    lathe_scan_end_line(scanner, scanner->at + strcspn(scanner->at, "\r\n"));
 }
 
 /* The quote that closes the field which `open` starts; NULL if that quote is just a character, as
@@ -67,7 +61,7 @@ bool lathe_scan_field(lathe_scanner *scanner, lathe_field *field) {
     }
     at = skip_padding(at, delimiter);
     if (lathe_ends_line(*at)) {
-        end_line(scanner, at);
+        lathe_scan_end_line(scanner, at);
         return false;
     }
     scanner->at = at + (delimiter != ' ');
@@ -145,6 +139,9 @@ static bool is_ruled(const char *at) {
 }
 
 lathe_line_kind lathe_scan_peek(const lathe_scanner *scanner, int64_t width) {
+    char lead = scanner->at[*scanner->at == '-'];
+    if (lead >= '0' && lead <= '9')
+        return LATHE_LINE_RECORD;
     const char *at = skip_padding(scanner->at, scanner->delimiter);
     if (*at == '#') {
         lathe_scanner ahead = *scanner;

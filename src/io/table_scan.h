@@ -47,4 +47,11 @@ static inline bool lathe_ends_line(char c) {
     return c == '\n' || c == '\r' || c == '\0';
 }
 
+/* Steps over the line end that stands at `at`. */
+static inline void lathe_scan_end_line(lathe_scanner *scanner, const char *at) {
+    at += *at == '\r';
+    scanner->at = at + (*at == '\n');
+    scanner->line++;
+}
+
 #endif

@@ -2,7 +2,7 @@
 #ifndef LATHE_IO_TEXT_FORM_H
 #define LATHE_IO_TEXT_FORM_H
 
-#include "base/text.h"
+#include "io/decode.h"
 
 typedef struct {
     size_t unit; /* bytes of a code unit */
@@ -16,5 +16,11 @@ const char *lathe_text_form_find(const char *bytes, size_t size, lathe_text_form
  * it leaves those that may begin an unfinished character. */
 size_t lathe_text_form_decode(lathe_text_form form, const char *bytes, size_t size, bool last,
                               lathe_buffer *out);
+
+/* Decodes whole lines of UTF-8 or Windows-1252, past a `mark` of so many bytes. `foreign` is the
+ * bytes that are not UTF-8, less the characters of several bytes that are. */
+bool lathe_decode_narrow(lathe_contents *contents, size_t mark, int64_t *foreign,
+                         lathe_error *error);
+const char *lathe_narrow_encoding(int64_t foreign);
 
 #endif

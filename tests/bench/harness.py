@@ -37,10 +37,14 @@ def median_seconds(work: Callable[[], object], repeats: int = 5) -> float:
     return statistics.median(times)
 
 
+def environment_for(threads: int, runs: str) -> dict[str, str]:
+    return {**os.environ, "LATHE_THREADS": str(threads), "LATHE_RUNS": runs}
+
+
 def run_json(command: list[str | Path], threads: int) -> Any:
     """Run one of Lathe's programs on a scratch runs folder, and parse what it prints."""
     with tempfile.TemporaryDirectory() as runs:
-        environment = {**os.environ, "LATHE_THREADS": str(threads), "LATHE_RUNS": runs}
+        environment = environment_for(threads, runs)
         done = subprocess.run(command, env=environment, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"{command} failed: {done.stderr}")
