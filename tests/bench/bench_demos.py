@@ -1,6 +1,6 @@
 """Every task's demo: how soon it shows something, and how soon it ends.
 
-TASKS='dp prune.search' picks methods or tasks. UNTIL=shown stops each demo once it shows something.
+TASKS='dp prune.search' picks methods or tasks. `demos-shown` stops each once it shows something.
 """
 
 import contextlib
@@ -96,20 +96,26 @@ def worst(name: str, seconds: dict[str, float], budget: float) -> Row:
     return Row(name, THREADS, seconds[ranked[0]], "the budget", budget, note=note)
 
 
+def shown_row(found: list[Demo]) -> Row:
+    return worst("demos-shown", {demo.task: demo.shown for demo in found}, SHOWN_SECONDS)
+
+
+def demos_shown(build: Path) -> list[Row]:
+    return [shown_row([watch(build, task, to_the_end=False) for task in chosen_tasks(build)])]
+
+
 def demos(build: Path) -> list[Row]:
-    to_the_end = os.environ.get("UNTIL") != "shown"
     found = []
     for task in chosen_tasks(build):
-        demo = watch(build, task, to_the_end)
-        line = f"  {task:<22}shows after {demo.shown:5.2f} s (CPU {demo.cpu_shown:4.2f})"
-        end = f", ends after {demo.ended:5.1f} s (CPU {demo.cpu_ended:4.1f})"
-        end += f", is still for at most {demo.still:.1f} s"
-        print(line + (end if to_the_end else ""), flush=True)
-        found.append(demo)
-    rows = [worst("demos-shown", {demo.task: demo.shown for demo in found}, SHOWN_SECONDS)]
-    if to_the_end:
-        rows.append(worst("demos", {demo.task: demo.ended for demo in found}, WHOLE_SECONDS))
-    return rows
+        found.append(demo := watch(build, task, to_the_end=True))
+        print(
+            f"  {task:<22}shows after {demo.shown:4.2f} s (CPU {demo.cpu_shown:4.2f}), "
+            f"ends after {demo.ended:4.1f} s (CPU {demo.cpu_ended:4.1f}), "
+            f"is still for at most {demo.still:.1f} s",
+            flush=True,
+        )
+    ends = {demo.task: demo.ended for demo in found}
+    return [shown_row(found), worst("demos", ends, WHOLE_SECONDS)]
 
 
-BENCHMARKS = {"demos": demos}
+BENCHMARKS = {"demos": demos, "demos-shown": demos_shown}

@@ -2,17 +2,25 @@
 
 import math
 import statistics
+import sys
 import time
+import timeit
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from harness import Row, median_seconds, run_json
+from harness import Row, run_json, run_measured, run_timed
 
 RATE, SIGMA, STEPS, DELTA = 256 / 60000, 1.1, 14063, 1e-5
 SETTING = ["n=60000", "batch=256", f"steps={STEPS}", f"delta={DELTA}"]
 ROWS, INPUTS, HIDDEN, CLASSES, BATCH = 15360, 784, 256, 10, 256
+OPACUS_SCRIPT = f"""
+from opacus.accountants import PRVAccountant
+accountant = PRVAccountant()
+accountant.history = [({SIGMA}, {RATE}, {STEPS})]
+print(accountant.get_epsilon({DELTA}))
+"""
 
 
 def in_process(build: Path, job: str, threads: int = 1) -> tuple[float, float]:
@@ -25,22 +33,49 @@ def require_same(what: str, ours: float, theirs: float, tolerance: float) -> Non
         raise RuntimeError(f"{what}: Lathe gives {ours} and Opacus {theirs}")
 
 
+def epsilon_command(build: Path, *keys: str) -> list[str | Path]:
+    return [build / "lathe", "run", "dp.epsilon", *SETTING, *keys, "--json"]
+
+
+def process_seconds(command: list[str | Path], threads: int) -> float:
+    return statistics.median(run_timed(command, threads)[1] for _ in range(21))
+
+
 def accountant_rows(
     build: Path, job: str, result: str, keys: list[str], peer: Callable[[], float]
 ) -> list[Row]:
+    from threadpoolctl import threadpool_limits
+
     warnings.simplefilter("ignore")
-    command: list[str | Path] = [build / "lathe", "run", "dp.epsilon", *SETTING, *keys, "--json"]
+    command = epsilon_command(build, *keys)
     call, value = in_process(build, job)
     theirs = peer()
     require_same(result, value, theirs, 0.01)
     require_same(result, run_json(command, 1)["results"][result], theirs, 0.01)
-    process = median_seconds(lambda: run_json(command, 1), repeats=21)
-    opacus = median_seconds(peer, repeats=3)
-    name, note = f"dp-{job}", f"{result} {value:.4f} against {theirs:.4f}"
-    return [
-        Row(name, 1, call, "Opacus PRV", opacus, goal=10, note=f"the call alone; {note}"),
-        Row(name, 1, process, "Opacus PRV", opacus, goal=20, note="a whole `lathe run` process"),
-    ]
+    rows = []
+    for threads in (1, 2):
+        process = process_seconds(command, threads)
+        with threadpool_limits(threads):
+            opacus = statistics.median(timeit.repeat(peer, number=1, repeat=3))
+        note = "a whole `lathe run` process, against the call alone"
+        rows.append(Row(f"dp-{job}", threads, process, "Opacus PRV", opacus, 20, note))
+    note = f"the call alone; {result} {value:.4f} against {theirs:.4f}"
+    return [*rows, Row(f"dp-{job}-call", 1, call, "Opacus PRV", rows[0].peer_seconds, 10, note)]
+
+
+def start(build: Path) -> list[Row]:
+    command = epsilon_command(build, f"sigma={SIGMA}")
+    rows, peak = [], 0
+    for threads in (1, 2):
+        python: list[str | Path] = ["env", f"OMP_NUM_THREADS={threads}", sys.executable]
+        turns = [run_measured([*python, "-c", OPACUS_SCRIPT], threads) for _ in range(3)]
+        theirs, seconds, their_peak = sorted(turns, key=lambda turn: turn[1])[1]
+        report, _, used = run_measured(command, threads)
+        require_same("epsilon", report["results"]["epsilon"], theirs, 0.01)
+        peak, ours = max(peak, used), process_seconds(command, threads)
+        note = f"both as whole processes; {used / 1e6:.1f} MB against {their_peak / 1e6:.0f}"
+        rows.append(Row("start", threads, ours, "Python with Opacus", seconds, 50, note))
+    return [*rows, Row("start-memory", 2, peak / 1e9, "the budget", 0.020, unit="MB")]
 
 
 def dp_query(build: Path) -> list[Row]:
@@ -88,7 +123,7 @@ def opacus_epoch(mode: str, inputs: Any, labels: Any, steps: int) -> tuple[float
     model, optimizer = made[:2]
     criterion = made[2] if mode == "ghost" else criterion
     losses = []
-    start = time.perf_counter()
+    began = time.perf_counter()
     for _ in range(steps):
         # One gather a batch, which is far quicker than Opacus's own loader.
         rows = (torch.rand(ROWS) < BATCH / ROWS).nonzero().squeeze(1)
@@ -97,7 +132,7 @@ def opacus_epoch(mode: str, inputs: Any, labels: Any, steps: int) -> tuple[float
         loss.backward()
         optimizer.step()
         losses.append(loss.item())
-    return (time.perf_counter() - start) * (ROWS // BATCH) / steps, statistics.mean(losses)
+    return (time.perf_counter() - began) * (ROWS // BATCH) / steps, statistics.mean(losses)
 
 
 def dp_epoch(build: Path) -> list[Row]:
@@ -123,4 +158,4 @@ def dp_epoch(build: Path) -> list[Row]:
     return rows
 
 
-BENCHMARKS = {"dp-query": dp_query, "dp-solve": dp_solve, "dp-epoch": dp_epoch}
+BENCHMARKS = {"dp-query": dp_query, "dp-solve": dp_solve, "dp-epoch": dp_epoch, "start": start}

@@ -41,22 +41,28 @@ def environment_for(threads: int, runs: str) -> dict[str, str]:
     return {**os.environ, "LATHE_THREADS": str(threads), "LATHE_RUNS": runs}
 
 
-def run_json(command: list[str | Path], threads: int) -> Any:
-    """Run one of Lathe's programs on a scratch runs folder, and parse what it prints."""
+def run_timed(command: list[str | Path], threads: int) -> tuple[Any, float]:
+    """Run a program on a scratch runs folder: the JSON that it prints, and its seconds in all."""
     with tempfile.TemporaryDirectory() as runs:
         environment = environment_for(threads, runs)
+        start = time.perf_counter()
         done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        seconds = time.perf_counter() - start
     if done.returncode:
         raise RuntimeError(f"{command} failed: {done.stderr}")
-    return json.loads(done.stdout)
+    return json.loads(done.stdout), seconds
+
+
+def run_json(command: list[str | Path], threads: int) -> Any:
+    return run_timed(command, threads)[0]
 
 
 def run_measured(command: list[str | Path], threads: int) -> tuple[Any, float, int]:
-    """As run_json, and also the seconds and the peak bytes of memory that the program took.
+    """As run_timed, and also the peak bytes of memory that the program took.
 
     GNU time starts it, because a child of Python inherits Python's own peak.
     """
     with tempfile.NamedTemporaryFile("r") as peak:
-        start = time.perf_counter()
-        report = run_json(["time", "--format=%M", f"--output={peak.name}", *command], threads)
-        return report, time.perf_counter() - start, int(peak.read()) * 1024
+        measured: list[str | Path] = ["time", "--format=%M", f"--output={peak.name}", *command]
+        report, seconds = run_timed(measured, threads)
+        return report, seconds, int(peak.read()) * 1024
