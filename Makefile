@@ -1,7 +1,7 @@
 # make            build build/lathe and build/liblathe.a
 # make run        install what is missing, build, open the workbench (ARGS='run dp.train' for more)
 # make test       install what is missing, build, run the tests (ONLY=word picks some by name)
-# make test-all   the same, with every task in the sweep over registered tasks
+# make test-all   the same, with every registered task and every command of the manual
 # make test-slurm the tests that start a Slurm of their own on loopback
 # make lint       formatters, linters, type checks and the layering rules
 # make docs       write the tables of keys and actions into docs/ again
@@ -54,7 +54,7 @@ all:
 
 programs: $(BUILD)/liblathe.a $(BUILD)/lathe
 	@:
-test-programs: programs $(UNIT_TESTS) $(BUILD)/tests/lathe-probe $(BUILD)/tests/lathe-mock
+test-programs: programs $(UNIT_TESTS) $(BUILD)/tests/lathe-probe $(BUILD)/tests/lathe-mock $(BUILD)/tests/lathe-example
 	@:
 bench-programs: programs $(BENCH_PROGRAMS) $(BUILD)/tools/tiny_llama
 	@:
@@ -129,6 +129,11 @@ $(BUILD)/lathe: $(BUILD)/obj/src/cli/main.o $(BUILD)/libfront.a $(BUILD)/liblath
 
 # The program with the tasks of tests/probe beside its own, to test the engine from outside.
 $(BUILD)/tests/lathe-probe: $(call object,src/cli/main.c $(wildcard tests/probe/*.c)) $(BUILD)/libfront.a $(BUILD)/liblathe.a
+	@mkdir -p $(@D)
+	@$(LINK) $^ $(LIBS) -o $@
+
+# The same with the method of docs/adding-a-method.md.
+$(BUILD)/tests/lathe-example: $(call object,src/cli/main.c $(wildcard tests/example/*.c)) $(BUILD)/libfront.a $(BUILD)/liblathe.a
 	@mkdir -p $(@D)
 	@$(LINK) $^ $(LIBS) -o $@
 

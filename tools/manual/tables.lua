@@ -1,5 +1,6 @@
 --- The tables of the manual that come from the program. A page asks for one with a pair of lines,
---- `<!-- make docs: NAME -->` and `<!-- end -->`. NAME is a method, or one of `makers` below.
+--- `<!-- make docs: NAME -->` and `<!-- end -->`. NAME is a method, one of `makers` below, or a C
+--- file to list.
 local pages = require("pages")
 
 local tables = {}
@@ -142,6 +143,22 @@ function makers.actions(root)
     return table.concat(lines)
 end
 
+--- The ops of tensors, gathered by their arguments.
+function makers.ops(root)
+    local lists, names = {}, {}
+    local source = pages.read(root .. "/lua/types/ops.lua")
+    for name, arguments in source:gmatch("@field (%S+) fun(%b())") do
+        local list = arguments:gsub(": [^,)]*", "")
+        lists[#lists + 1] = not names[list] and list or nil
+        names[list] = ("%s `%s`"):format(names[list] or "", name)
+    end
+    local lines = { "| ops | arguments |\n|---|---|\n" }
+    for _, list in ipairs(lists) do
+        lines[#lines + 1] = ("|%s | `%s` |\n"):format(names[list], list)
+    end
+    return table.concat(lines)
+end
+
 --- One table, in groups by the tasks that share the rows; the widest groups come first.
 local function method_table(method)
     local rows, count = gather(method)
@@ -183,7 +200,9 @@ end
 function tables.fill(root, text)
     local part = "(\n<!%-%- make docs: (%S+) %-%->\n).-(<!%-%- end %-%->\n)"
     return (text:gsub(part, function(opening, name, closing)
-        local made = makers[name] and makers[name](root) or method_table(name)
+        local made = makers[name] and makers[name](root)
+            or name:find("%.c$") and "```c\n" .. pages.read(root .. "/" .. name) .. "```\n"
+            or method_table(name)
         return opening .. "\n" .. made .. "\n" .. closing
     end))
 end
