@@ -128,8 +128,10 @@ static void read_built_version(void) {
 
 lathe_openblas_names lathe_openblas_expected(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (users_kernel() || !lathe_openblas_best_kernel())
+    const char *kernel = users_kernel() ? users_kernel() : lathe_openblas_best_kernel();
+    /* Any other name may come back from OpenBLAS spelt otherwise, or as another kernel's. */
+    if (!kernel || (strcmp(kernel, "Haswell") != 0 && strcmp(kernel, "SkylakeX") != 0))
         return lathe_openblas_loaded();
     pthread_once(&once, read_built_version);
-    return (lathe_openblas_names){blas.built_version, lathe_openblas_best_kernel()};
+    return (lathe_openblas_names){blas.built_version, kernel};
 }

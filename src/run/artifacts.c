@@ -31,13 +31,14 @@ void lathe_artifact_view(lathe_run *run, const char *name, const char *file, con
     lathe_json_set_text(run->view_artifacts, name, view);
 }
 
-static bool save_view(const lathe_view *view, const char *path, lathe_error *error) {
+static bool save_view(const lathe_view *view, const char *path, lathe_write_mode mode,
+                      lathe_error *error) {
     if (lathe_ends_with(path, ".csv"))
         return lathe_view_save_csv(view, path, error);
     if (lathe_ends_with(path, ".png"))
         return !lathe_engine_services.save_png || lathe_engine_services.save_png(view, path, error);
     const char *text = view->text ? view->text : "";
-    return lathe_file_write(path, text, strlen(text), LATHE_WRITE_DURABLE, error);
+    return lathe_file_write(path, text, strlen(text), mode, error);
 }
 
 static void draw_views(lathe_run *run, const lathe_json *files) {
@@ -59,7 +60,7 @@ static void draw_views(lathe_run *run, const lathe_json *files) {
         if (view)
             save_view(view,
                       lathe_in(run->dir, "%s", lathe_json_get_text(files, wanted->key, "")).text,
-                      lathe_run_error(run));
+                      lathe_run_write_mode(run), lathe_run_error(run));
         else if (!lathe_stopping(run)) /* a stopped run may not have got that far */
             lathe_fail(lathe_run_error(run), LATHE_FAILED, "artefact '%s': %s", wanted->key,
                        error.message);

@@ -262,6 +262,8 @@ lathe_json *lathe_run_snapshot(lathe_run *run);
 bool lathe_keeper_flush(lathe_run *run, lathe_error *error);
 /* Flushes, and writes the document. */
 bool lathe_keeper_publish(lathe_run *run, lathe_error *error);
+/* A calculator's answer is made again sooner than a disk confirms it, so it is not waited for. */
+lathe_write_mode lathe_run_write_mode(const lathe_run *run);
 
 /* orders.c */
 

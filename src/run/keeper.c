@@ -25,6 +25,10 @@ lathe_json *lathe_run_snapshot(lathe_run *run) {
     return document;
 }
 
+lathe_write_mode lathe_run_write_mode(const lathe_run *run) {
+    return run->task->calculator ? LATHE_WRITE_QUICK : LATHE_WRITE_DURABLE;
+}
+
 static bool starts_line(const lathe_points *points, size_t i) {
     const lathe_point *point = &points->items[i];
     return !i || point[-1].step != point->step || point[-1].stage != point->stage ||
@@ -117,9 +121,9 @@ static bool write_document(lathe_run *run, const lathe_json *document, lathe_sta
         if ((int)status == run->written_status)
             return true;
     }
-    if (!lathe_json_save(document, lasting.text, LATHE_WRITE_DURABLE, NULL)) {
+    if (!lathe_json_save(document, lasting.text, lathe_run_write_mode(run), NULL)) {
         unlink(live.text); /* on a full disk, this makes the room */
-        if (!lathe_json_save(document, lasting.text, LATHE_WRITE_DURABLE, error))
+        if (!lathe_json_save(document, lasting.text, lathe_run_write_mode(run), error))
             return false;
     }
     run->written_status = (int)status;
