@@ -33,11 +33,15 @@ size_t lathe_fft_size(size_t count) {
 bool lathe_fft_plan(lathe_fft *fft, size_t size, lathe_error *error) {
     enum { FINE = 128 };
     size_t count = size / 4 + 1;
+    if (size > fft->room) {
+        lathe_fft_free(fft);
+        fft->roots = lathe_alloc_data(count, sizeof(pair), error);
+        fft->scratch = lathe_alloc_data(size, sizeof(double), error);
+        if (!fft->roots || !fft->scratch)
+            return false;
+        fft->room = size;
+    }
     fft->size = size;
-    fft->roots = lathe_alloc_data(count, sizeof(pair), error);
-    fft->scratch = lathe_alloc_data(size, sizeof(double), error);
-    if (!fft->roots || !fft->scratch)
-        return false;
     /* A quarter turn. Each root is one product of two exact ones, so errors do not build up. */
     pair *roots = (pair *)fft->roots, coarse = {1, 0};
     for (size_t k = 0; k < count; k++) {

@@ -10,12 +10,13 @@
 
 /* Starts as {0}; end with lathe_fft_free, also after a failure. */
 typedef struct {
-    size_t size;
+    size_t size, room; /* room is the largest size that it has had */
     double *roots, *scratch;
 } lathe_fft;
 
 /* The least size that a plan takes and that holds `count` points. */
 size_t lathe_fft_size(size_t count);
+/* May be called again with another size, and keeps its memory where that is enough. */
 bool lathe_fft_plan(lathe_fft *fft, size_t size, lathe_error *error);
 void lathe_fft_free(lathe_fft *fft);
 

@@ -3,8 +3,8 @@
 import math
 import statistics
 import sys
+import tempfile
 import time
-import timeit
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -38,7 +38,19 @@ def epsilon_command(build: Path, *keys: str) -> list[str | Path]:
 
 
 def process_seconds(command: list[str | Path], threads: int) -> float:
-    return statistics.median(run_timed(command, threads)[1] for _ in range(21))
+    with tempfile.TemporaryDirectory() as runs:
+        turns = [run_timed([*command, "--runs", runs], threads) for _ in range(21)]
+    return statistics.median(seconds for _, seconds in turns)
+
+
+def peer_seconds_and_value(peer: Callable[[], float]) -> tuple[float, float]:
+    """Seven turns, or as many as start within five seconds."""
+    times: list[float] = []
+    while len(times) < 7 and sum(times) < 5:
+        began = time.perf_counter()
+        value = peer()
+        times.append(time.perf_counter() - began)
+    return statistics.median_low(times), value
 
 
 def accountant_rows(
@@ -49,14 +61,13 @@ def accountant_rows(
     warnings.simplefilter("ignore")
     command = epsilon_command(build, *keys)
     call, value = in_process(build, job)
-    theirs = peer()
-    require_same(result, value, theirs, 0.01)
-    require_same(result, run_json(command, 1)["results"][result], theirs, 0.01)
     rows = []
     for threads in (1, 2):
         process = process_seconds(command, threads)
         with threadpool_limits(threads):
-            opacus = statistics.median(timeit.repeat(peer, number=1, repeat=3))
+            opacus, theirs = peer_seconds_and_value(peer)
+        require_same(result, value, theirs, 0.01)
+        require_same(result, run_json(command, threads)["results"][result], theirs, 0.01)
         note = "a whole `lathe run` process, against the call alone"
         rows.append(Row(f"dp-{job}", threads, process, "Opacus PRV", opacus, 20, note))
     note = f"the call alone; {result} {value:.4f} against {theirs:.4f}"

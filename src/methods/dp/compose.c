@@ -1,6 +1,5 @@
 #include "methods/dp/compose.h"
 
-#include "numeric/fft.h"
 #include "numeric/search.h"
 
 #include <math.h>
@@ -57,7 +56,7 @@ void lathe_dp_sum_aim(lathe_dp_sum *sum) {
 
 /* The tilted sum. mass[j mod size] is that of grid point j, to within `doubt`. */
 typedef struct {
-    lathe_fft fft;
+    size_t size;
     double *mass, *factor;
     double doubt;
     double log_scale, scale_doubt; /* the real mass is mass * exp(log_scale - tilt * j) */
@@ -95,19 +94,33 @@ static void multiply_spectra(double *product, const double *factor, size_t size)
     }
 }
 
-static bool compose(const lathe_dp_sum *sum, const atomic_bool *cancel, composition *made,
-                    lathe_error *error) {
+void lathe_dp_desk_free(lathe_dp_desk *desk) {
+    lathe_fft_free(&desk->fft);
+    free(desk->masses);
+    *desk = (lathe_dp_desk){0};
+}
+
+static bool set_desk(lathe_dp_desk *desk, size_t size, size_t count, lathe_error *error) {
+    if (count > desk->count) {
+        free(desk->masses);
+        desk->masses = lathe_alloc_data(count, sizeof(double), error);
+        desk->count = desk->masses ? count : 0;
+    }
+    return desk->masses && lathe_fft_plan(&desk->fft, size, error);
+}
+
+static bool compose(const lathe_dp_sum *sum, const atomic_bool *cancel, lathe_dp_desk *desk,
+                    composition *made, lathe_error *error) {
     size_t size = lathe_fft_size((size_t)(sum->top - sum->bottom) + 1);
-    made->mass = lathe_alloc_data(size + 2, sizeof(double), error);
-    made->factor = lathe_alloc_data(sum->count > 1 ? size + 2 : 1, sizeof(double), error);
-    if (!made->mass || !made->factor || !lathe_fft_plan(&made->fft, size, error))
+    if (!set_desk(desk, size, (sum->count > 1 ? 2 : 1) * (size + 2), error))
         return false;
+    *made = (composition){.size = size, .mass = desk->masses, .factor = desk->masses + size + 2};
     double steps = 0, height = 0;
     for (size_t i = 0; i < sum->count; i++) {
         const lathe_dp_loss *loss = &sum->losses[i];
         double *spectrum = i ? made->factor : made->mass;
         made->log_scale += loss->steps * lay_out(loss, sum->tilt, spectrum, size);
-        lathe_fft_forward(&made->fft, spectrum);
+        lathe_fft_forward(&desk->fft, spectrum);
         if (cancel && *cancel)
             return lathe_fail(error, LATHE_CANCELLED, "cancelled");
         raise_spectrum(spectrum, size, loss->steps);
@@ -120,7 +133,7 @@ static bool compose(const lathe_dp_sum *sum, const atomic_bool *cancel, composit
         height += fabs(made->mass[k]) * (2 / (double)size);
     made->doubt = 1e-15 * (steps + 8) * height;
     made->scale_doubt = 1e-14 * (steps + 1e4);
-    lathe_fft_inverse(&made->fft, made->mass);
+    lathe_fft_inverse(&desk->fft, made->mass);
     return true;
 }
 
@@ -137,7 +150,7 @@ static double walk_down(const lathe_dp_sum *sum, const composition *made, double
     /* Delta is compared from the ceiling down, or from where `allowed` stops overflowing. */
     double start = fmin(fmin(ceil(sum->ceiling / h), (500 - log_allowed) / sum->tilt), sum->top);
     for (int64_t j = (int64_t)sum->top; j >= bottom; j--) {
-        double mass = made->mass[(uint64_t)j & (made->fft.size - 1)] + side * made->doubt;
+        double mass = made->mass[(uint64_t)j & (made->size - 1)] + side * made->doubt;
         rest += mass > 0 ? mass : 0;
         if (isinf(allowed) && (double)j <= start) {
             double unspent = exp(log(sum->jump_without) + (double)j * h);
@@ -160,9 +173,9 @@ static double walk_down(const lathe_dp_sum *sum, const composition *made, double
 }
 
 bool lathe_dp_sum_epsilon(const lathe_dp_sum *sum, double lower_delta, const atomic_bool *cancel,
-                          lathe_dp_span *epsilon, lathe_error *error) {
+                          lathe_dp_desk *desk, lathe_dp_span *epsilon, lathe_error *error) {
     composition made = {0};
-    bool ok = compose(sum, cancel, &made, error);
+    bool ok = compose(sum, cancel, desk, &made, error);
     if (ok) {
         double high = walk_down(sum, &made, sum->delta, 1);
         double chernoff_doubt = made.scale_doubt * sum->spacing / sum->tilt;
@@ -170,8 +183,5 @@ bool lathe_dp_sum_epsilon(const lathe_dp_sum *sum, double lower_delta, const ato
         epsilon->high = high <= sum->ceiling ? high : INFINITY;
         epsilon->low = lower_delta < 1 ? walk_down(sum, &made, lower_delta, -1) : 0;
     }
-    lathe_fft_free(&made.fft);
-    free(made.mass);
-    free(made.factor);
     return ok;
 }

@@ -9,6 +9,7 @@
 #define LATHE_METHODS_DP_COMPOSE_H
 
 #include "methods/dp/loss.h"
+#include "numeric/fft.h"
 
 typedef struct {
     const lathe_dp_loss *losses;
@@ -23,10 +24,20 @@ typedef struct {
     double chernoff;    /* a bound on epsilon that needs no transform; not in grid points */
 } lathe_dp_sum;
 
+/* Memory that one sum hands to the next, since fresh pages cost more than the transform on them.
+ * Starts as {0}. */
+typedef struct {
+    lathe_fft fft;
+    double *masses;
+    size_t count;
+} lathe_dp_desk;
+
+void lathe_dp_desk_free(lathe_dp_desk *desk);
+
 void lathe_dp_sum_aim(lathe_dp_sum *sum);
 /* `high` bounds the epsilon of the sum at its delta from above, and `low` bounds the one at
  * `lower_delta` from below. */
 bool lathe_dp_sum_epsilon(const lathe_dp_sum *sum, double lower_delta, const atomic_bool *cancel,
-                          lathe_dp_span *epsilon, lathe_error *error);
+                          lathe_dp_desk *desk, lathe_dp_span *epsilon, lathe_error *error);
 
 #endif

@@ -31,6 +31,7 @@ typedef struct {
     } * reaches;
     lathe_dp_loss *removal, *addition;
     double finest; /* the least spacing that the work is worth */
+    lathe_dp_desk desk;
 } problem;
 
 /* Hoeffding: rounding moves the sum by under this many spacings, but for delta * lower_share. */
@@ -115,9 +116,10 @@ static bool account_on_grid(problem *task, double *spacing, lathe_dp_span *epsil
         }
         lathe_dp_span one, other = {0};
         const atomic_bool *cancel = task->effort.cancel;
-        if (!lathe_dp_sum_epsilon(&removal, task->delta * (1 + lower_share), cancel, &one, error) ||
+        if (!lathe_dp_sum_epsilon(&removal, task->delta * (1 + lower_share), cancel, &task->desk,
+                                  &one, error) ||
             (addition.chernoff > one.high * (1 - 1e-3) &&
-             !lathe_dp_sum_epsilon(&addition, 1, cancel, &other, error)))
+             !lathe_dp_sum_epsilon(&addition, 1, cancel, &task->desk, &other, error)))
             return false;
         epsilon->high = fmin(epsilon->high, fmax(one.high, other.high) * (1 + 1e-9));
         epsilon->low = fmax(epsilon->low, one.low - rounding_error(task, h));
@@ -184,6 +186,7 @@ static bool account_sampled(const lathe_dp_course *course, double delta, lathe_d
     bool ok = !resolvable || task.ceiling <= 0 || refine(&task, &found, error);
     *epsilon = (lathe_dp_span){altered ? 0 : found.low, fmin(epsilon->high, found.high)};
     free_losses(&task);
+    lathe_dp_desk_free(&task.desk);
     free(task.reaches);
     free(task.removal);
     free(task.addition);
