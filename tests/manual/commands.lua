@@ -37,15 +37,19 @@ function commands.is_lathe(words)
     return words[1] == "lathe" or words[1]:find("/lathe$") ~= nil
 end
 
-local helps = {}
+local outputs = {}
+
+local function output_of(root, script)
+    if not outputs[script] then
+        local pipe <close> = assert(io.popen(("cd %s && %s"):format(pages.quote(root), script)))
+        outputs[script] = pipe:read("a")
+    end
+    return outputs[script]
+end
 
 -- What `lathe COMMAND --help` prints; with "", what `lathe --help` does.
 local function help_of(command)
-    if not helps[command] then
-        local pipe <close> = assert(io.popen(('"$LATHE" %s --help'):format(command)))
-        helps[command] = pipe:read("a")
-    end
-    return helps[command]
+    return output_of(".", ('"$LATHE" %s --help'):format(command))
 end
 
 -- FILE, N:M or `...` stands for something that the reader supplies.
@@ -122,19 +126,17 @@ local function check_lathe(words, method)
     end
 end
 
-local function output_of(root, script)
-    local pipe <close> = assert(io.popen(("cd %s && %s"):format(pages.quote(root), script)))
-    return pipe:read("a")
-end
-
 local function check_make(words, root)
-    helps.Makefile = helps.Makefile or pages.read(root .. "/Makefile")
-    helps.benchmarks = helps.benchmarks or output_of(root, "cat tests/bench/bench_*.py")
-    local targets = helps.Makefile:match("\n%.PHONY:(.-[^\\])\n") .. " "
+    local makefile = output_of(root, "cat Makefile $(sed -n 's/^include //p' Makefile)")
+    local benchmarks = output_of(root, "cat tests/bench/bench_*.py")
+    local targets = ""
+    for list in makefile:gmatch("\n%.PHONY:(.-[^\\])\n") do
+        targets = targets .. list .. " "
+    end
     for index = 2, #words do
         local word = words[index]
         local variable, value = word:match("^([%u_]+)=(.*)")
-        if variable and not helps.Makefile:find("$(" .. variable .. ")", 1, true) then
+        if variable and not makefile:find("$(" .. variable .. ")", 1, true) then
             return "the Makefile has no variable " .. variable
         elseif not variable and not word:find("^%-") then
             if not targets:find("%s" .. word:gsub("%p", "%%%0") .. "%s") then
@@ -142,7 +144,7 @@ local function check_make(words, root)
             end
         end
         for name in (variable == "BENCH" and value ~= "name" and value or ""):gmatch("%S+") do
-            if not helps.benchmarks:find('"' .. name .. '":', 1, true) then
+            if not benchmarks:find('"' .. name .. '":', 1, true) then
                 return "no benchmark is called " .. name
             end
         end
