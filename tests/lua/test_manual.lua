@@ -157,10 +157,11 @@ end)
 
 test("the Lua reference has every public function", function(complain)
     local reference = texts["docs/lua.md"] .. texts["docs/lua-tasks.md"]
+    reference = reference .. (texts["docs/lessons.md"] or "")
     local function need(format, name, text)
         local shown = format:format(name)
         if not (text or reference):find(shown:gsub("%p", "%%%0") .. "%f[^%w_]") then
-            complain("docs/lua.md and docs/lua-tasks.md lack %s", shown)
+            complain("none of lua.md, lua-tasks.md and lessons.md has %s", shown)
         end
     end
     for name in pairs(lathe) do
@@ -180,7 +181,8 @@ test("the Lua reference has every public function", function(complain)
         end
     end
     -- Methods belong to classes with capital names. The reference calls an object as listed here.
-    local objects = { Examples = "data.train", Random = "stream", Table = "t", Tensor = "x" }
+    local objects =
+        { Examples = "data.train", Random = "stream", Table = "t", Teacher = "l", Tensor = "x" }
     local modules <close> = assert(io.popen(("cat %s/lua/lathe/*.lua"):format(pages.quote(root))))
     for class, name in modules:read("a"):gmatch("\nfunction (%u%w*):(%l[%w_]*)") do
         need((objects[class] or class:lower()) .. ":%s", name)

@@ -5,7 +5,7 @@ return {
         [""] = "a screen, a message or a file's contents; it may not start with `lathe`",
         json = "an outline of a format",
         python = "needs PyTorch; `make crosscheck ONLY=check_network` makes the same round trip",
-        c = "its lathe_ names must be in the headers, and the build compiles tests/example",
+        c = "its lathe_ names must be in the headers; whole programs are built by other tests",
     },
     -- A shell block that calls one of these is only checked: its lathe commands against the tables,
     -- and its make targets against the Makefile.

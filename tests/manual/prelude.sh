@@ -24,6 +24,8 @@ shrink() {
     elif [[ $1 == run || $1 == sweep ]] || "$LATHE" describe "$1" &>/dev/null; then
         words+=(preset=smoke)
     fi
+    # Without a terminal, a lesson can only be played.
+    [[ $1 != lesson || ${2--} == -* || $* =~ --play|--prepare ]] || words+=(--play)
     [[ " $* " != *" --backend slurm "* ]] || words+=(--dry-run)
 }
 

@@ -16,6 +16,14 @@ local COMMANDS = {
     sh = '"$(command -v bash)" block.sh',
     lua = '"$LATHE" script "$ROOT/tests/manual/prelude.lua" block.lua "$ROOT/src/tui/actions.c"',
 }
+-- Around a block that is a part of a lesson's step.
+local LESSON = [[return { title = "a part", task = "dp.train", settings = { seed = 0 }, steps = { {
+    say = "A part.",
+    act = function(l)
+        l:start("dp.train", { preset = "smoke" }, { as = "loose" })
+        %s
+    end,
+} } }]]
 local COMMIT = ("0"):rep(40)
 
 local function exists(path)
@@ -64,6 +72,9 @@ local function run_block(path, folder, block)
     local file, command = ("%s/block.%s"):format(folder, block.language), COMMANDS[block.language]
     if block.language == "sh" then
         text = shell_script(text)
+    elseif text:find("lathe.Lesson", 1, true) or text:find("%f[%w]l:%l") then
+        text = text:find("lathe.Lesson", 1, true) and text or LESSON:format(text)
+        command = '"$LATHE" lesson block.lua --play'
     end
     if not text then
         return
@@ -88,7 +99,7 @@ end
 local function run_page(path)
     local folder = here .. "/" .. path:gsub("[/.]", "-")
     local _, blocks = pages.split(pages.read(root .. "/" .. path))
-    formats.shell("mkdir %s", quote(folder))
+    formats.shell('mkdir %s && cp -r "$ROOT/lua" %s', quote(folder), quote(folder))
     for _, block in ipairs(blocks) do
         -- A Lua block whose first line ends in a comment such as `-- mine.lua` is also that file.
         local name = block.language == "lua" and block.text:match("^[^\n]*%-%- ([%w_]+%.lua)\n")
