@@ -1,5 +1,6 @@
 #include "nn/optimizer.h"
 
+#include "base/pool.h"
 #include "base/text.h"
 #include "tensor/kernels.h"
 #include "tensor/op.h"
@@ -90,14 +91,45 @@ static double clipping(lathe_optimizer *optimizer, lathe_tensor *const *gradient
     return optimizer->gradient_norm > limit ? limit / optimizer->gradient_norm : 1;
 }
 
-static void sgd_update(const lathe_optimizer_settings *settings, double scale,
-                       const lathe_tensor *gradient, void *velocity, lathe_tensor *weights) {
-    const lathe_kernels *kernels = lathe_kernels_of(weights->dtype);
-    kernels->scale(weights->count, settings->momentum, velocity, velocity);
-    kernels->axpy(weights->count, scale, gradient->data, velocity);
+/* One parameter's step. Its ranges are small enough to stay in the cache between kernels. */
+typedef struct {
+    const lathe_optimizer_settings *settings;
+    const lathe_adam_update *update;
+    const lathe_tensor *gradient, *weights;
+    const lathe_named_array *moments;
+} step_job;
+
+enum { RANGE = 8192 };
+
+static void step_range(void *context, int64_t index) {
+    const step_job *job = context;
+    const lathe_optimizer_settings *settings = job->settings;
+    const lathe_kernels *kernels = lathe_kernels_of(job->weights->dtype);
+    int64_t left = job->weights->count - index * RANGE, count = left < RANGE ? left : RANGE;
+    size_t skip = (size_t)index * RANGE * lathe_dtype_size(job->weights->dtype);
+    const char *gradient = (const char *)job->gradient->data + skip;
+    char *weights = (char *)job->weights->data + skip;
+    char *first = (char *)job->moments[0].array.data + skip;
+    if (settings->kind != LATHE_SGD) {
+        kernels->adam(count, job->update, gradient, first,
+                      (char *)job->moments[1].array.data + skip, weights);
+        return;
+    }
+    kernels->scale(count, settings->momentum, first, first);
+    kernels->axpy(count, job->update->gradient_scale, gradient, first);
     if (settings->weight_decay > 0)
-        kernels->axpy(weights->count, settings->weight_decay, weights->data, velocity);
-    kernels->axpy(weights->count, -settings->lr, velocity, weights->data);
+        kernels->axpy(count, settings->weight_decay, weights, first);
+    kernels->axpy(count, -settings->lr, first, weights);
+}
+
+/* Not lathe_in_ranges: a step must never stop half way. */
+static void take_step(step_job job) {
+    enum { WORTH_SHARING = 4 };
+    int64_t ranges = (job.weights->count + RANGE - 1) / RANGE;
+    if (ranges >= WORTH_SHARING)
+        lathe_parallel(ranges, step_range, &job);
+    for (int64_t i = 0; ranges < WORTH_SHARING && i < ranges; i++)
+        step_range(&job, i);
 }
 
 static lathe_adam_update adam_update(const lathe_optimizer_settings *settings, double scale,
@@ -137,16 +169,10 @@ bool lathe_optimizer_step(lathe_context *context, lathe_optimizer *optimizer,
         return false;
     double scale = clipping(optimizer, gradients);
     lathe_adam_update update = adam_update(&optimizer->settings, scale, ++optimizer->steps);
-    for (size_t i = 0; i < optimizer->parameters->count; i++) {
-        lathe_tensor *weights = optimizer->parameters->items[i];
-        const lathe_named_array *moments = &optimizer->state.items[1 + i * arrays_each(optimizer)];
-        if (optimizer->settings.kind == LATHE_SGD)
-            sgd_update(&optimizer->settings, scale, gradients[i], moments[0].array.data, weights);
-        else
-            lathe_kernels_of(weights->dtype)
-                ->adam(weights->count, &update, gradients[i]->data, moments[0].array.data,
-                       moments[1].array.data, weights->data);
-    }
+    for (size_t i = 0; i < optimizer->parameters->count; i++)
+        take_step((step_job){&optimizer->settings, &update, gradients[i],
+                             optimizer->parameters->items[i],
+                             &optimizer->state.items[1 + i * arrays_each(optimizer)]});
     return true;
 }
 

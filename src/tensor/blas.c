@@ -2,11 +2,13 @@
 
 #include "base/pool.h"
 #include "numeric/openblas.h"
+#include "tensor/kernels.h"
+#include "tensor/product.h"
 
 /* In multiply-adds. Below the first, waking a worker costs more than it saves. Every tile packs
- * its operands afresh, so after one cut, tiles are cut again only above the second. */
-static const double WORTH_SHARING = 0x1p22, TILE_WORK = 0x1p25;
-/* Tile edges are multiples of the first. Past the first cut they stay above the second, and large
+ * its operands afresh, so once each thread has one, tiles are cut again only above the second. */
+static const double WORTH_SHARING = 0x1p21, TILE_WORK = 0x1p26;
+/* Tile edges are multiples of the first. After that they stay above the second, and large
  * products keep longer edges while that still makes many tiles. */
 enum { EDGE_MULTIPLE = 16, SHORTEST_EDGE = 128, LONG_EDGE = 512, MANY_TILES = 16 };
 
@@ -15,7 +17,7 @@ static int stride(int64_t given) {
     return given > 0 ? (int)given : 1;
 }
 
-static void multiply(const lathe_product *p) {
+static void multiply_by_library(const lathe_product *p) {
     enum CBLAS_TRANSPOSE a = p->transpose_a ? CblasTrans : CblasNoTrans;
     enum CBLAS_TRANSPOSE b = p->transpose_b ? CblasTrans : CblasNoTrans;
     if (p->dtype == LATHE_F32)
@@ -26,6 +28,24 @@ static void multiply(const lathe_product *p) {
         lathe_openblas()->dgemm(CblasRowMajor, a, b, p->m, p->n, p->k, p->alpha, p->a,
                                 stride(p->a_stride), p->b, stride(p->b_stride), p->beta, p->c,
                                 stride(p->c_stride));
+}
+
+static bool has_own_product(void) {
+    return lathe_vector_bits() > 128;
+}
+
+static void multiply(const lathe_product *p) {
+#ifdef __x86_64__
+    if (has_own_product() && p->k > 0) {
+        bool wide = lathe_vector_bits() == 512;
+        if (p->dtype == LATHE_F32)
+            (wide ? lathe_product_avx512_f32 : lathe_product_avx2_f32)(p);
+        else
+            (wide ? lathe_product_avx512_f64 : lathe_product_avx2_f64)(p);
+        return;
+    }
+#endif
+    multiply_by_library(p);
 }
 
 typedef struct {
@@ -41,16 +61,23 @@ static int64_t tile_count(const tiling *tiles) {
     return pieces(tiles->whole->m, tiles->height) * pieces(tiles->whole->n, tiles->width);
 }
 
+/* The library's bits depend on the tiles, so for it they must not depend on the threads. Rows of
+ * weights are cut first, which are n going forwards and m for their gradient: each thread then
+ * keeps the same weights in its cache. */
 static tiling choose_tiles(const lathe_product *p) {
     tiling tiles = {p, p->m, p->n};
+    int64_t threads = has_own_product() ? lathe_thread_count() : 2;
     while (true) {
-        int64_t *edge = tiles.height >= tiles.width ? &tiles.height : &tiles.width;
         int64_t count = tile_count(&tiles);
-        int64_t shortest = count == 1           ? EDGE_MULTIPLE
+        int64_t shortest = count < threads      ? EDGE_MULTIPLE
                            : count < MANY_TILES ? SHORTEST_EDGE
                                                 : LONG_EDGE;
+        int64_t *edge = tiles.height >= tiles.width ? &tiles.height : &tiles.width;
+        int64_t *weights = p->transpose_a ? &tiles.height : &tiles.width;
+        if (count < threads && *weights >= SHORTEST_EDGE && 4 * *weights >= *edge)
+            edge = weights;
         double work = (double)tiles.height * (double)tiles.width * (double)p->k;
-        if (work < (count == 1 ? WORTH_SHARING : TILE_WORK) || *edge < 2 * shortest)
+        if (work < (count < threads ? WORTH_SHARING : TILE_WORK) || *edge < 2 * shortest)
             return tiles;
         *edge = pieces(pieces(*edge, 2), EDGE_MULTIPLE) * EDGE_MULTIPLE;
     }

@@ -5,8 +5,8 @@
  * where op transposes if asked, and a stride is the distance between rows as they are stored.
  * With beta = 0, C need not be set. Sizes and strides must fit an int.
  *
- * OpenBLAS is held to one thread. A large product is cut into tiles of C, chosen from m, n and k
- * alone, which the pool works through: so the bits never depend on the number of threads. Any
+ * The work is done by tensor/product.h, or without AVX2 by OpenBLAS. A large product is cut into
+ * tiles of C, which the pool works through; the bits never depend on the number of threads. Any
  * thread may call, also from inside lathe_parallel. */
 #ifndef LATHE_TENSOR_BLAS_H
 #define LATHE_TENSOR_BLAS_H

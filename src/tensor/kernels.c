@@ -4,38 +4,61 @@
 #include "base/text.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
-/* Each table is kernels_template.h, compiled in the file of its name. */
-extern const lathe_kernels lathe_kernels_portable_f32, lathe_kernels_portable_f64;
-extern const lathe_kernels lathe_kernels_avx2_f32, lathe_kernels_avx2_f64;
+/* Each fills a table, in the file of its name. Those for AVX-512 replace only the kernels whose
+ * bits stay the same. */
+typedef void table_maker(lathe_kernels *table);
+table_maker lathe_kernels_portable_f32, lathe_kernels_avx2_f32, lathe_kernels_avx512_f32;
+table_maker lathe_kernels_portable_f64, lathe_kernels_avx2_f64, lathe_kernels_avx512_f64;
 
 typedef struct {
-    const char *name;
-    const lathe_kernels *f32, *f64;
+    int bits;
+    lathe_kernels f32, f64;
 } path;
 
-static path chosen = {"portable", &lathe_kernels_portable_f32, &lathe_kernels_portable_f64};
+static path chosen = {.bits = 128};
+static atomic_bool ready;
 
 static void choose(void) {
+    lathe_kernels_portable_f32(&chosen.f32);
+    lathe_kernels_portable_f64(&chosen.f64);
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-        !lathe_same(getenv("LATHE_KERNELS"), "portable"))
-        chosen = (path){"avx2", &lathe_kernels_avx2_f32, &lathe_kernels_avx2_f64};
+    const char *limit = getenv("LATHE_KERNELS");
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+        lathe_same(limit, "portable"))
+        return;
+    chosen.bits = 256;
+    lathe_kernels_avx2_f32(&chosen.f32);
+    lathe_kernels_avx2_f64(&chosen.f64);
+    if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512dq") ||
+        lathe_same(limit, "avx2"))
+        return;
+    chosen.bits = 512;
+    lathe_kernels_avx512_f32(&chosen.f32);
+    lathe_kernels_avx512_f64(&chosen.f64);
 #endif
 }
 
 static const path *path_in_use(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, choose);
+    if (!atomic_load_explicit(&ready, memory_order_acquire)) {
+        pthread_once(&once, choose);
+        ready = true;
+    }
     return &chosen;
 }
 
 const lathe_kernels *lathe_kernels_of(lathe_dtype dtype) {
-    return dtype == LATHE_F32 ? path_in_use()->f32 : path_in_use()->f64;
+    return dtype == LATHE_F32 ? &path_in_use()->f32 : &path_in_use()->f64;
 }
 
 const char *lathe_kernel_path(void) {
-    return path_in_use()->name;
+    return path_in_use()->bits > 128 ? "avx2" : "portable";
+}
+
+int lathe_vector_bits(void) {
+    return path_in_use()->bits;
 }
 
 enum { NORMAL_CHUNK = 16384 };

@@ -41,11 +41,15 @@ typedef struct {
     double (*sum_squares)(int64_t count, const void *x);
     double (*dot)(int64_t count, const void *a, const void *b);
 
-    /* The relative error of exp, log, tanh and sigmoid is within 3 machine epsilons. */
+    /* The relative error of these is within 3 machine epsilons. */
+    lathe_unary_kernel *expm1, *log1p, *erf, *softplus;
     lathe_unary_kernel *exp, *log, *tanh, *sigmoid, *relu, *sqrt, *abs, *neg, *square, *sign;
     lathe_backward_kernel *tanh_backward, *sigmoid_backward, *relu_backward;
     lathe_binary_kernel *add, *sub, *mul, *div, *minimum, *maximum;
     lathe_binary_kernel *less, *less_equal, *equal, *not_equal; /* 1 or 0 */
+    /* a where the condition is not 0, else b. */
+    void (*where)(int64_t count, const void *condition, const void *a, int a_step, const void *b,
+                  int b_step, void *out);
 
     /* On a rows x columns matrix without gaps. */
     void (*add_to_rows)(int64_t rows, int64_t columns, const void *row, void *matrix);
@@ -61,6 +65,8 @@ typedef struct {
 
 const lathe_kernels *lathe_kernels_of(lathe_dtype dtype); /* F32 or F64 */
 const char *lathe_kernel_path(void);                      /* "avx2" or "portable" */
+/* 128 on the portable path, else 256, or 512 where AVX-512 may do the work with the same bits. */
+int lathe_vector_bits(void);
 
 /* Fills `out` (F32 or F64) with draws from N(0, deviation^2), and moves `rng` on. Large fills are
  * shared over the pool in fixed chunks. In both dtypes the tails reach past 12 deviations. */

@@ -1,6 +1,6 @@
 /* A vector of numbers, `lanes`, and the functions of one. KERNEL_BITS (32 or 64) picks the number
- * and KERNEL_AVX2 the instructions. Only templates of kernels include this: the engine's
- * kernels_template.h, and that of a method with fused kernels of its own. */
+ * and KERNEL_AVX2 or KERNEL_AVX512 the instructions. Only templates of kernels include this: the
+ * engine's kernels_template.h, and that of a method with fused kernels of its own. */
 #ifndef LATHE_TENSOR_KERNELS_LANES_H
 #define LATHE_TENSOR_KERNELS_LANES_H
 
@@ -24,7 +24,11 @@ enum { MANTISSA = 52, BIAS = 1023, EXP_TERMS = 13, LOG_TERMS = 11, SINE_TERMS = 
 static const real SMALLEST_NORMAL = DBL_MIN, EXP_LOWEST = -746, EXP_HIGHEST = 710;
 #endif
 
-#ifdef KERNEL_AVX2
+#if defined KERNEL_AVX512
+#include <immintrin.h>
+#define KERNEL static __attribute__((target("avx512f,avx512dq,fma")))
+enum { VECTOR_BYTES = 64 };
+#elif defined KERNEL_AVX2
 #include <immintrin.h>
 #define KERNEL static __attribute__((target("avx2,fma")))
 enum { VECTOR_BYTES = 32 };
@@ -44,19 +48,23 @@ INLINE lanes all(real value) {
 }
 
 INLINE whole_lanes first_lanes(int64_t count) {
-    static const whole places[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    static const whole places[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     whole_lanes place;
     memcpy(&place, places, sizeof place);
     return place < (whole)(count < WIDTH ? count : WIDTH);
 }
 
-#if defined KERNEL_AVX2 && KERNEL_BITS == 32
+#if defined KERNEL_AVX512 && KERNEL_BITS == 32
+#define INTRINSIC(name) _mm512_##name##_ps
+#elif defined KERNEL_AVX512
+#define INTRINSIC(name) _mm512_##name##_pd
+#elif defined KERNEL_AVX2 && KERNEL_BITS == 32
 #define INTRINSIC(name) _mm256_##name##_ps
 #elif defined KERNEL_AVX2
 #define INTRINSIC(name) _mm256_##name##_pd
 #endif
 
-#ifdef KERNEL_AVX2
+#ifdef INTRINSIC
 INLINE lanes multiply_add(lanes a, lanes b, lanes c) {
     return INTRINSIC(fmadd)(a, b, c);
 }
@@ -66,7 +74,11 @@ INLINE lanes sqrt_lanes(lanes x) {
 }
 
 INLINE lanes load_part(const real *from, int64_t count) {
+#ifdef KERNEL_AVX512
+    return INTRINSIC(maskz_loadu)((1U << count) - 1, from);
+#else
     return INTRINSIC(maskload)(from, (__m256i)first_lanes(count));
+#endif
 }
 #else
 INLINE lanes multiply_add(lanes a, lanes b, lanes c) {
@@ -103,10 +115,14 @@ INLINE void store(void *base, int64_t at, int64_t left, lanes x) {
         memcpy(to, &x, sizeof x);
         return;
     }
+#ifdef KERNEL_AVX512
+    INTRINSIC(mask_storeu)(to, (1U << left) - 1, x);
+#else
 #pragma GCC unroll 8
     for (int i = 0; i < WIDTH - 1; i++)
         if (i < left)
             to[i] = x[i];
+#endif
 }
 
 INLINE lanes pick(whole_lanes where, lanes yes, lanes no) {

@@ -84,7 +84,7 @@ void lathe_walk_simplify(lathe_walk *walk) {
 
 lathe_walk_run lathe_walk_from(const lathe_walk *walk, int64_t first, int64_t most) {
     int last = walk->shape.rank - 1;
-    lathe_walk_run run = {.steps = {walk->strides[0][last], walk->strides[1][last]}};
+    lathe_walk_run run = {.steps = {walk->strides[0][last], walk->strides[1][last]}, .repeats = 1};
     for (int axis = last; axis >= 0; axis--) {
         int64_t length = walk->shape.lengths[axis], position = first;
         if (axis > 0) {
@@ -93,6 +93,12 @@ lathe_walk_run lathe_walk_from(const lathe_walk *walk, int64_t first, int64_t mo
         }
         if (axis == last)
             run.count = length - position < most ? length - position : most;
+        if (axis == last - 1 && run.count > 0 && run.count == walk->shape.lengths[last]) {
+            run.repeats =
+                length - position < most / run.count ? length - position : most / run.count;
+            run.leaps[0] = walk->strides[0][axis];
+            run.leaps[1] = walk->strides[1][axis];
+        }
         for (int source = 0; source < 2; source++)
             run.offsets[source] += position * walk->strides[source][axis];
     }

@@ -34,10 +34,17 @@ lathe_walk lathe_walk_broadcast(const lathe_shape *result, const lathe_shape *a,
 /* Joins axes that the sources run through evenly, so that runs are long. Leaves at least one. */
 void lathe_walk_simplify(lathe_walk *walk);
 
-/* Consecutive elements of the result that lie a fixed step apart in each source. */
+/* Consecutive elements of the result that lie a fixed step apart in each source. `repeats` runs
+ * of this length follow one another, this one included, each a leap further in the sources. */
 typedef struct {
-    int64_t count, offsets[2], steps[2];
+    int64_t count, offsets[2], steps[2], repeats, leaps[2];
 } lathe_walk_run;
+
+static inline void lathe_walk_repeat(lathe_walk_run *run) {
+    run->repeats--;
+    run->offsets[0] += run->leaps[0];
+    run->offsets[1] += run->leaps[1];
+}
 
 /* The run from place `first` of the result, cut at `most` elements. The walk must be simplified. */
 lathe_walk_run lathe_walk_from(const lathe_walk *walk, int64_t first, int64_t most);

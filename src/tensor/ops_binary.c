@@ -21,25 +21,29 @@ typedef struct {
     lathe_walk walk;
 } binary_job;
 
+static void by_numbers(const binary_job *job, int64_t first, const lathe_walk_run *run) {
+    for (int64_t i = 0; i < run->count; i++) {
+        double a = lathe_tensor_at(job->a, run->offsets[0] + i * run->steps[0]);
+        double b = lathe_tensor_at(job->b, run->offsets[1] + i * run->steps[1]);
+        lathe_tensor_set(job->y, first + i, job->rule->scalar(a, b));
+    }
+}
+
 static void binary_range(void *context, int64_t first, int64_t count) {
     const binary_job *job = context;
     const char *table = (const char *)lathe_kernels_of(job->y->dtype);
+    lathe_binary_kernel *kernel = *(lathe_binary_kernel *const *)(table + job->rule->kernel);
+    const char *a = job->a->data, *b = job->b->data;
+    int64_t size = (int64_t)lathe_dtype_size(job->y->dtype);
     for (int64_t end = first + count; first < end;) {
         lathe_walk_run run = lathe_walk_from(&job->walk, first, end - first);
-        if (job->rule->scalar) {
-            for (int64_t i = 0; i < run.count; i++) {
-                double a = lathe_tensor_at(job->a, run.offsets[0] + i * run.steps[0]);
-                double b = lathe_tensor_at(job->b, run.offsets[1] + i * run.steps[1]);
-                lathe_tensor_set(job->y, first + i, job->rule->scalar(a, b));
-            }
-        } else {
-            lathe_binary_kernel *kernel =
-                *(lathe_binary_kernel *const *)(table + job->rule->kernel);
-            kernel(run.count, lathe_element(job->a, run.offsets[0]), run.steps[0],
-                   lathe_element(job->b, run.offsets[1]), run.steps[1],
-                   lathe_element(job->y, first));
-        }
-        first += run.count;
+        for (; run.repeats > 0; lathe_walk_repeat(&run), first += run.count)
+            if (job->rule->scalar)
+                by_numbers(job, first, &run);
+            else
+                kernel(run.count, a + size * run.offsets[0], (int)run.steps[0],
+                       b + size * run.offsets[1], (int)run.steps[1],
+                       (char *)job->y->data + size * first);
     }
 }
 
@@ -238,18 +242,18 @@ static void where_backward(lathe_context *context, const lathe_backward *at) {
         at->gradients[2] = lathe_op_where(context, at->inputs[0], zero, at->gradient);
 }
 
-/* `from` is the condition and the two choices, all shaped like y. Doubles have a loop of their own,
- * without branches: second derivatives through relu spend much of their time here. */
+/* The condition is shaped like y, and each choice is too or is one number. */
 static void choose(lathe_tensor *const *from, lathe_tensor *y) {
-    if (y->dtype == LATHE_F64 && from[0]->dtype == LATHE_F64) {
-        const double *condition = from[0]->data, *choices[] = {from[2]->data, from[1]->data};
-        double *out = y->data;
-        for (int64_t i = 0; i < y->count; i++)
-            out[i] = choices[condition[i] != 0][i];
+    int steps[] = {from[1]->count > 1, from[2]->count > 1};
+    if (from[0]->dtype == y->dtype && y->count) {
+        lathe_kernels_of(y->dtype)->where(y->count, from[0]->data, from[1]->data, steps[0],
+                                          from[2]->data, steps[1], y->data);
         return;
     }
-    for (int64_t i = 0; i < y->count; i++)
-        lathe_tensor_set(y, i, lathe_tensor_at(from[lathe_tensor_at(from[0], i) != 0 ? 1 : 2], i));
+    for (int64_t i = 0; i < y->count; i++) {
+        int choice = lathe_tensor_at(from[0], i) == 0;
+        lathe_tensor_set(y, i, lathe_tensor_at(from[1 + choice], i * steps[choice]));
+    }
 }
 
 lathe_tensor *lathe_op_where(lathe_context *context, lathe_tensor *condition, lathe_tensor *a,
@@ -266,7 +270,9 @@ lathe_tensor *lathe_op_where(lathe_context *context, lathe_tensor *condition, la
                             lathe_shape_describe(shape.rank, shape.lengths).text);
     lathe_tensor *inputs[] = {lathe_tensor_detach(context, condition), a, b}, *wide[3];
     for (int i = 0; i < 3; i++)
-        wide[i] = lathe_op_broadcast(context, inputs[i], shape.rank, shape.lengths);
+        wide[i] = i && inputs[i]->count == 1
+                      ? inputs[i]
+                      : lathe_op_broadcast(context, inputs[i], shape.rank, shape.lengths);
     lathe_tensor *y = lathe_tensor_empty(context, a->dtype, shape.rank, shape.lengths);
     choose(wide, y);
     return lathe_record_op(context, &op, y, 3, inputs, NULL, 0);

@@ -1,4 +1,5 @@
 /* Ops that move elements without changing them. */
+#include "tensor/kernels.h"
 #include "tensor/layout.h"
 #include "tensor/op.h"
 
@@ -59,6 +60,7 @@ typedef struct {
 /* Inlined with a constant size, each memcpy becomes one move. */
 static inline void copy_spaced(char *to, const char *from, int64_t count, int64_t step,
                                size_t size) {
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++)
         memcpy(to + i * size, from + i * step * size, size);
 }
@@ -68,17 +70,21 @@ static void copy_range(void *context, int64_t first, int64_t count) {
     size_t size = lathe_dtype_size(job->x->dtype);
     for (int64_t end = first + count; first < end;) {
         lathe_walk_run run = lathe_walk_from(&job->walk, first, end - first);
-        char *to = lathe_element(job->y, first);
-        const char *from = lathe_element(job->x, run.offsets[0]);
-        if (run.steps[0] == 1)
-            memcpy(to, from, run.count * size);
-        else if (size == 4)
-            copy_spaced(to, from, run.count, run.steps[0], 4);
-        else if (size == 8)
-            copy_spaced(to, from, run.count, run.steps[0], 8);
-        else
-            copy_spaced(to, from, run.count, run.steps[0], size);
-        first += run.count;
+        for (; run.repeats > 0; lathe_walk_repeat(&run), first += run.count) {
+            char *to = (char *)job->y->data + first * size;
+            const char *from = (const char *)job->x->data + run.offsets[0] * size;
+            if (run.steps[0] == 1)
+                memcpy(to, from, run.count * size);
+            else if (run.steps[0] == 0 && lathe_is_float(job->x->dtype))
+                lathe_kernels_of(job->x->dtype)
+                    ->fill(run.count, lathe_tensor_at(job->x, run.offsets[0]), to);
+            else if (size == 4)
+                copy_spaced(to, from, run.count, run.steps[0], 4);
+            else if (size == 8)
+                copy_spaced(to, from, run.count, run.steps[0], 8);
+            else
+                copy_spaced(to, from, run.count, run.steps[0], size);
+        }
     }
 }
 

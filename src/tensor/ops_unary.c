@@ -49,6 +49,13 @@ static lathe_tensor *apply(lathe_context *context, const unary *rule, lathe_tens
     return lathe_record_op(context, &rule->op, job.y, 1, &x, NULL, 0);
 }
 
+/* An activation's gradient g s(y), in one pass from its output y. It is linear in g. */
+typedef struct {
+    lathe_op op;
+    size_t kernel;
+    double bend[2]; /* s'(y) = bend[0] + bend[1] y */
+} fused_slope;
+
 typedef struct {
     lathe_backward_kernel *kernel;
     const lathe_tensor *y, *g;
@@ -61,16 +68,28 @@ static void fused_range(void *context, int64_t first, int64_t count) {
                 lathe_element(job->out, first));
 }
 
-/* An activation's gradient in one pass, for when it will not be differentiated again. */
-static lathe_tensor *fused(lathe_context *context, lathe_backward_kernel *kernel, lathe_tensor *y,
+static lathe_tensor *fused(lathe_context *context, const fused_slope *rule, lathe_tensor *y,
                            lathe_tensor *g) {
-    fused_job job = {kernel, y, g, lathe_tensor_empty(context, y->dtype, y->rank, y->shape)};
+    if (!lathe_check_alike(context, rule->op.name, y, g))
+        return lathe_poison();
+    const char *table = (const char *)lathe_kernels_of(y->dtype);
+    fused_job job = {*(lathe_backward_kernel *const *)(table + rule->kernel), y, g,
+                     lathe_tensor_empty(context, y->dtype, y->rank, y->shape)};
     lathe_in_ranges(context, y->count, 1, fused_range, &job);
-    return job.out;
+    return lathe_record_op(context, &rule->op, job.out, LATHE_TENSORS(y, g), NULL, 0);
 }
 
-static lathe_tensor *one_minus(lathe_context *context, lathe_tensor *x) {
-    return lathe_op_sub(context, lathe_tensor_scalar(context, x->dtype, 1), x);
+static void fused_backward(lathe_context *context, const lathe_backward *at) {
+    const fused_slope *rule = (const fused_slope *)at->result->node->op;
+    lathe_tensor *y = at->inputs[0], *g = at->inputs[1];
+    if (at->wanted[1])
+        at->gradients[1] = fused(context, rule, y, at->gradient);
+    if (!at->wanted[0] || rule->bend[1] == 0)
+        return;
+    lathe_tensor *bend = lathe_op_scale(context, y, rule->bend[1]);
+    if (rule->bend[0] != 0)
+        bend = lathe_op_shift(context, bend, rule->bend[0]);
+    at->gradients[0] = lathe_op_mul(context, bend, lathe_op_mul(context, g, at->gradient));
 }
 
 /* SLOPE(name) { ... } defines a slope_rule. Most use only one of x and y. */
@@ -133,7 +152,7 @@ SLOPE(expm1_slope) {
 }
 
 lathe_tensor *lathe_op_expm1(lathe_context *context, lathe_tensor *x) {
-    static const unary rule = {{"expm1", backward, false}, .scalar = expm1, .slope = expm1_slope};
+    static const unary rule = {{"expm1", backward, false}, KERNEL(expm1), .slope = expm1_slope};
     return apply(context, &rule, x);
 }
 
@@ -151,7 +170,7 @@ SLOPE(log1p_slope) {
 }
 
 lathe_tensor *lathe_op_log1p(lathe_context *context, lathe_tensor *x) {
-    static const unary rule = {{"log1p", backward, false}, .scalar = log1p, .slope = log1p_slope};
+    static const unary rule = {{"log1p", backward, false}, KERNEL(log1p), .slope = log1p_slope};
     return apply(context, &rule, x);
 }
 
@@ -179,14 +198,14 @@ SLOPE(erf_slope) {
 }
 
 lathe_tensor *lathe_op_erf(lathe_context *context, lathe_tensor *x) {
-    static const unary rule = {{"erf", backward, false}, .scalar = erf, .slope = erf_slope};
+    static const unary rule = {{"erf", backward, false}, KERNEL(erf), .slope = erf_slope};
     return apply(context, &rule, x);
 }
 
 SLOPE(tanh_slope) {
-    if (context->no_grad)
-        return fused(context, lathe_kernels_of(y->dtype)->tanh_backward, y, g);
-    return lathe_op_mul(context, g, one_minus(context, lathe_op_square(context, y)));
+    static const fused_slope rule = {
+        {"tanh", fused_backward, false}, KERNEL(tanh_backward), .bend = {0, -2}};
+    return fused(context, &rule, y, g);
 }
 
 lathe_tensor *lathe_op_tanh(lathe_context *context, lathe_tensor *x) {
@@ -195,9 +214,9 @@ lathe_tensor *lathe_op_tanh(lathe_context *context, lathe_tensor *x) {
 }
 
 SLOPE(sigmoid_slope) {
-    if (context->no_grad)
-        return fused(context, lathe_kernels_of(y->dtype)->sigmoid_backward, y, g);
-    return lathe_op_mul(context, g, lathe_op_mul(context, y, one_minus(context, y)));
+    static const fused_slope rule = {
+        {"sigmoid", fused_backward, false}, KERNEL(sigmoid_backward), .bend = {1, -2}};
+    return fused(context, &rule, y, g);
 }
 
 lathe_tensor *lathe_op_sigmoid(lathe_context *context, lathe_tensor *x) {
@@ -207,20 +226,14 @@ lathe_tensor *lathe_op_sigmoid(lathe_context *context, lathe_tensor *x) {
 }
 
 SLOPE(relu_slope) {
-    if (context->no_grad)
-        return fused(context, lathe_kernels_of(y->dtype)->relu_backward, y, g);
-    return lathe_op_where(context, lathe_op_sign(context, y), g,
-                          lathe_tensor_scalar(context, g->dtype, 0));
+    static const fused_slope rule = {
+        {"relu", fused_backward, false}, KERNEL(relu_backward), .bend = {0, 0}};
+    return fused(context, &rule, y, g);
 }
 
 lathe_tensor *lathe_op_relu(lathe_context *context, lathe_tensor *x) {
     static const unary rule = {{"relu", backward, false}, KERNEL(relu), .slope = relu_slope};
     return apply(context, &rule, x);
-}
-
-/* log(1 + exp(x)), arranged so that exp cannot overflow. */
-static double softplus(double x) {
-    return fmax(x, 0) + log1p(exp(-fabs(x)));
 }
 
 SLOPE(softplus_slope) {
@@ -229,7 +242,7 @@ SLOPE(softplus_slope) {
 
 lathe_tensor *lathe_op_softplus(lathe_context *context, lathe_tensor *x) {
     static const unary rule = {
-        {"softplus", backward, false}, .scalar = softplus, .slope = softplus_slope};
+        {"softplus", backward, false}, KERNEL(softplus), .slope = softplus_slope};
     return apply(context, &rule, x);
 }
 

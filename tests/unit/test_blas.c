@@ -1,8 +1,8 @@
 /* Matrix products on whichever kernel this processor gets, and how OpenBLAS is loaded. */
 #include "base/memory.h"
 #include "numeric/openblas.h"
-#include "support/check.h"
-#include "tensor/blas.h"
+#include "support/kernel_paths.h"
+#include "tensor/product.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -98,7 +98,7 @@ TEST(small_products_match_plain_loops_wherever_they_lie) {
 
 TEST(large_products_match_plain_loops_wherever_they_lie) {
     static const int64_t sizes[][3] = {
-        {70, 301, 250}, {530, 515, 130}, {129, 10, 1100}, {7, 900, 801}};
+        {70, 301, 250}, {530, 1100, 45}, {129, 10, 1100}, {7, 900, 801}};
     for (unsigned i = 0; i < 8 * LATHE_COUNT(sizes); i++)
         check_product(sizes[i / 8][0], sizes[i / 8][1], sizes[i / 8][2], i + 8 * (i % 3));
 }
@@ -115,11 +115,36 @@ TEST(loading_names_the_kernel_and_leaves_the_environment_alone) {
         assert_string_equal(lathe_openblas_loaded().kernel, lathe_openblas_expected().kernel);
 }
 
-int main(void) {
+#ifdef __x86_64__
+TEST(both_instruction_sets_and_any_tiles_give_the_same_bits) {
+    enum { M = 150, N = 203, K = 601 };
+    for (unsigned variant = 0; variant < 8 && lathe_vector_bits() > 128; variant++) {
+        lathe_dtype dtype = variant & 4 ? LATHE_F32 : LATHE_F64;
+        char *a = matrix(dtype, K, K, K, 0, 1), *b = matrix(dtype, K, K, K, 0, 2);
+        char *c = matrix(dtype, M, N, N, 0, 3), *whole = matrix(dtype, M, N, N, 0, 3);
+        lathe_product p = {dtype, variant & 1, variant & 2, M, N, K, 0.3, 0.7,
+                           a,     b,           c,           K, K, N, NULL};
+        lathe_gemm(&p);
+        p.c = whole;
+        (dtype == LATHE_F32 ? lathe_product_avx2_f32 : lathe_product_avx2_f64)(&p);
+        assert_memory_equal(c, whole, lathe_dtype_size(dtype) * M * N);
+        free(a);
+        free(b);
+        free(c);
+        free(whole);
+    }
+}
+#endif
+
+int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(loading_names_the_kernel_and_leaves_the_environment_alone),
         cmocka_unit_test(small_products_match_plain_loops_wherever_they_lie),
         cmocka_unit_test(large_products_match_plain_loops_wherever_they_lie),
+#ifdef __x86_64__
+        cmocka_unit_test(both_instruction_sets_and_any_tiles_give_the_same_bits),
+#endif
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    (void)count;
+    return again_on_portable_kernels(cmocka_run_group_tests(tests, NULL, NULL), arguments);
 }

@@ -32,11 +32,15 @@ static long double sigmoid(long double x) {
     return 1 / (1 + expl(-x));
 }
 
+static long double softplus(long double x) {
+    return (x > 0 ? x : 0) + log1pl(expl(-fabsl(x)));
+}
+
 static void check_function(lathe_dtype dtype, lathe_unary_kernel *kernel,
                            long double (*exact)(long double)) {
     static const double special[] = {0,    -0.0, 1,     INFINITY, -INFINITY, NAN,   88.7,
                                      88.8, -87,  -103,  -200,     709.7,     709.9, -708,
-                                     -744, -800, 1e-42, 1e-310,   3e38,      1e308};
+                                     -744, -800, 1e-42, 1e-310,   3e38,      1e308, -1};
     enum { COUNT = 20001 };
     void *x = noise(dtype, COUNT, 1), *y = noise(dtype, COUNT, 1);
     for (int i = 0; i < COUNT; i++) {
@@ -62,6 +66,10 @@ TEST(functions_match_libm_over_the_whole_range) {
         check_function(dtype, kernels->log, logl);
         check_function(dtype, kernels->tanh, tanhl);
         check_function(dtype, kernels->sigmoid, sigmoid);
+        check_function(dtype, kernels->expm1, expm1l);
+        check_function(dtype, kernels->log1p, log1pl);
+        check_function(dtype, kernels->erf, erfl);
+        check_function(dtype, kernels->softplus, softplus);
         check_function(dtype, kernels->sqrt, sqrtl);
     }
 }

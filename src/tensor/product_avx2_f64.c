@@ -1,0 +1,6 @@
+#ifdef __x86_64__
+#define PRODUCT lathe_product_avx2_f64
+#define KERNEL_BITS 64
+#define KERNEL_AVX2
+#include "tensor/product_template.h"
+#endif

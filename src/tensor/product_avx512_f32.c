@@ -1,0 +1,6 @@
+#ifdef __x86_64__
+#define PRODUCT lathe_product_avx512_f32
+#define KERNEL_BITS 32
+#define KERNEL_AVX512
+#include "tensor/product_template.h"
+#endif
