@@ -1,10 +1,9 @@
 /* Usage: bench_lie ALGEBRA ARCH DATA.npz WEIGHTS STEPS. Trains from the weights, on batches of 100
- * rows in order. Prints the loss of every step, and the processor seconds a step of each repeat. */
+ * rows in order. Prints the loss of every step, and the seconds a step of each repeat. */
+#include "base/clock.h"
 #include "methods/lie/samples.h"
 #include "nn/loss.h"
 #include "nn/optimizer.h"
-
-#include <time.h>
 
 enum { BATCH = 100, REPEATS = 5 };
 
@@ -18,7 +17,7 @@ static void time_steps(lathe_context *context, const lathe_lie_network *network,
     lathe_json *times = lathe_json_set(report, "seconds", lathe_json_array());
     lathe_tensor *rows = lathe_tensor_range(context, LATHE_I64, all.x->shape[0]);
     for (int repeat = 0; repeat < REPEATS; repeat++) {
-        double start = (double)clock();
+        double start = lathe_clock();
         for (int64_t step = 0; step < steps && lathe_ok(context); step++) {
             lathe_arena_mark scope = lathe_scope_open(context);
             int64_t first = step * BATCH % rows->count;
@@ -30,8 +29,7 @@ static void time_steps(lathe_context *context, const lathe_lie_network *network,
                             lathe_json_number(lathe_optimizer_minimize(context, adam, loss)));
             lathe_scope_close(context, scope);
         }
-        lathe_json_push(
-            times, lathe_json_number(((double)clock() - start) / CLOCKS_PER_SEC / (double)steps));
+        lathe_json_push(times, lathe_json_number((lathe_clock() - start) / (double)steps));
     }
     lathe_optimizer_free(adam);
 }

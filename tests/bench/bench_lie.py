@@ -1,22 +1,21 @@
 """A Lie Neurons step beside the same step in PyTorch: same weights, rows, float64 and losses."""
 
-import statistics
+import itertools
 import tempfile
-import timeit
+from collections.abc import Callable
 from pathlib import Path
-from time import process_time
 from typing import Any
 
 from harness import Row, run_json
+from turns import program_seconds, rows_in_turns
 
 ROWS, BATCH, STEPS, COMPARED_STEPS = 1000, 100, 60, 30
 
 
-def torch_steps(arch: str, weights: Any, data: Any, structure: Any) -> tuple[list[float], float]:
-    """Each step's loss, and the seconds a step. Features are [C, n, k]: a mix is one product."""
+def torch_stepper(arch: str, weights: Any, data: Any, structure: Any) -> Callable[[], float]:
+    """A step that returns its loss. Features are [C, n, k]: a mix is one product."""
     import torch
 
-    torch.set_num_threads(1)
     p = {name: torch.tensor(value, requires_grad=True) for name, value in weights.items()}
     xs, ys = torch.tensor(data["x"]), torch.tensor(data["y"])
     c, killing = torch.tensor(structure["c"]), torch.tensor(structure["K"])
@@ -25,7 +24,7 @@ def torch_steps(arch: str, weights: Any, data: Any, structure: Any) -> tuple[lis
     eye, spread = torch.eye(len(c), dtype=c.dtype), c[left, right]
     pick_left, pick_right = eye[:, left], eye[:, right]
     adam = torch.optim.Adam(p.values(), lr=0.003, fused=True)
-    losses: list[float] = []
+    starts = itertools.cycle(range(0, ROWS, BATCH))
 
     def mix(name: str, x: torch.Tensor) -> torch.Tensor:
         return (p[name] @ x.flatten(1)).view(-1, *x.shape[1:])
@@ -48,20 +47,20 @@ def torch_steps(arch: str, weights: Any, data: Any, structure: Any) -> tuple[lis
             return mix("head.w", x).transpose(0, 1)
         return torch.nn.functional.linear((x @ killing * x).sum(2).T, p["head.w"], p["head.b"])
 
-    def train() -> None:
-        for step in range(STEPS):
-            rows = slice(step * BATCH % ROWS, step * BATCH % ROWS + BATCH)
-            loss = torch.nn.functional.mse_loss(forward(xs[rows].transpose(0, 1)), ys[rows])
-            adam.zero_grad()
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(p.values(), 1, foreach=True)
-            adam.step()
-            losses.append(loss.item())
+    def step() -> float:
+        first = next(starts)
+        rows = slice(first, first + BATCH)
+        loss = torch.nn.functional.mse_loss(forward(xs[rows].transpose(0, 1)), ys[rows])
+        adam.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(p.values(), 1, foreach=True)
+        adam.step()
+        return float(loss.item())
 
-    return losses, statistics.median(timeit.repeat(train, timer=process_time, number=1)) / STEPS
+    return step
 
 
-def step_row(build: Path, name: str, algebra: str, problem: str, arch: str) -> Row:
+def step_rows(build: Path, name: str, algebra: str, problem: str, arch: str) -> list[Row]:
     import numpy as np
     from safetensors.numpy import load_file
 
@@ -75,20 +74,27 @@ def step_row(build: Path, name: str, algebra: str, problem: str, arch: str) -> R
         x = np.random.default_rng(0).uniform(-0.5, 0.5, (ROWS, 2, len(structure["K"])))
         y = np.einsum("ni,nj,ijl->nl", x[:, 0], x[:, 1], structure["c"])[:, None]
         np.savez(files[0], x=x, y=np.sin(y.sum(2)) if problem == "invariant" else y)
-        lathe = run_json([build / "tests/bench/bench_lie", algebra, arch, *files, str(STEPS)], 1)
+        program: list[str | Path] = [
+            build / "tests/bench/bench_lie",
+            algebra,
+            arch,
+            *files,
+            str(STEPS),
+        ]
         weights = {key: value for key, value in load_file(files[1]).items() if key != "basis"}
-        losses, seconds = torch_steps(arch, weights, np.load(files[0]), structure)
-    # PyTorch adds 1e-6 to the norm when it clips, so the two drift by about that much.
-    np.testing.assert_allclose(lathe["losses"][:COMPARED_STEPS], losses[:COMPARED_STEPS], rtol=1e-4)
-    note = f"{algebra} {arch}, batch {BATCH}; the first {COMPARED_STEPS} losses agree"
-    return Row(name, 1, statistics.median(lathe["seconds"]), "PyTorch", seconds, 3, note)
+        step = torch_stepper(arch, weights, np.load(files[0]), structure)
+        ours = run_json(program, threads=1)["losses"][:COMPARED_STEPS]
+        # PyTorch adds 1e-6 to the norm when it clips, so the two drift by about that much.
+        np.testing.assert_allclose(ours, [step() for _ in ours], rtol=1e-4)
+        note = f"{algebra} {arch}, batch {BATCH}; the first {COMPARED_STEPS} losses agree"
+        return rows_in_turns(name, program_seconds(program), step, 3, note)
 
 
 def lie_step(build: Path) -> list[Row]:
     return [
-        step_row(build, "lie-step", "sl3", "invariant", "relu:32"),
-        step_row(build, "lie-step-bracket", "sl3", "equivariant", "bracket:8,bracket:8"),
-        step_row(build, "lie-step-bch", "so3", "bch", "bracket:16,leaky:16,bracket:16,leaky:16"),
+        *step_rows(build, "lie-step", "sl3", "invariant", "relu:32"),
+        *step_rows(build, "lie-step-bracket", "sl3", "equivariant", "bracket:8,bracket:8"),
+        *step_rows(build, "lie-step-bch", "so3", "bch", "bracket:16,leaky:16,bracket:16,leaky:16"),
     ]
 
 

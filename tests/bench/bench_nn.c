@@ -2,42 +2,22 @@
  * in turn alone and as a run that logs and checkpoints, and prints the seconds a step of each
  * repeat as {"alone": [...], "in_run": [...]}. */
 #include "base/clock.h"
-#include "nn/loss.h"
-#include "nn/trainer.h"
+#include "bench/mlp_training.h"
 #include "run/control.h"
 #include "run/run.h"
-#include "tensor/ops.h"
 
 #include <math.h>
 
-enum { ROWS = 2048, BATCH = 32, REPEATS = 9 };
+enum { REPEATS = 9 };
 
 static int64_t steps;
 
 static void train(lathe_context *context, lathe_loop loop) {
-    lathe_rng rng = lathe_rng_seeded(0, "bench");
-    lathe_parameters parameters = {0};
-    lathe_mlp mlp = lathe_mlp_new(
-        context, &parameters, NULL,
-        &(lathe_mlp_design){LATHE_F32, LATHE_SHAPE(64, 64, 64, 10), .activation = "relu"}, &rng);
-    lathe_tensor *inputs = lathe_tensor_normal(context, LATHE_F32, LATHE_SHAPE(ROWS, 64), &rng, 1);
-    lathe_tensor *labels = lathe_tensor_uniform(context, LATHE_F64, LATHE_SHAPE(ROWS), &rng, 0, 10);
-    lathe_supervised task = {&mlp, inputs, lathe_op_cast(context, labels, LATHE_I64),
-                             lathe_loss_cross_entropy};
-    lathe_optimizer *adam =
-        lathe_optimizer_new(context, &parameters, lathe_optimizer_defaults(LATHE_ADAM, 1e-3));
-    lathe_training training = {.optimizer = adam,
-                               .rows = ROWS,
-                               .batch = BATCH,
-                               .steps = steps,
-                               .loss = lathe_supervised_loss,
-                               .user = &task};
-
-    for (size_t i = 0; i < parameters.state.count; i++)
-        loop.keep(loop.owner, parameters.state.items[i].name, parameters.state.items[i].array);
-    lathe_train(context, &loop, &training);
-    lathe_optimizer_free(adam);
-    lathe_parameters_free(&parameters);
+    mlp_training mlp;
+    mlp_training_open(context, &mlp, 64, 64, 32, steps);
+    lathe_loop_keep_state(&loop, &mlp.parameters.state);
+    lathe_train(context, &loop, &mlp.training);
+    mlp_training_close(&mlp);
 }
 
 static void train_alone(lathe_error *error) {

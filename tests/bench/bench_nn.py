@@ -1,40 +1,56 @@
-"""One training step of a small MLP, where the cost of each op's bookkeeping decides the speed."""
+"""A training step of an MLP: a small one, where each op's bookkeeping counts, and a wide one."""
 
+import itertools
 import statistics
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from harness import Row, median_seconds, run_json
+from harness import Row, run_json
+from turns import load_weights, program_seconds, require_close, rows_in_turns, run_sample
 
-ROWS, BATCH, STEPS = 2048, 32, 640
+COMPARED_STEPS = 20
 
 
-def torch_step_seconds(fused: bool) -> float:
+def mlp_rows(
+    build: Path, name: str, shape: tuple[int, int, int], steps: int, goal: float
+) -> list[Row]:
     import torch
+    from torch import nn
 
-    torch.set_num_threads(1)
-    torch.manual_seed(0)
-    linear, relu = torch.nn.Linear, torch.nn.ReLU
-    model = torch.nn.Sequential(linear(64, 64), relu(), linear(64, 64), relu(), linear(64, 10))
-    adam = torch.optim.Adam(model.parameters(), lr=1e-3, fused=fused)
-    inputs, labels = torch.randn(ROWS, 64), torch.randint(10, (ROWS,))
+    inputs, width, batch = shape
+    program: list[str | Path] = [build / "tests/bench/bench_mlp", *map(str, shape)]
+    report, sample = run_sample([*program, str(COMPARED_STEPS)])
+    hidden = [nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()]
+    model = load_weights(nn.Sequential(*hidden, nn.Linear(width, 10)), sample)
+    adam = torch.optim.Adam(model.parameters(), lr=1e-3, fused=True)
+    x, y = sample["x"], sample["y"]
 
-    def train() -> None:
-        for _ in range(STEPS * BATCH // ROWS):
-            for rows in torch.randperm(ROWS).split(BATCH):
-                adam.zero_grad()
-                torch.nn.functional.cross_entropy(model(inputs[rows]), labels[rows]).backward()
-                adam.step()
+    def step(rows: torch.Tensor) -> Any:
+        adam.zero_grad()
+        loss = nn.functional.cross_entropy(model(x.index_select(0, rows)), y.index_select(0, rows))
+        torch.autograd.backward(loss)
+        adam.step()
+        return loss
 
-    return median_seconds(train) / STEPS
+    losses = [step(rows).item() for rows in torch.tensor(report["rows"]).split(batch)]
+    require_close(report["losses"], losses, 1e-3)
+    batches: Iterator[torch.Tensor] = itertools.chain.from_iterable(
+        torch.randperm(len(x)).split(batch) for _ in itertools.count()
+    )
+    note = f"{inputs}-{width}-{width}-10, batch {batch}; the first {COMPARED_STEPS} losses agree"
+    lathe = program_seconds([*program, str(steps)])
+    return rows_in_turns(
+        name, lathe, lambda: step(next(batches)), goal, note, "PyTorch with fused Adam"
+    )
 
 
 def mlp_small(build: Path) -> list[Row]:
-    # Ten times the steps, so that both sides are timed for about as long.
-    repeats = run_json([build / "tests/bench/bench_nn", str(10 * STEPS)], threads=1)
-    lathe = statistics.median(repeats["alone"])
-    default, fused = torch_step_seconds(fused=False), torch_step_seconds(fused=True)
-    note = f"64-64-64-10, batch 32; {default / lathe:.3g}x of its default Adam"
-    return [Row("mlp-small", 1, lathe, "PyTorch with fused Adam", fused, goal=10, note=note)]
+    return mlp_rows(build, "mlp-small", (64, 64, 32), 1280, 10)
+
+
+def mlp_wide(build: Path) -> list[Row]:
+    return mlp_rows(build, "mlp-wide", (784, 256, 128), 32, 1.3)
 
 
 def logging(build: Path) -> list[Row]:
@@ -47,4 +63,4 @@ def logging(build: Path) -> list[Row]:
     return [Row("logging", 1, in_run, "the same steps with no run", alone, 1 / 1.05, note)]
 
 
-BENCHMARKS = {"mlp-small": mlp_small, "logging": logging}
+BENCHMARKS = {"mlp-small": mlp_small, "mlp-wide": mlp_wide, "logging": logging}

@@ -1,14 +1,14 @@
-/* Usage: bench_valla ARCH INPUTS POINTS STEPS. Takes VaLLA steps at a batch of 100 on 1,000 random
- * rows, and prints the processor seconds a step of each repeat as a list. */
+/* Usage: bench_valla ARCH INPUTS POINTS STEPS [SAMPLE]. Takes VaLLA steps at a batch of 100 on
+ * 1,000 random rows, and prints each step's objective and the seconds a step of each repeat. With
+ * SAMPLE, which gets the weights and rows, it trains on the first batch alone. */
+#include "base/clock.h"
 #include "bench/network_main.h"
 #include "methods/valla/posterior.h"
 
-#include <time.h>
-
-enum { ROWS = 1000, BATCH = 100, REPEATS = 7 };
+enum { ROWS = 1000, BATCH = 100, REPEATS = 5 };
 
 static lathe_json *time_steps(lathe_context *context, lathe_network *network, int64_t points,
-                              int64_t steps, lathe_rng *rng) {
+                              int64_t steps, const char *sample, lathe_rng *rng) {
     lathe_valla_model model = {network, LATHE_VALLA_GAUSSIAN, 0};
     lathe_valla_rows rows = {
         lathe_tensor_normal(context, LATHE_F64, LATHE_SHAPE(ROWS, network->inputs), rng, 1),
@@ -19,18 +19,28 @@ static lathe_json *time_steps(lathe_context *context, lathe_network *network, in
                                1, 1);
     lathe_optimizer *adam = lathe_optimizer_new(context, &posterior.parameters,
                                                 lathe_optimizer_defaults(LATHE_ADAM, 0.01));
-    lathe_json *times = lathe_json_array();
+    if (sample) {
+        save_sample(context, sample, &network->state,
+                    (sample_item[]){{"x", rows.x}, {"y", rows.y}, {0}});
+        rows = (lathe_valla_rows){lathe_valla_part(context, rows.x, 0, BATCH),
+                                  lathe_valla_part(context, rows.y, 0, BATCH)};
+    }
+    lathe_json *report = lathe_json_object();
+    lathe_json *times = lathe_json_set(report, "seconds", lathe_json_array());
+    lathe_json *objectives = lathe_json_set(report, "objectives", lathe_json_array());
     for (int repeat = 0; repeat < REPEATS; repeat++) {
-        double start = (double)clock(), kl;
-        for (int64_t step = 0; step < steps && lathe_ok(context); step++)
-            lathe_valla_step(context, &model, &posterior, adam, rows,
-                             (lathe_valla_step_settings){BATCH, 1, true}, rng, &kl);
-        lathe_json_push(
-            times, lathe_json_number(((double)clock() - start) / CLOCKS_PER_SEC / (double)steps));
+        double start = lathe_clock(), kl;
+        for (int64_t step = 0; step < steps && lathe_ok(context); step++) {
+            double objective =
+                lathe_valla_step(context, &model, &posterior, adam, rows,
+                                 (lathe_valla_step_settings){BATCH, 1, true}, rng, &kl);
+            lathe_json_push(objectives, lathe_json_number(objective));
+        }
+        lathe_json_push(times, lathe_json_number((lathe_clock() - start) / (double)steps));
     }
     lathe_optimizer_free(adam);
     lathe_valla_posterior_free(&posterior);
-    return times;
+    return report;
 }
 
 int main(int count, char **arguments) {

@@ -3,11 +3,12 @@
 import math
 import statistics
 import tempfile
-import time
-import timeit
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from harness import Row, run_json
+from turns import load_weights, program_seconds, require_close, rows_in_turns, run_sample
 
 ROWS, BATCH, INPUTS = 1000, 100, 8
 
@@ -16,17 +17,15 @@ def arch_of(widths: list[int]) -> str:
     return "".join(f"linear:{width},tanh," for width in widths) + "linear:1"
 
 
-def torch_step_seconds(widths: list[int], points: int, steps: int) -> float:
+def torch_stepper(widths: list[int], points: int, sample: Any) -> Callable[[Any, int], Any]:
     """The same layerwise kernel, from autograd, in float64, with fused Adam."""
     import torch
 
-    torch.set_num_threads(1)
-    torch.manual_seed(0)
     sizes = [INPUTS, *widths, 1]
     layers = [torch.nn.Linear(a, b).double() for a, b in zip(sizes, sizes[1:], strict=False)]
-    for layer in layers:
-        layer.requires_grad_(False)
-    x, y = torch.randn(ROWS, INPUTS).double(), torch.randn(ROWS).double()
+    for i, layer in enumerate(layers):
+        load_weights(layer, sample, f"{2 * i}.").requires_grad_(False)
+    x, y = sample["x"], sample["y"][:, 0]
     eye = torch.eye(points).double()
     z, lower, scales = x[:points].clone(), eye.clone(), torch.zeros(2).double()
     adam = torch.optim.Adam([p.requires_grad_() for p in (z, lower, scales)], lr=0.01, fused=True)
@@ -46,38 +45,45 @@ def torch_step_seconds(widths: list[int], points: int, steps: int) -> float:
         terms = [(a @ b.T + 1) * (d @ e.T) for (a, d), (b, e) in zip(left, right, strict=True)]
         return sum(terms[1:], terms[0])
 
-    def train() -> None:
-        for _ in range(steps):
-            rows = torch.randint(ROWS, (BATCH,))
-            f, at = linearise(x[rows].requires_grad_(), False)
-            _, anchors = linearise(z, True)
-            prior, noise, tril = (2 * scales[0]).exp(), scales[1].exp(), lower.tril()
-            root = torch.linalg.cholesky(eye + tril.T @ kernel(anchors, anchors) @ (prior * tril))
-            inverse = torch.linalg.solve_triangular(root, eye, upper=False)
-            white = kernel(at, anchors) @ (prior * tril) @ inverse.T
-            own = sum((a.square().sum(1) + 1) * d.square().sum(1) for a, d in at)
-            spread = (prior * own - white.square().sum(1)).relu() + noise
-            kl = root.diagonal().log().sum() + (inverse.square().sum() - points) / 2
-            cost = ((y[rows] - f).square() / spread + (2 * math.pi * spread).log()).sum() / 2
-            adam.zero_grad()
-            (ROWS / BATCH * cost + kl).backward()
-            adam.step()
+    def step(rows: torch.Tensor, all_rows: int) -> Any:
+        f, at = linearise(x[rows].requires_grad_(), False)
+        _, anchors = linearise(z, True)
+        prior, noise, tril = (2 * scales[0]).exp(), scales[1].exp(), lower.tril()
+        root = torch.linalg.cholesky(eye + tril.T @ kernel(anchors, anchors) @ (prior * tril))
+        inverse = torch.linalg.solve_triangular(root, eye, upper=False)
+        white = kernel(at, anchors) @ (prior * tril) @ inverse.T
+        own = sum((a.square().sum(1) + 1) * d.square().sum(1) for a, d in at)
+        spread = (prior * own - white.square().sum(1)).relu() + noise
+        kl = root.diagonal().log().sum() + (inverse.square().sum() - points) / 2
+        cost = ((y[rows] - f).square() / spread + (2 * math.pi * spread).log()).sum() / 2
+        adam.zero_grad()
+        objective = all_rows / BATCH * cost + kl
+        objective.backward()
+        adam.step()
+        return objective
 
-    return statistics.median(timeit.repeat(train, timer=time.process_time, number=1)) / steps
+    return step
 
 
-def step_row(build: Path, name: str, widths: list[int], points: int, steps: int) -> Row:
-    arguments = [arch_of(widths), str(INPUTS), str(points), str(3 * steps)]
-    lathe = statistics.median(run_json([build / "tests/bench/bench_valla", *arguments], threads=1))
+def step_rows(build: Path, name: str, widths: list[int], points: int, steps: int) -> list[Row]:
+    import torch
+
+    program: list[str | Path] = [build / "tests/bench/bench_valla", arch_of(widths)]
+    program += [str(INPUTS), str(points)]
+    report, sample = run_sample([*program, "2"])
+    step, ours = torch_stepper(widths, points, sample), report["objectives"]
+    require_close(ours, [step(torch.arange(BATCH), BATCH).item() for _ in ours], 1e-6)
     note = f"hidden {'-'.join(map(str, widths))}, {points} inducing points, batch {BATCH}"
-    return Row(name, 1, lathe, "PyTorch", torch_step_seconds(widths, points, steps), 3, note)
+    note += f"; the first {len(ours)} objectives agree"
+    lathe = program_seconds([*program, str(steps)])
+    return rows_in_turns(name, lathe, lambda: step(torch.randint(ROWS, (BATCH,)), ROWS), 3, note)
 
 
 def valla_step(build: Path) -> list[Row]:
     return [
-        step_row(build, "valla-step", [30, 30], 30, 100),
-        step_row(build, "valla-step-100", [50, 50], 100, 40),
-        step_row(build, "valla-step-paper", [200, 200, 200], 100, 10),
+        *step_rows(build, "valla-step", [30, 30], 30, 100),
+        *step_rows(build, "valla-step-100", [50, 50], 100, 30),
+        *step_rows(build, "valla-step-paper", [200, 200, 200], 100, 10),
     ]
 
 

@@ -1,18 +1,16 @@
-/* The main function of a benchmark that takes ARCH INPUTS SIZE REPEATS. It builds that network in
- * float64, and prints the times that `measure` returns as JSON. */
+/* The main function of a benchmark that takes ARCH INPUTS SIZE REPEATS [SAMPLE]. It builds that
+ * network in float64, and prints what `measure` returns. `sample` is a path, or NULL. */
 #ifndef LATHE_BENCH_NETWORK_MAIN_H
 #define LATHE_BENCH_NETWORK_MAIN_H
 
+#include "bench/sample_file.h"
 #include "nn/network.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
 typedef lathe_json *network_timer(lathe_context *context, lathe_network *network, int64_t size,
-                                  int64_t repeats, lathe_rng *rng);
+                                  int64_t repeats, const char *sample, lathe_rng *rng);
 
 static int bench_network(int count, char **arguments, network_timer *measure) {
-    if (count != 5)
+    if (count != 5 && count != 6)
         return 2;
     lathe_context context = {0};
     lathe_network network = {0};
@@ -23,16 +21,10 @@ static int bench_network(int count, char **arguments, network_timer *measure) {
     if (lathe_network_read(&context, &network, keys, LATHE_F64) &&
         lathe_network_build(&context, &network, row, &rng))
         times = measure(&context, &network, strtol(arguments[3], NULL, 10),
-                        strtol(arguments[4], NULL, 10), &rng);
-    bool ok = lathe_ok(&context);
-    char *text = ok ? lathe_json_text(times, false) : lathe_copy(context.error.message);
-    fputs(text, ok ? stdout : stderr);
-    free(text);
-    lathe_json_free(times);
+                        strtol(arguments[4], NULL, 10), arguments[5], &rng);
     lathe_json_free(keys);
     lathe_network_free(&network);
-    lathe_context_free(&context);
-    return !ok;
+    return finish(&context, times);
 }
 
 #endif
