@@ -116,9 +116,14 @@ static void refuse_name(const lathe_table *table, const char *name, lathe_error 
 const lathe_column *lathe_table_column(const lathe_table *table, const char *name,
                                        lathe_error *error) {
     const lathe_column *end = table->columns + table->width, *found = NULL, *rival = NULL;
-    for (const lathe_column *column = table->columns; column < end; column++)
-        if (strcmp(column->name, name) == 0)
-            return column;
+    /* Names are unique, and a wide table's are mostly asked for in order: so the search goes on
+     * from where the last one ended. */
+    static _Thread_local int64_t last;
+    for (int64_t i = 0, at = last; i < table->width; i++, at++) {
+        at = at < table->width ? at : 0;
+        if (strcmp(table->columns[at].name, name) == 0)
+            return &table->columns[last = at];
+    }
     char *key = lathe_name_key(name);
     for (const lathe_column *column = table->columns; column < end && !rival; column++)
         if (*key && strcmp(column->key, key) == 0)

@@ -106,7 +106,8 @@ void lathe_checkpoint_save(lathe_run *run, bool pin) {
             !lathe_keeper_flush(run, error) || !lathe_lines_sync(&run->metrics, error) ||
             !lathe_lines_sync(&run->journal, error) || !write_checkpoint(run, stage, error))
             return;
-        thin(run->dir);
+        if (!pin) /* thinning looks at every checkpoint, and pinned ones may be thousands */
+            thin(run->dir);
         double now = lathe_clock();
         run->checkpoint_due = now + fmax(SECONDS_APART, (now - began) / MOST_COST);
         pthread_mutex_lock(&run->mutex);
