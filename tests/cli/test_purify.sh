@@ -19,6 +19,13 @@ test_training_learns_and_its_folders_load() {
         ".results | .clean_acc == $(jq .results.clean_acc ../trained.json) and .robust_acc == .clean_acc and .max_perturbation == 0"
 }
 
+test_a_fork_makes_again_the_images_that_its_folder_lacks() {
+    whole=$(lathe run purify.apply "${quick[@]}" denoiser=gaussian batch=2 checkpoint_every=1 classifier_steps=2)
+    fork=$(lathe fork last --at "$(jq '.progress.step - 1' "$(jq -r .dir <<<"$whole")/run.json")" --json)
+    cmp "$(jq -r .artifacts.purified <<<"$whole")" "$(jq -r .artifacts.purified <<<"$fork")"
+    [[ ! -e $(jq -r .dir <<<"$fork")/purified.part ]]
+}
+
 test_the_headline_is_the_worst_attack_and_no_guidance_is_unguided() {
     report=$(lathe run purify.eval "${saved[@]}" limit=30 eps=0.15 attack_steps=4 guidance=0)
     holds "$report" '.results | .robust_guided == ([.transfer_guided, .bpda_guided, .full_guided] | min) and .robust_guided < .clean_guided'

@@ -4,6 +4,7 @@
 #include "io/csv.h"
 #include "learn/metrics.h"
 #include "methods/purify/output.h"
+#include "methods/purify/spool.h"
 #include "methods/purify/strip.h"
 #include "tensor/ops.h"
 
@@ -25,7 +26,8 @@ typedef struct {
     int64_t count, batch, batches;
     lathe_tensor *generated; /* the input, if the user gave none */
     lathe_tensor *labels;    /* or NULL */
-    lathe_tensor *purified;
+    int64_t shape[3];        /* of an image */
+    lathe_purify_spool purified;
     lathe_tensor *before, *after; /* I64 classes */
     int64_t done;                 /* batches */
     lathe_json *seen;
@@ -91,17 +93,24 @@ static void classify(const job *self, lathe_tensor *x, lathe_tensor *classes) {
     lathe_tensor_assign(context, classes, lathe_op_argmax(context, logits, 1, false));
 }
 
-static void purify_batch(const job *self, int64_t index) {
+static lathe_tensor *purified_from(const job *self, lathe_tensor *x, int64_t index) {
     lathe_context *context = self->study->context;
-    lathe_arena_mark scope = lathe_scope_open(context);
     lathe_purifier purifier = lathe_purify_purifier(self->study);
     lathe_rng noise = noise_of(self, index);
-    lathe_tensor *x = input_batch(self, index), *purified = batch_of(self, self->purified, index);
+    lathe_tensor *purified = lathe_tensor_empty(context, LATHE_F32, x->rank, x->shape);
     lathe_tensor_assign(context, purified, lathe_purify(context, &purifier, x, &noise, NULL));
     /* Picture files hold 8 bits, and the answer should be the one that they get. */
     float *pixels = purified->data;
     for (int64_t i = 0; self->study->own.names.count && i < purified->count; i++)
         pixels[i] = roundf(255 * pixels[i]) / 255;
+    return purified;
+}
+
+static void purify_batch(const job *self, int64_t index) {
+    lathe_context *context = self->study->context;
+    lathe_arena_mark scope = lathe_scope_open(context);
+    lathe_tensor *x = input_batch(self, index), *purified = purified_from(self, x, index);
+    lathe_purify_spool_put(context, &self->purified, index, purified);
     classify(self, x, batch_of(self, self->before, index));
     classify(self, purified, batch_of(self, self->after, index));
     lathe_scope_close(context, scope);
@@ -128,7 +137,7 @@ static void purify_all(job *self, int round) {
     lathe_run *run = self->study->run;
     int64_t taken = 0;
     lathe_stage_open(run, round > 1 ? "purify%d" : "purify", round);
-    lathe_keep(run, "purified", lathe_tensor_array(self->purified));
+    lathe_keep(run, "sums", lathe_tensor_array(self->purified.sums));
     lathe_keep(run, "before", lathe_tensor_array(self->before));
     lathe_keep(run, "after", lathe_tensor_array(self->after));
     lathe_keep(run, "done", lathe_vector(LATHE_I64, &self->done, 1));
@@ -145,27 +154,48 @@ static void purify_all(job *self, int round) {
     lathe_stage_close(run);
 }
 
-static void save_images(const job *self, int64_t count) {
-    lathe_purify_study *study = self->study;
-    lathe_context *context = study->context;
-    const lathe_strings *names = &study->own.names;
-    const char *input = lathe_config_text(study->config, "input");
-    if (!names->count) {
-        bool is_npz = input && lathe_ends_with(input, ".npz");
-        char *file = lathe_format("purified/%s%s", input ? lathe_path_name(input) : "generated",
-                                  is_npz ? "" : ".npz");
-        lathe_purify_save_arrays(context, lathe_op_slice(context, self->purified, 0, 0, count),
-                                 self->labels ? lathe_op_slice(context, self->labels, 0, 0, count)
-                                              : NULL,
-                                 lathe_artifact(study->run, "purified", file));
-        free(file);
-        return;
+static lathe_tensor *fetch_batch(const job *self, int64_t index) {
+    int64_t left = self->count - index * self->batch;
+    lathe_tensor *batch =
+        lathe_tensor_empty(self->study->context, LATHE_F32,
+                           LATHE_SHAPE(left < self->batch ? left : self->batch, self->shape[0],
+                                       self->shape[1], self->shape[2]));
+    return lathe_purify_spool_get(&self->purified, index, batch)
+               ? batch
+               : purified_from(self, input_batch(self, index), index);
+}
+
+static void save_arrays(const job *self, int64_t count) {
+    lathe_context *context = self->study->context;
+    const char *input = lathe_config_text(self->study->config, "input");
+    bool is_npz = input && lathe_ends_with(input, ".npz");
+    char *file = lathe_format("purified/%s%s", input ? lathe_path_name(input) : "generated",
+                              is_npz ? "" : ".npz");
+    lathe_npy_writer *writer = lathe_purify_arrays_open(
+        context, lathe_artifact(self->study->run, "purified", file), count, self->shape);
+    free(file);
+    for (int64_t index = 0; index < self->done && lathe_ok(context); index++) {
+        lathe_arena_mark scope = lathe_scope_open(context);
+        lathe_purify_arrays_add(context, writer, fetch_batch(self, index));
+        lathe_scope_close(context, scope);
     }
-    const char *folder = lathe_artifact(study->run, "purified", "purified");
-    for (int64_t i = 0; i < count && lathe_ok(context); i++) {
-        char *path = lathe_path_join(folder, names->items[i]);
-        lathe_purify_save_picture(self->purified, i, path, &context->error);
-        free(path);
+    lathe_purify_arrays_close(
+        context, writer, self->labels ? lathe_op_slice(context, self->labels, 0, 0, count) : NULL);
+}
+
+static void save_pictures(const job *self) {
+    lathe_context *context = self->study->context;
+    const char *folder = lathe_artifact(self->study->run, "purified", "purified");
+    for (int64_t index = 0; index < self->done && lathe_ok(context); index++) {
+        lathe_arena_mark scope = lathe_scope_open(context);
+        lathe_tensor *batch = fetch_batch(self, index);
+        for (int64_t i = 0; i < batch->shape[0] && lathe_ok(context); i++) {
+            char *path =
+                lathe_path_join(folder, self->study->own.names.items[index * self->batch + i]);
+            lathe_purify_save_picture(batch, i, path, &context->error);
+            free(path);
+        }
+        lathe_scope_close(context, scope);
     }
 }
 
@@ -203,23 +233,28 @@ static void report(const job *self, int64_t count) {
         lathe_result(run, "acc_before", lathe_accuracy(labels, before, count));
         lathe_result(run, "acc_after", lathe_accuracy(labels, after, count));
     }
-    save_images(self, count);
+    if (study->own.names.count)
+        save_pictures(self);
+    else
+        save_arrays(self, count);
 }
 
 static void work(lathe_purify_study *study, bool generates) {
     lathe_context *context = study->context;
     const lathe_image_set *set = study->test.set;
-    job self = {study, study->test.count, .batch = lathe_config_int(study->config, "batch")};
+    job self = {study, study->test.count, .batch = lathe_config_int(study->config, "batch"),
+                .shape = {set->channels, set->height, set->width}};
     self.batches = (self.count - 1) / self.batch + 1;
     self.labels = lathe_purify_labels(context, &study->test);
-    self.purified = lathe_tensor_full(
-        context, LATHE_F32, LATHE_SHAPE(self.count, set->channels, set->height, set->width), 0);
     self.before = lathe_tensor_full(context, LATHE_I64, LATHE_SHAPE(self.count), 0);
     self.after = lathe_tensor_full(context, LATHE_I64, LATHE_SHAPE(self.count), 0);
     if (!lathe_purify_train_missing(study, self.batches * (1 + generates)))
         return;
     if (generates)
         generate(&self);
+    int64_t numbers = self.batch * self.shape[0] * self.shape[1] * self.shape[2];
+    self.purified = lathe_purify_spool_open(context, lathe_run_dir(study->run), self.batches,
+                                            numbers * (int64_t)sizeof(float));
     lathe_purify_note_keys(study->config, &self.seen);
     int round = 1;
     do /* a fork may edit a key after the last step */
@@ -228,6 +263,7 @@ static void work(lathe_purify_study *study, bool generates) {
     int64_t count = self.done < self.batches ? self.done * self.batch : self.count;
     if (count && lathe_ok(context))
         report(&self, count);
+    lathe_purify_spool_close(&self.purified, lathe_stopping(study->run) || !lathe_ok(context));
     lathe_json_free(self.seen);
 }
 

@@ -1,24 +1,46 @@
 #include "methods/purify/output.h"
 
-#include "io/npy_writer.h"
 #include "learn/image_set.h"
 #include "tensor/ops.h"
 
 #include <stb_image_write.h>
 #include <strings.h>
 
-bool lathe_purify_save_arrays(lathe_context *context, lathe_tensor *images,
-                              const lathe_tensor *labels, const char *path) {
+lathe_npy_writer *lathe_purify_arrays_open(lathe_context *context, const char *path, int64_t count,
+                                           const int64_t shape[3]) {
+    lathe_npy_writer *writer = lathe_ok(context) ? lathe_npy_open(path, &context->error) : NULL;
+    lathe_npy_declare(writer, "images",
+                      (lathe_array){.dtype = LATHE_F32,
+                                    .rank = shape[0] == 1 ? 3 : 4,
+                                    .shape = {count, shape[1], shape[2], shape[0]}},
+                      false);
+    return writer;
+}
+
+void lathe_purify_arrays_add(lathe_context *context, lathe_npy_writer *writer,
+                             lathe_tensor *images) {
     lathe_tensor *x = lathe_op_permute(context, images, LATHE_SHAPE(0, 2, 3, 1));
-    if (images->shape[1] == 1)
-        x = lathe_op_reshape(context, x, 3, x->shape);
-    if (!lathe_ok(context))
+    if (lathe_ok(context))
+        lathe_npy_add(writer, x->data, (size_t)x->count);
+}
+
+bool lathe_purify_arrays_close(lathe_context *context, lathe_npy_writer *writer,
+                               const lathe_tensor *labels) {
+    if (!lathe_ok(context)) {
+        lathe_npy_discard(writer);
         return false;
-    lathe_npy_writer *writer = lathe_npy_open(path, &context->error);
-    lathe_npy_put(writer, "images", lathe_tensor_array(x));
+    }
     if (labels)
         lathe_npy_put(writer, "labels", lathe_tensor_array(labels));
     return lathe_npy_commit(writer, &context->error);
+}
+
+bool lathe_purify_save_arrays(lathe_context *context, lathe_tensor *images,
+                              const lathe_tensor *labels, const char *path) {
+    lathe_npy_writer *writer =
+        lathe_purify_arrays_open(context, path, images->shape[0], images->shape + 1);
+    lathe_purify_arrays_add(context, writer, images);
+    return lathe_purify_arrays_close(context, writer, labels);
 }
 
 static void collect(void *buffer, void *bytes, int size) {
