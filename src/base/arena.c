@@ -11,7 +11,7 @@ enum { GUARD = 1 };
 enum { GUARD = 0 };
 #endif
 
-enum { ALIGNMENT = 64, BLOCK_BYTES = 1 << 20, MOST_HEADROOM = 16 << 20 };
+enum { ALIGNMENT = 64, FIRST_BYTES = 1 << 16, BLOCK_BYTES = 1 << 20, MOST_HEADROOM = 16 << 20 };
 
 struct lathe_arena_block {
     lathe_arena_block *below;
@@ -45,7 +45,9 @@ static lathe_arena_block *new_block(lathe_arena *arena, size_t size, lathe_error
     free_blocks(arena, &arena->spare);
     /* Headroom lets slightly larger requests, such as the next Poisson batch, reuse the block. */
     size_t headroom = size / 8 < MOST_HEADROOM ? size / 8 / ALIGNMENT * ALIGNMENT : MOST_HEADROOM;
-    size = size < BLOCK_BYTES ? BLOCK_BYTES : size + headroom;
+    /* The first block may be small, as there may be an arena for each of many small things. */
+    size_t least = !arena->top && size < FIRST_BYTES / 2 ? FIRST_BYTES : BLOCK_BYTES;
+    size = size < least ? least : size + headroom;
     size_t limit = arena->limit ? arena->limit : lathe_memory_limit();
     if (!lathe_room_claim((double)size, error) ||
         !lathe_memory_fits((double)arena->reserved + (double)size, limit, error))

@@ -79,6 +79,35 @@ bool lathe_need(lathe_run *run, double bytes, const char *keys) {
     return refuse(run, &message, &names);
 }
 
+static double bytes_of_trial(lathe_context *context, int64_t rows, void (*work)(void *, int64_t),
+                             void *user) {
+    lathe_arena kept = context->arena;
+    context->arena = (lathe_arena){.limit = kept.limit};
+    work(user, rows);
+    double bytes = (double)context->arena.reserved;
+    lathe_arena_free(&context->arena);
+    context->arena = kept;
+    return bytes;
+}
+
+double lathe_rehearse(lathe_context *context, int64_t rows, void (*work)(void *user, int64_t rows),
+                      void *user) {
+    /* Small blocks are part empty and have headroom, which a large run's do not. */
+    const double packed = 0.8, enough_to_scale = 8e6;
+    double before = 0, each = 0;
+    for (int64_t tried = rows < 2 ? rows : 2, last = 0; tried > 0 && lathe_ok(context);
+         last = tried, tried *= 2) {
+        double bytes = bytes_of_trial(context, tried, work, user);
+        if (bytes * (double)rows / (double)tried < (double)lathe_memory_limit() / 8)
+            return packed * bytes;
+        each = last ? fmax(bytes - before, 0) / (double)(tried - last) : 0;
+        if (2 * tried > rows || (last && bytes - before > enough_to_scale))
+            return packed * (bytes + each * (double)(rows - tried));
+        before = bytes;
+    }
+    return 0;
+}
+
 static double largest(const lathe_json *value) {
     double most = lathe_json_to_number(value, 0);
     LATHE_JSON_EACH (item, value)

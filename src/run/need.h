@@ -12,6 +12,12 @@
  * an estimate refuses. */
 bool lathe_need(lathe_run *run, double bytes, const char *keys);
 
+/* For a graph, whose size no formula follows well: the arena's bytes that `work` takes for `rows`
+ * rows, scaled up from trials on a few. `work` must change nothing that lasts. Where the first
+ * trial shows that the need is a small share of the limit, that trial's bytes are the answer. */
+double lathe_rehearse(lathe_context *context, int64_t rows, void (*work)(void *user, int64_t rows),
+                      void *user);
+
 /* For the engine, when a task returns: if it was the allocator that refused, adds the keys that the
  * user raised and the files that they gave. */
 void lathe_need_explain(lathe_run *run);

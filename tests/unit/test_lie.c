@@ -1,5 +1,6 @@
 #include "methods/lie/cloud.h"
 #include "methods/lie/group.h"
+#include "methods/lie/nearby.h"
 #include "methods/lie/samples.h"
 #include "methods/lie/spin.h"
 #include "numeric/linalg.h"
@@ -200,6 +201,49 @@ TEST(an_untrained_encoder_registers_a_copy_exactly) {
     lathe_parameters_free(&parameters);
 }
 
+static void count_point(void *count, const lathe_lie_point *point, double distance) {
+    (void)distance;
+    *(int64_t *)count += 1000 + point->row;
+}
+
+TEST(the_tree_finds_just_the_points_within_reach) {
+    lathe_tensor *clouds[] = {lathe_lie_cloud_generate(context, 300, &rng), grid(0)};
+    for (int i = 0; i < 2; i++) {
+        const double *xyz = clouds[i]->data, reach = i ? 2 : 0.02;
+        int64_t count = clouds[i]->shape[0];
+        lathe_lie_nearby tree = lathe_lie_nearby_of(context, xyz, count);
+        for (const double *p = xyz; p < xyz + 3 * count; p += 3) {
+            int64_t found = 0, wanted = 0;
+            lathe_lie_nearby_search(tree, &(lathe_lie_search){p, &reach, count_point, &found});
+            for (int64_t row = 0; row < count; row++) {
+                double gap[] = {p[0] - xyz[3 * row], p[1] - xyz[3 * row + 1],
+                                p[2] - xyz[3 * row + 2]};
+                wanted += lathe_lie_dot(3, gap, gap) <= reach ? 1000 + row : 0;
+            }
+            assert_int_equal(found, wanted);
+        }
+    }
+}
+
+TEST(a_large_set_in_parts_gets_the_answer_of_the_whole) {
+    lathe_lie_algebra so3 = named("so3");
+    static const char *const archs[] = {"leaky:4,mix:4,bracket:3,mix:5,meanpool,relu:3", "mix:2"};
+    lathe_tensor *set =
+        lathe_tensor_normal(context, LATHE_F64, LATHE_SHAPE(1, 4200, 2, 3), &rng, 1);
+    for (size_t i = 0; i < LATHE_COUNT(archs); i++) {
+        lathe_parameters parameters = {0};
+        lathe_lie_network network = {.algebra = &so3, .head = LATHE_LIE_EQUIVARIANT};
+        assert_true(lathe_lie_network_parse(&network, archs[i], NULL) &&
+                    lathe_lie_network_build(context, &network, &parameters, 2, 2, &rng));
+        lathe_tensor *whole = lathe_lie_forward(context, &network, set),
+                     *parts = lathe_lie_predict(context, &network, set);
+        assert_int_equal(parts->count, 6);
+        for (int64_t at = 0; at < 6; at++)
+            assert_near(lathe_tensor_at(parts, at) / lathe_tensor_at(whole, at), 1, 1e-8);
+        lathe_parameters_free(&parameters);
+    }
+}
+
 TEST(each_order_of_the_series_comes_closer) {
     lathe_lie_algebra so3 = named("so3");
     lathe_lie_samples made =
@@ -236,6 +280,8 @@ int main(void) {
         CASE(layers_are_equivariant_differentiable_and_blind_to_order),
         CASE(logarithms_undo_exponentials),
         CASE(an_untrained_encoder_registers_a_copy_exactly),
+        CASE(the_tree_finds_just_the_points_within_reach),
+        CASE(a_large_set_in_parts_gets_the_answer_of_the_whole),
         CASE(each_order_of_the_series_comes_closer),
         CASE(a_simulated_body_keeps_its_energy),
     };

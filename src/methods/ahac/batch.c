@@ -3,6 +3,7 @@
 #include "methods/ahac/simulator.h"
 
 #include "base/pool.h"
+#include "base/room.h"
 
 #include <math.h>
 
@@ -34,8 +35,7 @@ bool lathe_ahac_batch_reserve(lathe_ahac_batch *batch, int steps, lathe_error *e
     int registers = (int)fmax(fmax(s->substep.forward.registers, s->substep.backward.registers),
                               fmax(s->outcome.forward.registers, s->outcome.backward.registers));
     if (registers > batch->register_count) {
-        if (!lathe_memory_fits((double)registers * batch->blocks * sizeof(lathe_ahac_lanes),
-                               lathe_memory_limit(), error))
+        if (!lathe_room_claim((double)registers * batch->blocks * sizeof(lathe_ahac_lanes), error))
             return false;
         for (int b = 0; b < batch->blocks; b++) {
             free(batch->registers[b]);

@@ -28,6 +28,24 @@ static bool open_window(lathe_ahac_learner *l, int64_t rows, lathe_error *error)
     return l->endings && l->order;
 }
 
+double lathe_ahac_learner_bytes(const lathe_ahac_simulator *simulator,
+                                const lathe_ahac_recipe *recipe) {
+    bool ppo = recipe->algorithm == AHAC_PPO;
+    double steps = recipe->algorithm == AHAC_ADAPTIVE ? recipe->h_max : recipe->horizon;
+    double rows = ppo ? AHAC_PPO_ENVS * AHAC_PPO_STEPS : recipe->envs * steps;
+    double weights = 0, units = 0, widest = 0, inputs = simulator->observations;
+    for (int i = 1; i < recipe->design.layers; i++) {
+        double width = (double)recipe->design.widths[i];
+        weights += inputs * width;
+        units += inputs = width;
+        widest = fmax(widest, width);
+    }
+    /* Each net has four numbers for a weight, and its activations for a whole window. */
+    double nets = (ppo ? 2 : 3) * (4 * weights + rows * (3 * units + 2 * widest));
+    double tape = ppo ? 0 : rows * simulator->size * (simulator->physics.substeps + 1);
+    return sizeof(double) * (nets + tape + 4 * rows * simulator->observations);
+}
+
 bool lathe_ahac_learner_open(lathe_ahac_learner *l, const lathe_ahac_simulator *simulator,
                              const lathe_ahac_recipe *recipe, lathe_rng *rng, lathe_error *error) {
     bool ppo = recipe->algorithm == AHAC_PPO, adaptive = recipe->algorithm == AHAC_ADAPTIVE;

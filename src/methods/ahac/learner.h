@@ -50,6 +50,9 @@ typedef struct {
     int64_t *order;
 } lathe_ahac_learner;
 
+/* About what the next function and the first window take. */
+double lathe_ahac_learner_bytes(const lathe_ahac_simulator *simulator,
+                                const lathe_ahac_recipe *recipe);
 bool lathe_ahac_learner_open(lathe_ahac_learner *learner, const lathe_ahac_simulator *simulator,
                              const lathe_ahac_recipe *recipe, lathe_rng *rng, lathe_error *error);
 void lathe_ahac_learner_free(lathe_ahac_learner *learner);

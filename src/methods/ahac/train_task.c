@@ -3,6 +3,7 @@
 
 #include "io/csv.h"
 #include "io/safetensors.h"
+#include "run/need.h"
 
 #include <math.h>
 
@@ -210,7 +211,9 @@ static void train_all(lathe_ahac_training *t) {
                    "min_height",
                    t->setup->simulator.pitch_dof >= 0 ? "hopper" : "ant");
     lathe_ahac_recipe recipe = lathe_ahac_recipe_of(lathe_run_config(run), leader);
-    lathe_ahac_train(t, &recipe, true);
+    if (lathe_need(run, lathe_ahac_learner_bytes(&t->setup->simulator, &recipe),
+                   "envs,hidden,h_max,horizon,substeps"))
+        lathe_ahac_train(t, &recipe, true);
     if (!lathe_ok(lathe_run_context(run)))
         return;
     report_leader(t);

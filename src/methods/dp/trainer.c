@@ -3,6 +3,7 @@
 #include "methods/dp/network.h"
 #include "methods/dp/statement.h"
 #include "methods/dp/tasks.h"
+#include "run/need.h"
 
 #include <math.h>
 
@@ -147,6 +148,14 @@ static bool encode(lathe_dp_trainer *trainer, const lathe_json *bounds, lathe_er
            encode_rows(trainer, &trainer->test, data->split.test, error);
 }
 
+/* Weights, their gradient, one person's, and a finished stage's copy; and a chunk's activations. */
+static double bytes_needed(const int64_t *widths, int64_t depth) {
+    double floats = 0;
+    for (int64_t i = 0; i < depth; i++)
+        floats += (double)widths[i] * (4.0 * (double)widths[i + 1] + (i ? 2 : 1) * LATHE_DP_CHUNK);
+    return floats * sizeof(float);
+}
+
 static bool make_model(lathe_dp_trainer *trainer, const lathe_json *hidden, lathe_error *error) {
     int64_t *widths = lathe_alloc(lathe_json_count(hidden) + 2, sizeof *widths), depth = 0;
     widths[0] = trainer->train.width;
@@ -159,8 +168,8 @@ static bool make_model(lathe_dp_trainer *trainer, const lathe_json *hidden, lath
             ok = lathe_refuse(error, "hidden: give 0 alone, or widths that are all above 0");
     }
     widths[++depth] = (int64_t)trainer->encoding.classes.count;
-    ok = ok && (lathe_dp_model_make(&trainer->model, widths, depth, error) ||
-                lathe_error_at(error, "hidden"));
+    ok = ok && lathe_need(trainer->run, bytes_needed(widths, depth), "hidden,data") &&
+         lathe_dp_model_make(&trainer->model, widths, depth, error);
     free(widths);
     return ok;
 }

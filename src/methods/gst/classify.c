@@ -264,6 +264,7 @@ static void run_classify(lathe_run *run) {
     const lathe_gst_corpus *corpus = &s.passage.corpus;
     lathe_error *error = lathe_run_error(run);
     if (lathe_gst_load_for_run(run, &s.passage.corpus) &&
+        lathe_gst_matrices_fit(run, corpus, 4) && /* two matrices, and the SVM's whole kernel */
         lathe_gst_classifier_make(&s.classifier, corpus, lathe_run_config(run), error) &&
         lathe_gst_matrix_make(&s.first, corpus, error) &&
         lathe_gst_matrix_make(&s.later, corpus, error))

@@ -3,6 +3,7 @@
 #include "base/pool.h"
 #include "io/decode.h"
 #include "methods/gst/baselines.h"
+#include "run/need.h"
 
 enum { BLOCK = 32 }; /* pairs that a thread takes at once */
 
@@ -22,6 +23,12 @@ static void sort_by_label(lathe_gst_matrix *matrix) {
     }
     lathe_strings_free(&classes);
     free(next);
+}
+
+bool lathe_gst_matrices_fit(lathe_run *run, const lathe_gst_corpus *corpus, int triangles) {
+    double pairs = (double)corpus->count * (double)(corpus->count - 1) / 2;
+    bool from_graph = lathe_config_has(lathe_run_config(run), "measures");
+    return lathe_need(run, triangles * pairs * sizeof(double), from_graph ? "measures" : "data");
 }
 
 bool lathe_gst_matrix_make(lathe_gst_matrix *matrix, const lathe_gst_corpus *corpus,

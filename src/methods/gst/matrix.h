@@ -13,6 +13,8 @@ typedef struct {
     int64_t count, pairs;
 } lathe_gst_matrix;
 
+/* States the run's need for that many triangles of doubles. */
+bool lathe_gst_matrices_fit(lathe_run *run, const lathe_gst_corpus *corpus, int triangles);
 /* Refuses fewer than two measures. Free it also after a failure. */
 bool lathe_gst_matrix_make(lathe_gst_matrix *matrix, const lathe_gst_corpus *corpus,
                            lathe_error *error);

@@ -83,8 +83,6 @@ static void embed_measures(lathe_context *context, lathe_gst_metric *metric, con
     const lathe_gst_corpus *corpus = metric->corpus;
     int64_t all = metric->roots * corpus->count;
     metric->embeddings = lathe_alloc_data((size_t)all, sizeof *metric->embeddings, &context->error);
-    double bytes = 0;
-    size_t limit = lathe_memory_limit();
     for (int64_t i = 0; i < all && lathe_ok(context); i++) {
         int64_t item = i % corpus->count;
         if (pair && item != pair[0] && item != pair[1])
@@ -92,8 +90,6 @@ static void embed_measures(lathe_context *context, lathe_gst_metric *metric, con
         metric->embeddings[i] =
             lathe_gst_embed(&metric->trees[i / corpus->count], corpus->measures[item], metric->gaps,
                             &context->error);
-        bytes += (double)metric->embeddings[i].count * (sizeof(double) + sizeof(int32_t));
-        lathe_memory_fits(bytes, limit, &context->error);
     }
 }
 

@@ -181,6 +181,7 @@ static void compute(pairwise *all) {
 static void run_pairwise(lathe_run *run) {
     pairwise all = {.passage.run = run};
     if (lathe_gst_load_for_run(run, &all.passage.corpus) &&
+        lathe_gst_matrices_fit(run, &all.passage.corpus, 1) &&
         lathe_gst_matrix_make(&all.matrix, &all.passage.corpus, lathe_run_error(run)))
         compute(&all);
     if (lathe_ok(lathe_run_context(run)) && all.passage.metric.trees)

@@ -1,6 +1,7 @@
 #include "methods/lie/cloud.h"
 
 #include "methods/lie/group.h"
+#include "methods/lie/nearby.h"
 #include "numeric/linalg.h"
 
 #include <math.h>
@@ -42,81 +43,62 @@ lathe_tensor *lathe_lie_cloud_turn(lathe_context *context, lathe_tensor *cloud, 
                            lathe_tensor_from(context, LATHE_F64, LATHE_SHAPE(3, 3), r), NULL);
 }
 
-static double squared_distance(const double *a, const double *b) {
-    return (a[0] - b[0]) * (a[0] - b[0]) + (a[1] - b[1]) * (a[1] - b[1]) +
-           (a[2] - b[2]) * (a[2] - b[2]);
-}
-
-/* Points are sorted along a slanted line, on which no grid or flat scan piles up. A search goes
- * outward from its own place, until the distance along the line alone is too great. */
 typedef struct {
-    double place, p[3];
-    int64_t row;
-} placed_point;
-
-typedef struct {
-    const placed_point *points;
-    int64_t count;
+    lathe_lie_nearby tree;
     double *features;
 } neighbourhoods;
 
-static int by_place(const void *left, const void *right) {
-    const placed_point *a = left, *b = right;
-    return a->place != b->place ? (a->place > b->place) - (a->place < b->place)
-                                : (a->row > b->row) - (a->row < b->row);
-}
+/* What one point finds around it. */
+typedef struct {
+    const lathe_lie_point *self;
+    double nearest[NEIGHBOURS]; /* squared distances, rising */
+    int last;
+    double outer, fade, total, e[3];
+} outlook;
 
-/* The squared distance of the 16th neighbour, or of the last if there are fewer. */
-static double reach_of(const neighbourhoods *job, int64_t i) {
-    const placed_point *points = job->points;
-    int last = (int)(job->count <= NEIGHBOURS ? job->count - 1 : NEIGHBOURS) - 1;
-    double nearest[NEIGHBOURS];
-    for (int n = 0; n < NEIGHBOURS; n++)
-        nearest[n] = INFINITY;
-    bool going = last >= 0;
-    for (int64_t away = 1; going; away++) {
-        going = false;
-        for (int64_t j = i - away; j <= i + away; j += 2 * away) {
-            double along = j >= 0 && j < job->count ? points[j].place - points[i].place : INFINITY;
-            if (!(along * along < nearest[last]))
-                continue;
-            going = true;
-            double distance = squared_distance(points[i].p, points[j].p);
-            int n = last;
-            if (distance >= nearest[n])
-                continue;
-            for (; n > 0 && nearest[n - 1] > distance; n--)
-                nearest[n] = nearest[n - 1];
-            nearest[n] = distance;
-        }
-    }
-    return last >= 0 ? nearest[last] : 0;
+static void rank_neighbour(void *user, const lathe_lie_point *point, double distance) {
+    outlook *o = user;
+    if (point == o->self)
+        return;
+    int n = o->last;
+    for (; n > 0 && o->nearest[n - 1] > distance; n--)
+        o->nearest[n] = o->nearest[n - 1];
+    o->nearest[n] = distance;
 }
 
 /* Meshes and grids are full of equal distances, and a tie broken by order or rounding would make
  * the answer depend on the pose. So weights fade out over the 0.1% past the 16th neighbour. */
+static void weigh_neighbour(void *user, const lathe_lie_point *point, double distance) {
+    outlook *o = user;
+    double inside = o->outer - distance, weight = inside < o->fade ? inside / o->fade : 1;
+    if (point == o->self)
+        return;
+    o->total += weight;
+    for (int axis = 0; axis < 3; axis++)
+        o->e[axis] += weight * (point->p[axis] - o->self->p[axis]);
+}
+
 static void describe_points(void *context, int64_t first, int64_t count) {
     const neighbourhoods *job = context;
+    int last = (int)(job->tree.count <= NEIGHBOURS ? job->tree.count - 1 : NEIGHBOURS) - 1;
     for (int64_t i = first; i < first + count; i++) {
-        const placed_point *self = &job->points[i];
-        double reach = reach_of(job, i), fade = 0.002 * reach, total = 0, e[3] = {0};
-        double limit = sqrt(reach + fade);
-        for (int way = -1; way <= 1 && reach > 0; way += 2)
-            for (int64_t j = i + way;
-                 j >= 0 && j < job->count && fabs(job->points[j].place - self->place) < limit;
-                 j += way) {
-                double inside = reach + fade - squared_distance(self->p, job->points[j].p);
-                if (inside <= 0)
-                    continue;
-                double weight = inside < fade ? inside / fade : 1;
-                total += weight;
-                for (int axis = 0; axis < 3; axis++)
-                    e[axis] += weight * (job->points[j].p[axis] - self->p[axis]);
-            }
-        double *out = job->features + 9 * self->row;
+        outlook o = {&job->tree.points[i], .last = last};
+        const double *p = o.self->p;
+        for (int n = 0; n < NEIGHBOURS; n++)
+            o.nearest[n] = INFINITY;
+        if (last >= 0) {
+            lathe_lie_nearby_search(job->tree,
+                                    &(lathe_lie_search){p, &o.nearest[last], rank_neighbour, &o});
+            o.fade = 0.002 * o.nearest[last];
+            o.outer = o.nearest[last] + o.fade;
+        }
+        if (o.outer > 0)
+            lathe_lie_nearby_search(job->tree,
+                                    &(lathe_lie_search){p, &o.outer, weigh_neighbour, &o});
+        double *out = job->features + 9 * o.self->row;
         for (int axis = 0; axis < 3; axis++) {
-            out[axis] = self->p[axis];
-            out[3 + axis] = total > 0 ? e[axis] / total : 0;
+            out[axis] = p[axis];
+            out[3 + axis] = o.total > 0 ? o.e[axis] / o.total : 0;
         }
         for (int axis = 0; axis < 3; axis++)
             out[6 + axis] = out[(axis + 1) % 3] * out[3 + (axis + 2) % 3] -
@@ -125,18 +107,14 @@ static void describe_points(void *context, int64_t first, int64_t count) {
 }
 
 lathe_tensor *lathe_lie_cloud_features(lathe_context *context, lathe_tensor *cloud) {
-    static const double line[] = {2.0 / 7, 3.0 / 7, 6.0 / 7};
     int64_t count = cloud->shape[0];
-    const double *p = lathe_lie_cloud_normalise(context, cloud, NULL, NULL)->data;
-    placed_point *points = lathe_scratch(context, count, sizeof *points);
     lathe_tensor *features = lathe_tensor_empty(context, LATHE_F64, LATHE_SHAPE(1, count, 3, 3));
-    if (!lathe_ok(context))
-        return features;
-    for (int64_t i = 0; i < count; i++, p += 3)
-        points[i] = (placed_point){lathe_lie_dot(3, line, p), {p[0], p[1], p[2]}, i};
-    qsort(points, (size_t)count, sizeof *points, by_place);
-    lathe_in_ranges(context, count, 100, describe_points,
-                    &(neighbourhoods){points, count, features->data});
+    lathe_arena_mark scope = lathe_scope_open(context);
+    const double *p = lathe_lie_cloud_normalise(context, cloud, NULL, NULL)->data;
+    neighbourhoods job = {lathe_lie_nearby_of(context, p, count), features->data};
+    if (lathe_ok(context))
+        lathe_in_ranges(context, count, 100, describe_points, &job);
+    lathe_scope_close(context, scope);
     return features;
 }
 
@@ -163,16 +141,18 @@ bool lathe_lie_register(lathe_context *context, const lathe_lie_network *encoder
     return settled;
 }
 
-static const double *closest(const double *p, const lathe_tensor *cloud) {
-    const double *best = cloud->data, *end = best + cloud->count;
-    double least = INFINITY;
-    for (const double *q = best; q < end; q += 3) {
-        double distance = squared_distance(p, q);
-        if (distance < least) {
-            least = distance;
-            best = q;
-        }
-    }
+typedef struct {
+    const double *p;
+    double distance; /* squared */
+} match;
+
+static void keep_closer(void *user, const lathe_lie_point *point, double distance) {
+    *(match *)user = (match){point->p, distance};
+}
+
+static match closest(const double *p, lathe_lie_nearby cloud) {
+    match best = {p, INFINITY};
+    lathe_lie_nearby_search(cloud, &(lathe_lie_search){p, &best.distance, keep_closer, &best});
     return best;
 }
 
@@ -181,13 +161,14 @@ void lathe_lie_icp(lathe_context *context, lathe_tensor *source, lathe_tensor *m
     lathe_arena_mark scope = lathe_scope_open(context);
     source = lathe_lie_cloud_normalise(context, source, NULL, NULL);
     moved = lathe_lie_cloud_normalise(context, moved, NULL, NULL);
+    lathe_lie_nearby targets = lathe_lie_nearby_of(context, moved->data, moved->count / 3);
     lathe_set_identity(3, r);
     for (int round = 0; round < ICP_ROUNDS && lathe_ok(context); round++) {
         double m[9] = {0};
         for (const double *p = source->data; p < (double *)source->data + source->count; p += 3) {
-            const double *q = closest((double[]){lathe_lie_dot(3, r, p), lathe_lie_dot(3, r + 3, p),
-                                                 lathe_lie_dot(3, r + 6, p)},
-                                      moved);
+            double turned[] = {lathe_lie_dot(3, r, p), lathe_lie_dot(3, r + 3, p),
+                               lathe_lie_dot(3, r + 6, p)};
+            const double *q = closest(turned, targets).p;
             for (int at = 0; at < 9; at++)
                 m[at] += q[at / 3] * p[at % 3];
         }
@@ -196,12 +177,15 @@ void lathe_lie_icp(lathe_context *context, lathe_tensor *source, lathe_tensor *m
     lathe_scope_close(context, scope);
 }
 
-double lathe_lie_cloud_distance(const lathe_tensor *from, const lathe_tensor *to) {
+double lathe_lie_cloud_distance(lathe_context *context, const lathe_tensor *from,
+                                const lathe_tensor *to) {
+    lathe_arena_mark scope = lathe_scope_open(context);
+    lathe_lie_nearby targets = lathe_lie_nearby_of(context, to->data, to->count / 3);
     double sum = 0, count = 0;
     for (int64_t i = 0; i < from->count / 3 && to->count; i += from->shape[0] / 501 + 1) {
-        const double *p = (double *)from->data + 3 * i;
-        sum += squared_distance(p, closest(p, to));
+        sum += closest((double *)from->data + 3 * i, targets).distance;
         count++;
     }
+    lathe_scope_close(context, scope);
     return sqrt(sum / count);
 }

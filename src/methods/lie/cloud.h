@@ -28,6 +28,7 @@ bool lathe_lie_register(lathe_context *context, const lathe_lie_network *encoder
 /* The same by 30 rounds of iterative closest points, from the identity. */
 void lathe_lie_icp(lathe_context *context, lathe_tensor *source, lathe_tensor *moved, double r[9]);
 /* The RMS distance from up to 500 points of one cloud to the nearest points of another. */
-double lathe_lie_cloud_distance(const lathe_tensor *from, const lathe_tensor *to);
+double lathe_lie_cloud_distance(lathe_context *context, const lathe_tensor *from,
+                                const lathe_tensor *to);
 
 #endif

@@ -53,10 +53,9 @@ static lathe_tensor *at_step(lathe_context *context, lathe_tensor *all, int64_t 
                             all->shape + 1);
 }
 
-static lathe_tensor *window_loss(void *user, int learner, lathe_rng *rng) {
+static lathe_tensor *window_loss(void *user, int learner, int64_t count, lathe_rng *rng) {
     study *self = user;
     lathe_context *context = self->context;
-    int64_t count = lathe_config_int(self->config, "batch");
     int64_t *firsts = lathe_scratch(context, 2 * count, sizeof *firsts);
     if (!firsts)
         return lathe_poison();

@@ -10,10 +10,9 @@ static lathe_tensor *random_rows(lathe_context *context, int64_t count, int64_t 
     return rows;
 }
 
-static lathe_tensor *batch_loss(void *user, int learner, lathe_rng *rng) {
+static lathe_tensor *batch_loss(void *user, int learner, int64_t size, lathe_rng *rng) {
     lathe_lie_study *study = user;
     lathe_context *context = study->context;
-    int64_t size = lathe_config_int(study->config, "batch");
     lathe_lie_samples batch = lathe_lie_samples_at(
         context, study->train, random_rows(context, size, study->train.x->shape[0], rng));
     if (learner == 2) {

@@ -99,15 +99,18 @@ static lathe_tensor *by_sample(lathe_context *context, lathe_tensor *x) {
 }
 
 /* Q x, where Q = mean(u v^T) (-K / max|K|) for each sample. */
-static lathe_tensor *mix_coordinates(lathe_context *context, const lathe_lie_algebra *algebra,
-                                     lathe_tensor *x, lathe_tensor *u, lathe_tensor *v) {
+static lathe_tensor *mean_mixer(lathe_context *context, const lathe_lie_algebra *algebra,
+                                lathe_tensor *u, lathe_tensor *v) {
     double largest = 0;
     for (int64_t t = 0; t < algebra->form.count; t++)
         largest = fmax(largest, fabs(algebra->form.terms[t].value));
     lathe_tensor *sums = lathe_op_matmul_transposed(context, by_sample(context, u),
                                                     by_sample(context, v), false, true);
-    lathe_tensor *q = lathe_op_scale(context, lathe_op_matmul(context, sums, algebra->killing),
-                                     -1 / largest / (double)(x->shape[0] * x->shape[3]));
+    return lathe_op_scale(context, lathe_op_matmul(context, sums, algebra->killing),
+                          -1 / largest / (double)(u->shape[0] * u->shape[3]));
+}
+
+static lathe_tensor *mix_coordinates(lathe_context *context, lathe_tensor *q, lathe_tensor *x) {
     lathe_tensor *mixed =
         lathe_op_reshape(context, lathe_op_matmul(context, q, by_sample(context, x)),
                          LATHE_SHAPE(x->shape[2], x->shape[1], x->shape[0], x->shape[3]));
@@ -136,7 +139,7 @@ lathe_tensor *lathe_lie_layer_forward(lathe_context *context, const lathe_lie_al
         lathe_tensor *v = direction(context, layer->v, layer->w, features, x);
         return lathe_op_add(context, x,
                             layer->kind == LATHE_LIE_MIX
-                                ? mix_coordinates(context, algebra, x, u, v)
+                                ? mix_coordinates(context, mean_mixer(context, algebra, u, v), x)
                                 : lathe_lie_apply(context, &algebra->bracket, u, v));
     }
     lathe_tensor *gate = lathe_op_relu(context, lathe_lie_apply(context, &algebra->form, x, u));
@@ -145,12 +148,12 @@ lathe_tensor *lathe_lie_layer_forward(lathe_context *context, const lathe_lie_al
     return lathe_op_add(context, x, lathe_lie_apply(context, &algebra->scaling, gate, u));
 }
 
-lathe_tensor *lathe_lie_forward(lathe_context *context, const lathe_lie_network *network,
-                                lathe_tensor *samples) {
+/* From layer `first` on. */
+static lathe_tensor *finish(lathe_context *context, const lathe_lie_network *network, int first,
+                            lathe_tensor *x) {
     const lathe_lie_algebra *algebra = network->algebra;
-    int64_t n = samples->shape[0];
-    lathe_tensor *x = lathe_op_permute(context, samples, LATHE_SHAPE(2, 3, 0, 1));
-    for (int i = 0; i < network->depth; i++)
+    int64_t n = x->shape[2];
+    for (int i = first; i < network->depth; i++)
         x = lathe_lie_layer_forward(context, algebra, &network->layers[i], x);
     if (x->shape[3] > 1)
         x = lathe_op_mean(context, x, 3, true);
@@ -167,6 +170,68 @@ lathe_tensor *lathe_lie_forward(lathe_context *context, const lathe_lie_network 
                         network->head_b);
 }
 
+static lathe_tensor *features_of(lathe_context *context, lathe_tensor *samples) {
+    return lathe_op_permute(context, samples, LATHE_SHAPE(2, 3, 0, 1));
+}
+
+lathe_tensor *lathe_lie_forward(lathe_context *context, const lathe_lie_network *network,
+                                lathe_tensor *samples) {
+    return finish(context, network, 0, features_of(context, samples));
+}
+
+enum { SET_PART = 256, LARGE_SET = 16 * SET_PART };
+
+/* What a part of a set adds to layer `stop`: its Q for a mix, and else its pooled features. The
+ * mixes before that one use the whole set's Q, from `mixers`. */
+static lathe_tensor *share_of(lathe_context *context, const lathe_lie_network *network,
+                              lathe_tensor *const *mixers, int stop, lathe_tensor *part) {
+    const lathe_lie_layer *layer = network->layers;
+    lathe_tensor *x = features_of(context, part);
+    for (int i = 0; i < stop; i++, layer++) {
+        x = mixers[i] ? mix_channels(context, layer->w, x)
+                      : lathe_lie_layer_forward(context, network->algebra, layer, x);
+        if (mixers[i])
+            x = lathe_op_add(context, x, mix_coordinates(context, mixers[i], x));
+    }
+    if (stop == network->depth || layer->kind != LATHE_LIE_MIX)
+        return lathe_op_mean(context, x, 3, true);
+    lathe_tensor *mixed = mix_channels(context, layer->w, x);
+    return mean_mixer(context, network->algebra, direction(context, layer->u, layer->w, x, mixed),
+                      direction(context, layer->v, layer->w, x, mixed));
+}
+
+/* A large set, such as a scan, goes through in parts: once for each mean over it, so that no
+ * layer's features are ever held whole. */
+static lathe_tensor *forward_in_parts(lathe_context *context, const lathe_lie_network *network,
+                                      lathe_tensor *samples) {
+    lathe_tensor *mixers[LATHE_LIE_MOST_LAYERS] = {0};
+    int64_t size = samples->shape[1];
+    for (int stop = 0;; stop++) {
+        lathe_lie_kind kind =
+            stop < network->depth ? network->layers[stop].kind : LATHE_LIE_MEANPOOL;
+        if (kind == LATHE_LIE_MAXPOOL)
+            return lathe_lie_forward(context, network, samples);
+        if (kind != LATHE_LIE_MIX && kind != LATHE_LIE_MEANPOOL)
+            continue;
+        lathe_tensor *mean =
+            lathe_op_scale(context,
+                           share_of(context, network, mixers, stop,
+                                    lathe_op_slice(context, samples, 1, 0, SET_PART)),
+                           SET_PART / (double)size);
+        for (int64_t first = SET_PART; first < size && lathe_ok(context); first += SET_PART) {
+            int64_t end = first + SET_PART < size ? first + SET_PART : size;
+            lathe_arena_mark scope = lathe_scope_open(context);
+            lathe_tensor *part = lathe_op_slice(context, samples, 1, first, end);
+            lathe_tensor_add_scaled(context, mean, (double)(end - first) / (double)size,
+                                    share_of(context, network, mixers, stop, part));
+            lathe_scope_close(context, scope);
+        }
+        if (kind == LATHE_LIE_MEANPOOL)
+            return finish(context, network, stop + 1, mean);
+        mixers[stop] = mean;
+    }
+}
+
 lathe_tensor *lathe_lie_predict(lathe_context *context, const lathe_lie_network *network,
                                 lathe_tensor *samples) {
     if (!lathe_ok(context))
@@ -179,9 +244,9 @@ lathe_tensor *lathe_lie_predict(lathe_context *context, const lathe_lie_network 
     for (int64_t first = 0; first < n && lathe_ok(context); first += chunk) {
         int64_t end = first + chunk < n ? first + chunk : n;
         lathe_arena_mark scope = lathe_scope_open(context);
-        lathe_tensor_assign(
-            context, lathe_op_slice(context, all, 0, first, end),
-            lathe_lie_forward(context, network, lathe_op_slice(context, samples, 0, first, end)));
+        lathe_tensor_assign(context, lathe_op_slice(context, all, 0, first, end),
+                            (samples->shape[1] > LARGE_SET ? forward_in_parts : lathe_lie_forward)(
+                                context, network, lathe_op_slice(context, samples, 0, first, end)));
         lathe_scope_close(context, scope);
     }
     lathe_no_grad(context, before);

@@ -16,6 +16,7 @@ typedef struct {
     lathe_lie_algebra so3;
     lathe_tensor *source, *moved, *truth; /* the last two may be NULL */
     lathe_tensor *shape;                  /* the source, centred and scaled to the unit cube */
+    lathe_tensor *order;                  /* 0, 1, ... between draws of its rows */
     lathe_lie_network encoder;
     lathe_lie_learner learner;
 } study;
@@ -28,16 +29,20 @@ static pair draw_pair(study *self, const double r[9], lathe_rng *rng) {
     lathe_context *context = self->context;
     int64_t all = self->shape->shape[0], points = lathe_config_int(self->config, "points");
     points = points < all ? points : all;
-    lathe_tensor *order = lathe_tensor_range(context, LATHE_I64, all);
-    int64_t *rows = order->data;
-    for (int64_t i = 0; i < points && order->count; i++) {
-        int64_t other = i + (int64_t)lathe_rng_below(rng, (uint64_t)(all - i)), kept = rows[i];
-        rows[i] = rows[other];
-        rows[other] = kept;
+    lathe_tensor *chosen = lathe_tensor_empty(context, LATHE_I64, LATHE_SHAPE(points));
+    int64_t *rows = chosen->data, *order = self->order->data;
+    for (int64_t i = 0; i < chosen->count; i++) {
+        int64_t other = i + (int64_t)lathe_rng_below(rng, (uint64_t)(all - i));
+        rows[i] = order[other];
+        order[other] = order[i];
+    }
+    /* Only the first places, and those of the chosen rows, have changed. */
+    for (int64_t i = 0; i < chosen->count; i++) {
+        order[i] = i;
+        order[rows[i]] = rows[i];
     }
     lathe_tensor *clouds[2];
-    clouds[0] = lathe_op_index_select(context, self->shape,
-                                      lathe_op_slice(context, order, 0, 0, points), 0);
+    clouds[0] = lathe_op_index_select(context, self->shape, chosen, 0);
     clouds[1] = lathe_lie_cloud_turn(context, clouds[0], r);
     for (int i = 0; i < 2; i++)
         clouds[i] =
@@ -47,11 +52,10 @@ static pair draw_pair(study *self, const double r[9], lathe_rng *rng) {
     return (pair){clouds[0], clouds[1]};
 }
 
-static lathe_tensor *pair_loss(void *user, int learner, lathe_rng *rng) {
+static lathe_tensor *pair_loss(void *user, int learner, int64_t count, lathe_rng *rng) {
     (void)learner;
     study *self = user;
     lathe_context *context = self->context;
-    int64_t count = lathe_config_int(self->config, "batch");
     lathe_tensor *sum = lathe_tensor_scalar(context, LATHE_F64, 0);
     for (int64_t i = 0; i < count && lathe_ok(context); i++) {
         double r[9];
@@ -194,7 +198,7 @@ static void align(study *self, pair clouds) {
     }
     lathe_tensor *aligned = lathe_op_add(context, lathe_lie_cloud_turn(context, clouds.source, r),
                                          lathe_tensor_from(context, LATHE_F64, LATHE_SHAPE(3), to));
-    double distance = lathe_lie_cloud_distance(aligned, clouds.moved);
+    double distance = lathe_lie_cloud_distance(context, aligned, clouds.moved);
     lathe_lie_rotation_log(r, w);
     lathe_result(self->run, "angle_deg", lathe_lie_norm(3, w) * 180 / M_PI);
     if (self->truth && lathe_ok(context))
@@ -266,6 +270,7 @@ static bool open_clouds(study *self) {
     lathe_tensor *sides = lathe_op_sub(context, lathe_op_max(context, centred, 0, false),
                                        lathe_op_min(context, centred, 0, false));
     self->shape = lathe_op_div(context, centred, lathe_op_max(context, sides, 0, false));
+    self->order = lathe_tensor_range(context, LATHE_I64, self->source->shape[0]);
     return lathe_ok(context);
 }
 

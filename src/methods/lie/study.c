@@ -260,14 +260,35 @@ void lathe_lie_study_free(lathe_lie_study *self) {
     lathe_safetensors_close(&self->saved);
 }
 
+/* Without a history, a few rows at a time, so that the hidden layers are never held whole. */
+static lathe_tensor *through_mlp(lathe_lie_study *self, const lathe_mlp *mlp, lathe_tensor *x) {
+    enum { ROWS = 1024 };
+    lathe_context *context = self->context;
+    int64_t n = x->shape[0];
+    if (!context->no_grad || n <= ROWS)
+        return lathe_mlp_forward(context, mlp, x, NULL);
+    int64_t outputs = self->network.head_w->shape[0] *
+                      (self->network.head == LATHE_LIE_EQUIVARIANT ? self->algebra.k : 1);
+    lathe_tensor *y = lathe_tensor_empty(context, LATHE_F32, LATHE_SHAPE(n, outputs));
+    for (int64_t first = 0; first < n && lathe_ok(context); first += ROWS) {
+        int64_t end = first + ROWS < n ? first + ROWS : n;
+        lathe_arena_mark scope = lathe_scope_open(context);
+        lathe_tensor_assign(
+            context, lathe_op_slice(context, y, 0, first, end),
+            lathe_mlp_forward(context, mlp, lathe_op_slice(context, x, 0, first, end), NULL));
+        lathe_scope_close(context, scope);
+    }
+    return y;
+}
+
 lathe_tensor *lathe_lie_study_forward(lathe_lie_study *self, int learner, lathe_tensor *x) {
     lathe_context *context = self->context;
     if (learner == 0)
         return (context->no_grad ? lathe_lie_predict : lathe_lie_forward)(context, &self->network,
                                                                           x);
     lathe_tensor *flat = lathe_op_reshape(context, x, LATHE_SHAPE(x->shape[0], -1));
-    lathe_tensor *y = lathe_mlp_forward(context, &self->mlps[learner],
-                                        lathe_op_cast(context, flat, LATHE_F32), NULL);
+    lathe_tensor *y =
+        through_mlp(self, &self->mlps[learner], lathe_op_cast(context, flat, LATHE_F32));
     y = lathe_op_cast(context, y, LATHE_F64);
     return self->network.head == LATHE_LIE_EQUIVARIANT
                ? lathe_op_reshape(context, y, LATHE_SHAPE(x->shape[0], -1, self->algebra.k))

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "methods/lie/network.h"
 #include "nn/optimizer.h"
+#include "run/need.h"
 
 #include <math.h>
 
@@ -64,8 +65,9 @@ static void take_step(lathe_run *run, const lathe_lie_training *training,
         lathe_rng rng = lathe_random(run, "batch");
         adams[i]->settings.lr =
             decay * (learner->is_mlp ? mlp_lr : lathe_config_number(lathe_run_config(run), "lr"));
-        double loss =
-            lathe_optimizer_minimize(context, adams[i], training->loss(training->user, i, &rng));
+        int64_t batch = lathe_config_int(lathe_run_config(run), "batch");
+        double loss = lathe_optimizer_minimize(context, adams[i],
+                                               training->loss(training->user, i, batch, &rng));
         lathe_scope_close(context, scope);
         if (i == 0 && !isfinite(loss))
             lathe_fail(&context->error, LATHE_FAILED,
@@ -102,11 +104,36 @@ static void take_steps(lathe_run *run, const lathe_lie_training *training,
     }
 }
 
+typedef struct {
+    lathe_context *context;
+    const lathe_lie_training *training;
+} rehearsal;
+
+static void rehearse_step(void *user, int64_t batch) {
+    const rehearsal *self = user;
+    lathe_rng rng = lathe_rng_seeded(0, "rehearsal");
+    lathe_parameters_grad(self->context, &self->training->learners->parameters,
+                          self->training->loss(self->training->user, 0, batch, &rng), false);
+}
+
+static bool steps_fit(lathe_run *run, const lathe_lie_training *training) {
+    lathe_context *context = lathe_run_context(run);
+    const lathe_config *config = lathe_run_config(run);
+    if (!lathe_config_int(config, "steps"))
+        return true;
+    double bytes = lathe_rehearse(context, lathe_config_int(config, "batch"), rehearse_step,
+                                  &(rehearsal){context, training});
+    bytes += 2.0 * sizeof(double) * (double)lathe_parameters_size(&training->learners->parameters);
+    return lathe_need(run, bytes, "batch,points,window,arch");
+}
+
 bool lathe_lie_train(lathe_run *run, const lathe_lie_training *training) {
     lathe_context *context = lathe_run_context(run);
     lathe_optimizer *adams[LATHE_LIE_MOST_LEARNERS] = {0};
     lathe_optimizer_settings settings = lathe_optimizer_defaults(LATHE_ADAM, mlp_lr);
     settings.clip_norm = 1;
+    if (!steps_fit(run, training))
+        return false;
     lathe_stage_open(run, "train");
     for (int i = 0; i < training->count; i++)
         keep_as(run, training->learners[i].suffix, &training->learners[i].parameters.state);

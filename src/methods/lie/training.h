@@ -30,7 +30,7 @@ typedef struct {
     int count;
     void *user;
     /* Every learner gets the same random numbers, and so the same batch. */
-    lathe_tensor *(*loss)(void *user, int learner, lathe_rng *rng);
+    lathe_tensor *(*loss)(void *user, int learner, int64_t batch, lathe_rng *rng);
     void (*measure)(void *user); /* logs series, at fixed steps */
     void (*look)(void *user);    /* draws, when there is time for it */
 } lathe_lie_training;

@@ -4,8 +4,10 @@
 #include "nn/choices.h"
 #include "run/activity.h"
 #include "run/endpoint.h"
+#include "run/need.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum { FIXED = LATHE_ESSENTIAL | LATHE_FRESH, USUAL_SEQ_LEN = 512 };
 
@@ -91,12 +93,35 @@ static bool open_models(lathe_longest_study *study) {
     return settle_seq_len(study, lm->design.context);
 }
 
+/* Each arm has its trained weights and Adam's two moments; gradients serve one arm at a time. A
+ * record's graph holds at least each block's input, and one block's activations. */
+static double bytes_needed(const lathe_longest_study *study) {
+    const lathe_config *config = lathe_run_config(study->run);
+    const lathe_lm *lm = study->arms[0].lm;
+    double trained = 0, tokens = 0;
+    for (size_t i = 0; i < lm->weight_count; i++)
+        if (lm->weights[i]->role)
+            trained += (double)(lm->weights[i]->out + lm->weights[i]->in) *
+                       lathe_config_number(config, "rank");
+    if (lathe_config_is(config, "mode", "full"))
+        trained = (double)lathe_lm_size(lm);
+    for (size_t i = 0; i < study->arms[0].examples.count; i++)
+        tokens = fmax(tokens, (double)study->arms[0].examples.items[i].tokens.count);
+    const lathe_lm_design *d = &lm->design;
+    double each = (double)((d->blocks + 24) * d->width + 7 * d->hidden);
+    return sizeof(float) * (trained * (3 * study->arm_count + 1) + tokens * each);
+}
+
 static bool make_trainable(lathe_longest_study *study) {
     lathe_context *context = lathe_run_context(study->run);
     const lathe_config *config = lathe_run_config(study->run);
+    bool full = lathe_config_is(config, "mode", "full");
+    if (!lathe_need(study->run, bytes_needed(study),
+                    full ? "seq_len,mode,model" : "rank,seq_len,model"))
+        return false;
     for (int i = 0; i < study->arm_count; i++) {
         lathe_rng rng = lathe_random(study->run, "lora"); /* the same start for both */
-        if (lathe_config_is(config, "mode", "full"))
+        if (full)
             lathe_lm_train_all(context, study->arms[i].lm);
         else
             lathe_lm_train_lora(context, study->arms[i].lm, lathe_config_int(config, "rank"),

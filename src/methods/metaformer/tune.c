@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "methods/metaformer/views.h"
 #include "run/download.h"
+#include "run/need.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -241,6 +242,21 @@ static void unfreeze(lathe_vit *vit, int64_t freeze) {
         items[i]->tracked = true;
 }
 
+/* Two backbones' trained blocks with Adam's moments, and an episode's graph through those blocks.
+ */
+static double bytes_needed(const lathe_metaformer_tuning *self, int64_t trained_blocks) {
+    const lathe_vit_design *d = &self->vit.design;
+    const lathe_image_set *set = self->base.set;
+    double tokens = (double)set->height * set->width / (double)(d->patch * d->patch) + 1;
+    double each_class = fmin((double)self->train_shot +
+                                 lathe_config_number(lathe_run_config(self->run), "train_queries"),
+                             (double)set->count / (double)set->classes.count);
+    double weights = (double)(d->width * (4 * d->width + 2 * d->hidden));
+    double graph =
+        (double)self->train_way * each_class * tokens * (double)(20 * d->width + 4 * d->hidden);
+    return sizeof(float) * (double)trained_blocks * (5 * weights + graph);
+}
+
 static void freeze_and_cache(lathe_metaformer_tuning *self) {
     const lathe_config *config = lathe_run_config(self->run);
     int64_t first = self->adapter.layers[0].block, depth = self->vit.design.depth;
@@ -249,6 +265,8 @@ static void freeze_and_cache(lathe_metaformer_tuning *self) {
                                                                   : first;
     lathe_settled(self->run, "freeze", (double)freeze);
     freeze = lathe_config_int(config, "episodes") ? freeze : depth;
+    lathe_need(self->run, bytes_needed(self, depth - freeze),
+               "image_size,train_way,train_shot,train_queries,freeze");
     unfreeze(&self->vit, freeze);
     unfreeze(&self->tuned, freeze);
     int64_t cut = freeze <= first ? freeze : first + 1;

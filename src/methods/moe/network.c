@@ -120,11 +120,6 @@ static void add_block(builder *b, const lathe_moe_design *d, int index, lathe_mo
 
 bool lathe_moe_network_make(lathe_context *context, lathe_moe_network *network,
                             const lathe_moe_design *design, lathe_rng rng) {
-    double mlps = design->depth + (double)lathe_moe_size(design->shape);
-    double size = design->dim * (2.0 * design->hidden * mlps + 4.0 * design->dim * design->depth);
-    /* Training holds the weights, their gradients and two moments. */
-    if (!lathe_memory_fits(4 * size * sizeof(float), lathe_memory_limit(), &context->error))
-        return false;
     *network = (lathe_moe_network){
         *design, .blocks = lathe_alloc((size_t)design->depth, sizeof *network->blocks)};
     builder b = {context, &network->parameters, .rng = rng};

@@ -2,6 +2,7 @@
 
 #include "io/safetensors.h"
 #include "methods/moe/tasks.h"
+#include "run/need.h"
 
 #include <math.h>
 
@@ -120,6 +121,18 @@ static bool check_out(const char *out, lathe_error *error) {
     return !error->code;
 }
 
+/* Each repeat has three networks, and its finished stages their copies. One at a time has
+ * gradients, two moments and a batch's activations. */
+static double bytes_needed(const lathe_moe_study *study) {
+    const lathe_moe_design *d = &study->design;
+    double mlps = d->depth + (double)lathe_moe_size(d->shape) - d->shape.layers;
+    double weights = d->dim * (2.0 * d->hidden * mlps + 4.0 * d->dim * d->depth);
+    double images =
+        fmin(lathe_config_number(study->config, "batch"), (double)study->data.train_count);
+    double each = d->depth * (30.0 * d->dim + 10.0 * d->hidden);
+    return sizeof(float) * (weights * (6 * study->repeats + 1) + images * d->routing.tokens * each);
+}
+
 bool lathe_moe_study_open(lathe_moe_study *study, lathe_run *run) {
     *study = (lathe_moe_study){run, lathe_run_context(run), .config = lathe_run_config(run)};
     if (!check_out(lathe_config_text(study->config, "out"), &study->context->error) ||
@@ -127,6 +140,8 @@ bool lathe_moe_study_open(lathe_moe_study *study, lathe_run *run) {
         return false;
     study->repeats = (int)fmax(1, (double)lathe_config_int(study->config, "repeats"));
     study->trials = lathe_alloc((size_t)study->repeats, sizeof *study->trials);
+    if (!lathe_need(run, bytes_needed(study), "dim,hidden,depth,experts,repeats,batch,image_size"))
+        return false;
     lathe_moe_shape shape = study->design.shape;
     study->curve =
         lathe_moe_scores_new((lathe_moe_shape){1, shape.experts / shape.groups, 1}).values;

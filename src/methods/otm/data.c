@@ -4,6 +4,7 @@
 #include "io/csv.h"
 #include "learn/source.h"
 #include "methods/otm/graph_file.h"
+#include "run/need.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -33,6 +34,10 @@ static lathe_table *simulate_table(lathe_otm_data *data, lathe_run *run, int64_t
         lathe_config_number(config, "degree"),      lathe_config_text(config, "graph_type"),
         lathe_config_text(config, "sem"),           lathe_config_text(config, "noise_type"),
         lathe_config_bool(config, "equal_variance")};
+    /* The values, their table, and the copies with and without gaps. */
+    if (!lathe_need(run, 4.0 * sizeof(double) * (double)world.rows * (double)world.nodes,
+                    "rows,nodes"))
+        return NULL;
     lathe_rng rng = lathe_random_of(run, "", "simulate", repeat);
     double *values = lathe_otm_numbers(context, world.rows * world.nodes);
     data->truth = lathe_otm_zeros(context, world.nodes * world.nodes, sizeof *data->truth);

@@ -4,6 +4,7 @@
 #include "methods/otm/fill.h"
 #include "methods/otm/forbid.h"
 #include "methods/otm/plug_in.h"
+#include "run/need.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -40,10 +41,34 @@ bool lathe_otm_follow_edits(lathe_otm_study *study) {
     return true;
 }
 
+static lathe_otm_shape shape_of(const lathe_otm_study *study) {
+    const lathe_config *config = study->config;
+    lathe_otm_shape shape = {lathe_config_int(config, "hidden"),
+                             lathe_config_is(config, "discrepancy", "ot") ? LATHE_OTM_OT
+                             : lathe_config_is(config, "discrepancy", "mmd")
+                                 ? LATHE_OTM_MMD
+                                 : LATHE_OTM_NO_DISCREPANCY};
+    if (lathe_config_is(config, "model_type", "linear"))
+        shape.hidden = 0;
+    else if (!shape.hidden)
+        shape.hidden = lathe_config_is(config, "schedule", "paper") ? study->data->d : 10;
+    return shape;
+}
+
+/* A network for each column has `hidden` weights from every other: with their gradient, Adam's two
+ * moments and a finished stage's copy. A dozen matrices of all pairs come on top, and two tables.
+ */
+static double bytes_needed(const lathe_otm_study *study) {
+    double d = (double)study->data->d, hidden = (double)shape_of(study).hidden;
+    return sizeof(double) *
+           (d * d * (6 * fmax(hidden, 1) + 12) + 2 * d * (double)study->data->rows);
+}
+
 bool lathe_otm_study_open(lathe_otm_study *study, lathe_run *run, lathe_otm_data *data) {
     *study = (lathe_otm_study){run, lathe_run_context(run), lathe_run_config(run), .data = data};
     int64_t size = data->d * data->d;
-    if (!(study->in_file = lathe_otm_zeros(study->context, 3 * size, sizeof(bool))))
+    if (!lathe_need(run, bytes_needed(study), "hidden,columns,data") ||
+        !(study->in_file = lathe_otm_zeros(study->context, 3 * size, sizeof(bool))))
         return false;
     study->forbidden = study->in_file + size;
     study->blocked = study->forbidden + size;
@@ -93,20 +118,6 @@ static lathe_otm_plan plan_of(const lathe_otm_study *study) {
         study->blocked,
         lathe_otm_call_plug_in,
         study->run};
-}
-
-static lathe_otm_shape shape_of(const lathe_otm_study *study) {
-    const lathe_config *config = study->config;
-    lathe_otm_shape shape = {lathe_config_int(config, "hidden"),
-                             lathe_config_is(config, "discrepancy", "ot") ? LATHE_OTM_OT
-                             : lathe_config_is(config, "discrepancy", "mmd")
-                                 ? LATHE_OTM_MMD
-                                 : LATHE_OTM_NO_DISCREPANCY};
-    if (lathe_config_is(config, "model_type", "linear"))
-        shape.hidden = 0;
-    else if (!shape.hidden)
-        shape.hidden = lathe_config_is(config, "schedule", "paper") ? study->data->d : 10;
-    return shape;
 }
 
 /* The boundary before a step of any stage. */

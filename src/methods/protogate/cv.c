@@ -4,6 +4,7 @@
 #include "methods/protogate/tasks.h"
 #include "methods/protogate/training.h"
 #include "methods/protogate/views.h"
+#include "run/need.h"
 
 static const lathe_param params[] = {
     {"folds", LATHE_INTEGER, "5", "parts of the table, each held out once",
@@ -23,6 +24,11 @@ typedef struct {
 static bool make_trials(study *self, lathe_error *error) {
     const lathe_config *config = lathe_run_config(self->run);
     const lathe_protogate_samples *samples = &self->samples;
+    /* Every repeat keeps each row's gates and neighbours, and so does its finished stage. */
+    double kept = (double)samples->count * ((double)samples->width * sizeof(float) +
+                                            2 * sizeof(double) * LATHE_PROTOGATE_MOST_K);
+    if (!lathe_need(self->run, 2 * kept * lathe_config_number(config, "repeats"), "repeats,data"))
+        return false;
     lathe_rows all = lathe_rows_range(0, samples->count);
     int64_t steps = 0;
     for (int t = 0; t < self->count && !error->code; t++) {

@@ -5,6 +5,7 @@
 #include "learn/neighbours.h"
 #include "methods/protogate/soft_sort.h"
 #include "methods/protogate/views.h"
+#include "run/need.h"
 #include "tensor/kernels.h"
 
 #include <inttypes.h>
@@ -431,10 +432,18 @@ static bool prepare(lathe_protogate_fitting *fitting, bool gated, lathe_error *e
     return ok;
 }
 
+/* The network, its best copy and a step's work; and the rows, with their gates. */
+static double bytes_needed(const lathe_protogate_fitting *fitting) {
+    double rows = (double)fitting->model.train.count;
+    double hidden = lathe_config_number(fitting->config, "hidden");
+    return sizeof(float) * (double)fitting->model.train.width * (8 * hidden + 4 * rows);
+}
+
 bool lathe_protogate_train(lathe_protogate_fitting *fitting) {
     lathe_run *run = fitting->run;
     bool gated = lathe_config_is(fitting->config, "gates", "on");
-    if (!prepare(fitting, gated, lathe_run_error(run)))
+    if ((gated && !lathe_need(run, bytes_needed(fitting), "hidden,data")) ||
+        !prepare(fitting, gated, lathe_run_error(run)))
         return false;
     if (lathe_config_bool(fitting->config, "tune"))
         tune(fitting, gated);

@@ -7,6 +7,7 @@
 #include "run/activity.h"
 #include "run/download.h"
 #include "run/model_artifact.h"
+#include "run/need.h"
 
 #include <math.h>
 
@@ -80,6 +81,28 @@ static void remove_drafts(const char *folder) {
     lathe_strings_free(&names);
 }
 
+/* A pass holds the windows' hidden states, a block's pruned matrices, and the scores of one matrix.
+ * The model itself is mapped, and gradients go to disk when they are large. */
+static double bytes_needed(const lathe_prune_job *job) {
+    const lathe_prune_setup *setup = &job->setup;
+    const char *metric = lathe_config_text(job->config, "metric");
+    bool compares = lathe_same(job->config->task->name, "prune.compare");
+    bool hessians = compares || lathe_same(metric, "sparsegpt");
+    double tokens = (double)(setup->evaluation.count * setup->evaluation.length), most = 0,
+           held = 0;
+    if (hessians || lathe_same(metric, "wanda"))
+        tokens += (double)(setup->calibration.count * setup->calibration.length);
+    tokens = fmax(tokens, (double)(setup->fitness.count * setup->fitness.length));
+    for (int i = 0; i < setup->lm->matrices; i++) {
+        const lathe_lm_weight *weight = lathe_prune_matrix(setup, i);
+        most = fmax(most, (double)(weight->out * weight->in));
+        held += (double)lathe_array_bytes(&weight->stored);
+        if (hessians && weight->input == i)
+            held += sizeof(float) * (double)(weight->in * weight->in);
+    }
+    return held + sizeof(float) * (tokens * (double)setup->lm->design.width + 1.25 * most);
+}
+
 bool lathe_prune_job_open(lathe_prune_job *job, lathe_run *run, bool delivers) {
     *job =
         (lathe_prune_job){run, lathe_run_context(run), lathe_run_config(run),
@@ -87,6 +110,7 @@ bool lathe_prune_job_open(lathe_prune_job *job, lathe_run *run, bool delivers) {
     job->gradients = (lathe_prune_survey){&job->setup, LATHE_OP_G, .folder = job->leaves};
     if (!open_source(job, delivers) ||
         !lathe_prune_setup_open(job->context, &job->setup, job->config) || !check_inputs(job) ||
+        !lathe_need(run, bytes_needed(job), "samples,eval_windows,fitness_windows,seq_len,model") ||
         !lathe_prune_identity_note(lathe_run_dir(run), job->setup.lm, &job->context->error))
         return false;
     char *artifacts = lathe_path_parent(job->leaves);

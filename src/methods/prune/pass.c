@@ -31,13 +31,8 @@ static lathe_tensor *state_of(lathe_context *context, const lathe_lm *lm, lathe_
     if (!*states)
         *states = lathe_alloc((size_t)lathe_windows_batches(windows), sizeof(lathe_tensor *));
     lathe_lm_batch batch = lathe_windows_batch(windows, index);
-    if (!(*states)[index]) {
-        double bytes = 4.0 * (double)(windows->count * windows->length) * (double)lm->design.width;
-        if (!lathe_memory_fits(bytes, lathe_memory_limit(), &context->error))
-            lathe_error_at(&context->error, "the hidden states of %lld windows",
-                           (long long)windows->count);
+    if (!(*states)[index])
         (*states)[index] = lathe_tensor_own(context, lathe_lm_embed(context, lm, &batch));
-    }
     return (*states)[index];
 }
 

@@ -50,7 +50,12 @@ lathe_tensor *lathe_purify_images_from(lathe_context *context, const lathe_purif
 /* All the labels, as I64; NULL if there are none. */
 lathe_tensor *lathe_purify_labels(lathe_context *context, const lathe_purify_images *images);
 
+/* need.c: refuses a study whose training or whose batches would not fit in memory. */
+bool lathe_purify_study_fits(lathe_purify_study *study);
+
 /* training.c. */
+
+enum { LATHE_PURIFY_CLASSIFIER_BATCH = 64 };
 
 /* Trains and saves whatever was not loaded. `later` is the steps that the task will take after it.
  * False if the run has failed or is stopping. */

@@ -8,12 +8,7 @@
 
 #include <math.h>
 
-enum {
-    CLASSIFIER_BATCH = 64,
-    HARDENING_PGD_STEPS = 7,
-    STEPS_PER_FRAME = 20,
-    MOMENT_NUMBERS = 1 << 21
-};
+enum { HARDENING_PGD_STEPS = 7, STEPS_PER_FRAME = 20, MOMENT_NUMBERS = 1 << 21 };
 
 typedef struct {
     lathe_purify_study *study;
@@ -88,8 +83,8 @@ static void teach(lesson self, const char *stage, const char *steps_key, const c
         lathe_training training = {
             .optimizer = lathe_optimizer_new(study->context, weights, settings),
             .rows = study->train.count,
-            .batch =
-                self.classifier ? CLASSIFIER_BATCH : lathe_config_int(study->config, "train_batch"),
+            .batch = self.classifier ? LATHE_PURIFY_CLASSIFIER_BATCH
+                                     : lathe_config_int(study->config, "train_batch"),
             .steps = lathe_config_int(study->config, steps_key),
             .lr_key = lr_key,
             .loss = loss_of,
@@ -147,6 +142,8 @@ static bool goes_on(const lathe_purify_study *study) {
 bool lathe_purify_train_missing(lathe_purify_study *study, int64_t later) {
     lathe_run *run = study->run;
     bool gaussian = study->denoiser.design.gaussian;
+    if (!lathe_purify_study_fits(study))
+        return false;
     if (study->trains_classifier)
         later += lathe_config_int(study->config, "classifier_steps");
     if (study->trains_denoiser)

@@ -1,6 +1,7 @@
 #include "methods/scale/ladder.h"
 
 #include "nn/trainer.h"
+#include "run/need.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -139,11 +140,15 @@ bool lathe_scale_ladder_open(lathe_scale_ladder *ladder) {
     lathe_scale_problem_make(&trial, &planned, lathe_scale_fit_options_of(config), &context->error);
     lathe_scale_problem_free(&trial);
     lathe_scale_runs_free(&planned);
-    /* Weights, gradients, Adam's two moments and a checkpoint's copy, of the widest model. */
-    if (lathe_ok(context) && !lathe_memory_fits(20 * ladder->rungs[ladder->count - 1].params,
-                                                lathe_memory_limit(), &context->error))
-        lathe_error_at(&context->error, "widths");
-    return lathe_ok(context);
+    if (!lathe_ok(context))
+        return false;
+    /* Of the widest model: weights, gradients, Adam's two moments and the best model's copy, and a
+     * batch's activations. */
+    const lathe_scale_rung *widest = &ladder->rungs[ladder->count - 1];
+    double tokens = lathe_config_number(config, "batch") * lathe_config_number(config, "seq_len");
+    double each = 48 * (double)widest->width * lathe_config_number(config, "depth");
+    return lathe_need(ladder->run, sizeof(float) * (5 * widest->params + tokens * each),
+                      "widths,depth,batch,seq_len");
 }
 
 void lathe_scale_ladder_free(lathe_scale_ladder *ladder) {

@@ -4,6 +4,7 @@
 #include "methods/tripod/tasks.h"
 #include "methods/tripod/views.h"
 #include "nn/optimizer.h"
+#include "run/need.h"
 #include "tensor/kernels.h"
 #include "tensor/op.h"
 
@@ -52,6 +53,29 @@ int64_t lathe_tripod_latent_count(const lathe_tripod_study *study, const lathe_c
                                                : LATHE_TRIPOD_MOST_LATENTS;
 }
 
+/* With every leg, as any may be switched on. */
+static void rehearse_step(void *user, int64_t batch) {
+    const lathe_tripod_study *study = user;
+    lathe_context *context = study->context;
+    const lathe_tripod_model *model = &study->model;
+    lathe_rng rng = lathe_rng_seeded(0, "rehearsal");
+    lathe_tensor *images = lathe_image_set_batch(context, &study->images, NULL, 0, batch);
+    lathe_tensor *z = lathe_tripod_encode(context, model, images);
+    lathe_tensor *loss =
+        lathe_tripod_pixel_loss(context, lathe_tripod_decode(context, model, z), images);
+    lathe_tripod_probe probe = lathe_tripod_probe_of(model, DIRECTIONS, &rng);
+    lathe_tensor *nhp = lathe_tripod_nhp(context, &probe, z, lathe_tripod_deviations(context, z));
+    lathe_parameters_grad(context, &model->parameters, lathe_op_add(context, loss, nhp), false);
+}
+
+static bool steps_fit(lathe_tripod_study *study, const lathe_config *config) {
+    double batch = fmin(lathe_config_number(config, "batch"), (double)study->images.count);
+    double moments = 2.0 * sizeof(float) * (double)lathe_parameters_size(&study->model.parameters);
+    return lathe_need(
+        study->run, moments + lathe_rehearse(study->context, (int64_t)batch, rehearse_step, study),
+        "width,batch,image_size");
+}
+
 bool lathe_tripod_begin(lathe_tripod_study *study, const lathe_config *config,
                         const lathe_tripod_variant *variant, int64_t seed) {
     lathe_tripod_design design = {.conv = lathe_config_is(config, "arch", "conv"),
@@ -66,7 +90,7 @@ bool lathe_tripod_begin(lathe_tripod_study *study, const lathe_config *config,
     lathe_tripod_model_free(&study->model);
     lathe_tripod_model_new(study->context, &study->model, design, &rng);
     study->model.quantised = variant->quantise;
-    return lathe_ok(study->context);
+    return lathe_ok(study->context) && steps_fit(study, config);
 }
 
 /* Different images, by Floyd's sampling. */

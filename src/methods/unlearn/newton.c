@@ -209,6 +209,15 @@ static void solve(problem *p, double *estimate) {
         take_step(p, estimate);
 }
 
+/* Lanczos's basis, a dozen more vectors, the retained rows, and LiSSA's batch. */
+double lathe_unlearn_newton_bytes(const lathe_unlearn_study *study) {
+    double size = (double)study->size, rows = (double)study->all.count;
+    if (lathe_config_is(study->config, "solver", "lissa"))
+        rows += lathe_config_number(study->config, "lissa_batch");
+    return sizeof(double) *
+           (size * (fmin(LANCZOS_STEPS, size) + 12) + rows * (double)(study->blank.inputs + 2));
+}
+
 void lathe_unlearn_newton(lathe_unlearn_study *study, size_t request) {
     lathe_unlearn_request *own = &study->requests[request];
     own->figures = (lathe_unlearn_figures){.constants = lathe_unlearn_constants_of(study->config)};

@@ -1,6 +1,7 @@
 /* unlearn.remove and unlearn.sequential, which differ only in where their requests come from. */
 #include "methods/unlearn/study.h"
 #include "methods/unlearn/tasks.h"
+#include "run/need.h"
 
 #define LISTS "requests,forget,forget_rows,forget_class"
 #define BASELINES "retrain,finetune,neggrad"
@@ -169,7 +170,8 @@ static void expect_steps(lathe_unlearn_study *study) {
 
 static void run_requests(lathe_run *run) {
     lathe_unlearn_study study = {run, lathe_run_context(run), .config = lathe_run_config(run)};
-    if (lathe_unlearn_begin(&study) && lathe_unlearn_read_keys(&study)) {
+    if (lathe_unlearn_begin(&study) && lathe_unlearn_read_keys(&study) &&
+        lathe_need(run, lathe_unlearn_newton_bytes(&study), "lissa_batch,arch,weights")) {
         expect_steps(&study);
         if (!study.blank.loaded)
             lathe_unlearn_train_original(&study);

@@ -103,7 +103,8 @@ void lathe_unlearn_baselines(lathe_unlearn_study *study);
 
 /* newton.c */
 
-bool lathe_unlearn_keys_moved(const lathe_unlearn_study *study); /* since the round began */
+bool lathe_unlearn_keys_moved(const lathe_unlearn_study *study);     /* since the round began */
+double lathe_unlearn_newton_bytes(const lathe_unlearn_study *study); /* that a request needs */
 void lathe_unlearn_newton(lathe_unlearn_study *study, size_t request);
 
 /* release.c */

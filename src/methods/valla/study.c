@@ -5,6 +5,7 @@
 #include "learn/categories.h"
 #include "nn/loss.h"
 #include "nn/trainer.h"
+#include "run/need.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -225,6 +226,23 @@ static void pose_problem(lathe_valla_study *study) {
     hold_out(study);
 }
 
+/* The most that any of the methods takes; they run one after the other. */
+static double bytes_needed(const lathe_valla_study *study) {
+    const lathe_config *config = study->config;
+    const char *methods = lathe_config_text(config, "methods");
+    double rows = (double)study->data.train.count, outputs = (double)study->network.outputs;
+    double weights = (double)lathe_valla_columns(&study->problem.model);
+    double points = fmin(lathe_json_get_number(config->values, "inducing", INFINITY), 0.8 * rows);
+    double most = study->network.loaded ? 0 : 4 * weights; /* Adam */
+    if (!methods || lathe_listed(methods, "valla"))
+        most = fmax(most, 20 * points * points);
+    if (lathe_listed(methods, "lla"))
+        most = fmax(most, 2 * pow(fmin(fmin(weights, rows * outputs), 8000), 2));
+    if (lathe_listed(methods, "sampled"))
+        most = fmax(most, 5 * weights * lathe_config_number(config, "sampled_draws"));
+    return most * sizeof(double);
+}
+
 bool lathe_valla_study_open(lathe_valla_study *study) {
     const lathe_config *config = study->config;
     const char *likelihood = lathe_config_text(config, "likelihood");
@@ -243,7 +261,7 @@ bool lathe_valla_study_open(lathe_valla_study *study) {
     bool ok = lathe_network_open(study->context, &study->network, &study->data, keys, &options) &&
               lathe_valla_study_settle(study, likelihood);
     lathe_json_free(keys);
-    if (!ok)
+    if (!ok || !lathe_need(study->run, bytes_needed(study), "inducing,sampled_draws,methods,arch"))
         return false;
     study->problem.train = (lathe_valla_rows){study->data.train.x, study->data.train.y};
     lathe_result(study->run, "n_params", (double)lathe_valla_columns(&study->problem.model));
