@@ -1,35 +1,50 @@
-#include "lathe/lathe.h"
-
+/* The public header's ways in: its words become settings, a config or a run's folder. */
+#include "api/outcome.h"
 #include "api/setup.h"
 #include "base/version.h"
-#include "run/control.h"
-
-#include <math.h>
-
-struct lathe_outcome {
-    lathe_error error;
-    lathe_json *report;
-    char *json;
-};
+#include "run/store.h"
+#include "script/script.h"
 
 const char *lathe_version(void) {
     return LATHE_VERSION;
 }
 
-static lathe_config *configure(const char *name, const char *const *pairs, lathe_error *error) {
-    lathe_setup();
-    const lathe_task *task = lathe_task_find(name, error);
+lathe_json *lathe_api_settings(const char *const *pairs, lathe_error *error) {
     lathe_json *settings = lathe_json_object();
     for (; pairs && *pairs; pairs++)
         lathe_settings_add(settings, *pairs, error);
+    return settings;
+}
+
+lathe_config *lathe_api_config(const char *name, const char *const *pairs, lathe_error *error) {
+    lathe_setup();
+    if (!name) {
+        lathe_refuse(error, "no task was named");
+        return NULL;
+    }
+    const lathe_task *task = lathe_ends_with(name, ".lua")
+                                 ? lathe_script_load_task(name, NULL, error)
+                                 : lathe_task_find(name, error);
+    lathe_json *settings = lathe_api_settings(pairs, error);
     lathe_config *config = error->code ? NULL : lathe_config_make(task, settings, error);
     lathe_json_free(settings);
     return config;
 }
 
+char *lathe_api_select(const char *run, const char *runs, lathe_error *error) {
+    lathe_setup();
+    if (!run) {
+        lathe_refuse(error, "no run was named");
+        return NULL;
+    }
+    char *folder = lathe_runs_folder(runs), *dir = lathe_run_select(folder, run, error);
+    free(folder);
+    return dir;
+}
+
 lathe_outcome *lathe_ask(const char *task, const char *const *settings) {
     lathe_outcome *outcome = LATHE_NEW(lathe_outcome);
-    lathe_config *config = configure(task, settings, &outcome->error);
+    lathe_config *config = lathe_api_config(task, settings, &outcome->error);
     lathe_answer answer = {0};
     if (config && lathe_calculate(config, NULL, &answer, &outcome->error)) {
         lathe_json *report = outcome->report = lathe_json_object();
@@ -44,49 +59,19 @@ lathe_outcome *lathe_ask(const char *task, const char *const *settings) {
 }
 
 lathe_outcome *lathe_perform(const char *task, const char *const *settings, const char *runs) {
+    return lathe_job_finish(lathe_job_start(task, settings, runs));
+}
+
+lathe_outcome *lathe_read(const char *run, const char *runs) {
     lathe_outcome *outcome = LATHE_NEW(lathe_outcome);
-    lathe_config *config = configure(task, settings, &outcome->error);
-    lathe_run *run =
-        config ? lathe_start(config, &(lathe_launch){.runs = runs}, &outcome->error) : NULL;
-    if (run) {
-        lathe_run_wait(run, INFINITY);
-        outcome->report = lathe_run_report(run);
-        outcome->error = lathe_run_failure(run);
-        if (lathe_run_status(run) == LATHE_STOPPED)
-            lathe_fail(&outcome->error, LATHE_CANCELLED, "the run was stopped");
-    }
-    lathe_run_release(run);
-    lathe_config_free(config);
+    char *dir = lathe_api_select(run, runs, &outcome->error);
+    if (!dir)
+        return outcome;
+    outcome->record = lathe_record_open(dir, LATHE_READ_LOGS);
+    if (outcome->record->damage)
+        lathe_refuse(&outcome->error, "%s", outcome->record->damage);
+    else
+        outcome->report = lathe_record_report(outcome->record);
+    free(dir);
     return outcome;
-}
-
-const char *lathe_outcome_error(const lathe_outcome *outcome) {
-    return outcome->error.code ? outcome->error.message : NULL;
-}
-
-double lathe_outcome_number(const lathe_outcome *outcome, const char *name) {
-    const lathe_json *value = lathe_json_get(lathe_json_get(outcome->report, "results"), name);
-    return lathe_json_is(value, LATHE_JSON_BOOL) ? value->truth : lathe_json_to_number(value, NAN);
-}
-
-const char *lathe_outcome_text(const lathe_outcome *outcome, const char *name) {
-    return lathe_json_get_text(lathe_json_get(outcome->report, "results"), name, NULL);
-}
-
-const char *lathe_outcome_artifact(const lathe_outcome *outcome, const char *name) {
-    return lathe_json_get_text(lathe_json_get(outcome->report, "artifacts"), name, NULL);
-}
-
-const char *lathe_outcome_json(lathe_outcome *outcome) {
-    if (!outcome->json)
-        outcome->json = lathe_json_text(outcome->report, true);
-    return outcome->json;
-}
-
-void lathe_outcome_free(lathe_outcome *outcome) {
-    if (!outcome)
-        return;
-    lathe_json_free(outcome->report);
-    free(outcome->json);
-    free(outcome);
 }

@@ -22,3 +22,9 @@ void lathe_setup(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, set_up);
 }
+
+int lathe_exit_status(lathe_code code) {
+    static const int statuses[] = {
+        [LATHE_OK] = 0, [LATHE_FAILED] = 1, [LATHE_BAD_INPUT] = 2, [LATHE_CANCELLED] = 130};
+    return statuses[code];
+}

@@ -56,12 +56,6 @@ const lathe_cli_command *lathe_cli_command_named(const char *name) {
     return NULL;
 }
 
-int lathe_exit_status(lathe_code code) {
-    static const int statuses[] = {
-        [LATHE_OK] = 0, [LATHE_FAILED] = 1, [LATHE_BAD_INPUT] = 2, [LATHE_CANCELLED] = 130};
-    return statuses[code];
-}
-
 void lathe_cli_load_init(void) {
     static bool loaded;
     lathe_error error = {0};

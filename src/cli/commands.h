@@ -48,6 +48,5 @@ const lathe_task *lathe_cli_task(lathe_arguments *arguments);
 char *lathe_cli_select(lathe_arguments *arguments, size_t word);
 /* Registers the tasks of the user's init.lua, once. A fault in it is a warning. */
 void lathe_cli_load_init(void);
-int lathe_exit_status(lathe_code code);
 
 #endif
