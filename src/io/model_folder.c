@@ -121,7 +121,10 @@ lathe_model_files *lathe_model_folder_open(const char *path, lathe_error *error)
     lathe_model_files *folder = LATHE_NEW(lathe_model_files);
     folder->path = lathe_copy(path);
     folder->config = lathe_model_config(path, &cause);
-    if (folder->config && open_weights(folder, &cause))
+    /* The models that Lathe makes carry this number; those of `transformers` have none. */
+    if (lathe_json_get_number(folder->config, "format", 1) > 1)
+        lathe_refuse(&cause, "%s/config.json has a format from a newer Lathe", path);
+    else if (folder->config && open_weights(folder, &cause))
         return folder;
     lathe_fail_from(error, &cause);
     lathe_model_folder_close(folder);

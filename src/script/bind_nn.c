@@ -256,7 +256,12 @@ static lathe_parameters *parameters_at(lua_State *state, int index) {
 static int core_weights_save(lua_State *state) {
     const char *path = luaL_checkstring(state, 1);
     lathe_error error = {0};
-    if (!lathe_safetensors_save(path, &parameters_at(state, 2)->state, NULL, &error))
+    const lathe_parameters *parameters = parameters_at(state, 2);
+    lathe_json *metadata = lathe_json_object();
+    lathe_json_set_text(metadata, "format", "1");
+    bool saved = lathe_safetensors_save(path, &parameters->state, metadata, &error);
+    lathe_json_free(metadata);
+    if (!saved)
         lathe_lua_raise(state, &error);
     return 0;
 }
@@ -267,7 +272,10 @@ static int core_weights_load(lua_State *state) {
     lathe_context *context = lathe_lua_context(state);
     lathe_safetensors file;
     if (lathe_safetensors_open(&file, path, &context->error)) {
-        if (!lathe_parameters_load(context, parameters, &file.state))
+        /* PyTorch's writer puts "pt" under the same key. */
+        if (strtol(lathe_json_get_text(file.metadata, "format", "1"), NULL, 10) > 1)
+            lathe_refuse(&context->error, "%s is from a newer Lathe", path);
+        else if (!lathe_parameters_load(context, parameters, &file.state))
             lathe_error_at(&context->error, "%s", path);
         lathe_safetensors_close(&file);
     }
