@@ -3,6 +3,8 @@
 # task of each method, and `make test-all` every one.
 # shellcheck source=tests/support/runs.sh
 . "$ROOT/tests/support/runs.sh"
+# shellcheck source=tests/support/compat.sh
+. "$ROOT/tests/support/compat.sh"
 
 views_draw() {
     lathe export first --png --csv --out views >written 2>passed_over || contains "$(cat passed_over)" "no view"
@@ -43,6 +45,7 @@ check_task() {
     lathe run "${smoke[@]}" --name first >/dev/null
     lathe run "${smoke[@]}" --name second >/dev/null
     same_outcome first second
+    lathe show first --json | result_names | keeps results "$1"
     views_draw
     steps=$(field first .step)
     ((steps > 2)) || return 0
