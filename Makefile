@@ -8,6 +8,7 @@
 # make bench      Lathe beside its peers (BENCH=name for one row)
 # make crosscheck Lathe's numbers against independent Python packages
 # make tiny-llama train the built-in language model in assets/ again
+# make install, uninstall, deb, dist, test-install: see tools/package/package.mk
 # WERROR=1 makes warnings errors, and spares `make lint` a build of its own.
 # SANITIZE=address,undefined or SANITIZE=thread builds into a folder of its own.
 
@@ -56,7 +57,7 @@ programs: $(BUILD)/liblathe.a $(BUILD)/lathe
 	@:
 test-programs: programs $(UNIT_TESTS) $(BUILD)/tests/lathe-probe $(BUILD)/tests/lathe-mock $(BUILD)/tests/lathe-example
 	@:
-bench-programs: programs $(BENCH_PROGRAMS) $(BUILD)/tools/tiny_llama
+bench-programs: programs $(BENCH_PROGRAMS) $(BUILD)/tools/tiny_llama $(BUILD)/tools/manpage
 	@:
 
 run:
@@ -146,6 +147,11 @@ $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(SUPPORT_OBJECTS) $(BUILD)/l
 	@mkdir -p $(@D)
 	@$(LINK) $(filter %.o,$^) $(filter %.a,$^) $(LIBS) -lcmocka -o $@
 
+test-programs: $(BUILD)/tests/compat-program
+$(BUILD)/tests/compat-program: $(call object,tests/compat/program.c) $(BUILD)/liblathe.a
+	@mkdir -p $(@D)
+	@$(LINK) $^ $(LIBS) -o $@
+
 $(BUILD)/tests/bench/%: $(BUILD)/obj/tests/bench/%.o $(BUILD)/liblathe.a
 	@mkdir -p $(@D)
 	@$(LINK) $^ $(LIBS) -o $@
@@ -154,4 +160,5 @@ $(BUILD)/tools/%: $(BUILD)/obj/tools/%.o $(BUILD)/liblathe.a
 	@mkdir -p $(@D)
 	@$(LINK) $^ $(LIBS) -o $@
 
+include tools/package/package.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

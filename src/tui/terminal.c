@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "run/sweep.h"
 
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
@@ -154,6 +155,17 @@ static bool can_draw_on(const char *name) {
     return moves_cursor;
 }
 
+/* The tarball carries descriptions of common terminals, for a system that lacks the user's. */
+static bool add_carried_terminals(void) {
+    char *program = lathe_own_program(), *bin = lathe_path_parent(program);
+    char *folder = lathe_path_join(bin, "../lib/lathe/terminfo");
+    bool added = lathe_is_folder(folder) && setenv("TERMINFO_DIRS", folder, 1) == 0;
+    free(folder);
+    free(bin);
+    free(program);
+    return added;
+}
+
 bool lathe_terminal_open(bool want_unicode, lathe_error *error) {
     const char *advice = "`lathe run TASK` works without one", *name = getenv("TERM");
     if (!isatty(STDOUT_FILENO) || tcgetattr(STDIN_FILENO, &terminal.modes) != 0)
@@ -165,7 +177,8 @@ bool lathe_terminal_open(bool want_unicode, lathe_error *error) {
         setlocale(LC_CTYPE, "C.UTF-8");
     terminal.unicode = is_unicode();
     take_signals();
-    terminal.screen = can_draw_on(name) ? newterm(NULL, stdout, stdin) : NULL;
+    bool known = can_draw_on(name) || (add_carried_terminals() && can_draw_on(name));
+    terminal.screen = known ? newterm(NULL, stdout, stdin) : NULL;
     if (!terminal.screen)
         return lathe_refuse(error, "the workbench cannot draw on a terminal of type '%s'; %s",
                             name ? name : "", advice);
