@@ -88,6 +88,11 @@ function console.call(job)
     attempt(workbench.bound[job.index], job.run_dir and runs.at(job.run_dir))
 end
 
+---@param job lathe.LessonRequest
+function console.teach(job)
+    require("lathe.lesson_player").play(job)
+end
+
 --- The tables whose keys can follow `value.`, found without calling any of the user's code.
 ---@param value any
 ---@return table[]

@@ -17,6 +17,8 @@ local views = require("lathe.views")
 ---@class lathe.Launch: lathe.Labels
 ---@field lua? string accept this file for the run's Lua file, though it moved or changed
 ---@field at? integer the step at which a fork leaves its parent
+---@field rewind? boolean a fork does not repeat its parent's later edits
+---@field seconds? number pace a run that would be over sooner to last about this long
 
 ---@class lathe.Progress
 ---@field step integer the steps done, through all stages
@@ -263,9 +265,15 @@ end
 ---@return table
 local function launch(options, more)
     runs.guard()
-    local given = check.keys(options, "name,note,tags" .. more, "option")
+    local given = check.keys(options, "name,note,tags,seconds" .. more, "option")
     local labels = (given.note or given.tags) and { note = given.note, tags = given.tags }
-    return { name = given.name, lua = given.lua, labels = labels }
+    return {
+        name = given.name,
+        lua = given.lua,
+        labels = labels,
+        seconds = given.seconds and check.type(given.seconds, "number", "seconds"),
+        rewind = given.rewind,
+    }
 end
 
 --- Starts a run. It takes its first step when the script next waits, sleeps or polls.
@@ -492,7 +500,7 @@ end
 function Run:fork(changes, options)
     local state = state_of(self)
     options = type(options) == "number" and { at = options } or options --[[@as lathe.Launch?]]
-    local how = launch(options, ",lua,at")
+    local how = launch(options, ",lua,at,rewind")
     local at = options and options.at and check.count(options.at, 0, "the step")
     if not at and state.serving then
         at = state.from - 1

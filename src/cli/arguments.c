@@ -49,6 +49,12 @@ const lathe_option lathe_options[] = {
     {"point", "ID", "run only this point of a sweep, as a Slurm job does"},
     {"dry-run", NULL, "say what would happen, and do nothing"},
     {"glyphs", "SET", "draw plots with braille, block or ascii characters"},
+    {"present", NULL, "for a projector: one pane, thick lines, and keys shown as they are pressed"},
+    {"step", "N", "start the lesson at this step"},
+    {"prepare", NULL, "do the lesson's runs now, so that it finds them ready"},
+    {"play", NULL,
+     "play the lesson unattended; print its screens, or save them in the folder --out"},
+    {"draft", "RUN", "write a lesson that repeats this run and its edits, to --out or a new file"},
     {0},
 };
 

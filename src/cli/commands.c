@@ -41,6 +41,8 @@ const lathe_cli_command lathe_cli_commands[] = {
     {"rm", "RUN...", "move runs to the trash", "json", 1, SIZE_MAX, false, lathe_cli_rm_either},
     {"restore", "RUN", "take a run back out of the trash", "", 1, 1, false, lathe_cli_restore},
     {"gc", "", "empty the trash", "json,dry-run", 0, 0, false, lathe_cli_gc},
+    {"lesson", "[NAME|FILE.lua] [key=value...]", "take a lesson; with no name, list them",
+     "json,config,glyphs,present,step,prepare,play,draft,out", 0, 1, true, lathe_cli_lesson},
     {"script", "FILE.lua [arguments]", "run a Lua script", "", 1, SIZE_MAX, false, lathe_cli_script},
     {"doctor", "", "check this machine and this build", "json", 0, 0, false, lathe_cli_doctor},
     {"completion", "bash|zsh|fish", "print a script that completes these commands", "", 1, SIZE_MAX, false, lathe_cli_completion},

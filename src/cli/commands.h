@@ -3,7 +3,7 @@
 #define LATHE_CLI_COMMANDS_H
 
 #include "cli/arguments.h"
-#include "run/task.h"
+#include "tui/workbench.h"
 
 /* `words` no longer holds the command's name. Returns the exit status, unless it leaves an error.
  */
@@ -33,13 +33,15 @@ lathe_command_function lathe_cli_runs, lathe_cli_show, lathe_cli_label, lathe_cl
 lathe_command_function lathe_cli_list, lathe_cli_describe, lathe_cli_help;
 /* a file each */
 lathe_command_function lathe_cli_export, lathe_cli_completion, lathe_cli_compare, lathe_cli_doctor,
-    lathe_cli_open;
+    lathe_cli_open, lathe_cli_lesson;
 
 /* `lathe export --tensorboard`, in export.c. Several runs get a folder each. */
 void lathe_cli_export_events(lathe_arguments *arguments, const lathe_strings *dirs, bool several);
 
 /* `lathe [TASK]`: the workbench, or a headless run where there is no terminal. */
 int lathe_cli_workbench(lathe_arguments *arguments);
+/* Adds what the command line says to `options`, and opens the workbench. */
+int lathe_cli_open_workbench(lathe_arguments *arguments, lathe_workbench_options options);
 void lathe_cli_explain(const lathe_cli_command *command);
 
 /* The task that the words name: TASK, FILE.lua, or FILE.lua TASK. */

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "run/store.h"
 #include "run/sweep.h"
+#include "script/script.h"
 
 /* Bash splits words at = and :, so the line is split again here and the candidates cut to fit. */
 static const char BASH[] =
@@ -197,12 +198,31 @@ static void offer_option_values(const line *typed) {
         offer_files(typed->last, typed->last, lathe_same(typed->wanting->value, "DIR") ? "/" : "");
 }
 
+/* A lesson's keys are those of its tasks, which is mostly its method's demo. */
+static void offer_lessons(const line *typed) {
+    if (typed->words.count > 1) {
+        const lathe_task *first = lathe_task_find(typed->words.items[1], NULL);
+        const lathe_method *method = first ? lathe_method_of(first) : NULL;
+        offer_keys(typed->last, method && method->demo ? task_named(method->demo) : first, 0);
+        return;
+    }
+    lathe_json *lessons = lathe_script_lessons();
+    LATHE_JSON_EACH (lesson, lessons)
+        offer(typed->last, "", lathe_json_get_text(lesson, "name", ""),
+              lathe_json_get_text(lesson, "title", NULL));
+    lathe_json_free(lessons);
+    if (*typed->last)
+        offer_files(typed->last, typed->last, ".lua");
+}
+
 /* A command's usage says what its words are. */
 static void offer_words(const line *typed) {
     const lathe_cli_command *command = typed->command;
     const char *usage = command->usage;
     bool first = typed->words.count == 1;
-    if (lathe_starts_with(usage, "RUN") && (first || command->most_words == SIZE_MAX))
+    if (command->function == lathe_cli_lesson)
+        offer_lessons(typed);
+    else if (lathe_starts_with(usage, "RUN") && (first || command->most_words == SIZE_MAX))
         offer_runs(typed);
     else if (lathe_starts_with(usage, "RUN"))
         offer_keys_of_run(typed);

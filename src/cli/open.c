@@ -9,14 +9,14 @@ static bool has_terminal(void) {
     return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
 }
 
-static int open_workbench(lathe_arguments *arguments, lathe_workbench_options options) {
+int lathe_cli_open_workbench(lathe_arguments *arguments, lathe_workbench_options options) {
     options.runs = arguments->runs;
     options.name = lathe_option_text(arguments, "name");
     options.glyphs = lathe_option_text(arguments, "glyphs");
     if (options.glyphs && !lathe_listed("braille,block,ascii", options.glyphs))
         return lathe_refuse(&arguments->error, "--glyphs is braille, block or ascii, not '%s'",
                             options.glyphs);
-    if (!has_terminal())
+    if (!options.unseen && !has_terminal())
         return lathe_refuse(&arguments->error, "the workbench needs a terminal; without one, use "
                                                "`lathe run TASK` (see `lathe --help`)");
     return lathe_workbench(&options);
@@ -46,7 +46,7 @@ int lathe_cli_workbench(lathe_arguments *arguments) {
         return lathe_refuse(&arguments->error,
                             "name a task for these settings; `lathe list` shows them");
     if (!arguments->words.count)
-        return open_workbench(arguments, (lathe_workbench_options){0});
+        return lathe_cli_open_workbench(arguments, (lathe_workbench_options){0});
     if (!is_task_word(arguments))
         return 2;
     if (!has_terminal() || lathe_has_option(arguments, "json"))
@@ -57,8 +57,8 @@ int lathe_cli_workbench(lathe_arguments *arguments) {
         lathe_task_param(task, setting->key, &arguments->error);
     int status = arguments->error.code
                      ? 2
-                     : open_workbench(arguments, (lathe_workbench_options){.task = task,
-                                                                           .settings = settings});
+                     : lathe_cli_open_workbench(arguments, (lathe_workbench_options){
+                                                               .task = task, .settings = settings});
     lathe_json_free(settings);
     return status;
 }
@@ -67,7 +67,7 @@ int lathe_cli_open(lathe_arguments *arguments) {
     char *sweep = lathe_cli_select_sweep(arguments);
     char *dir = sweep ? NULL : lathe_cli_select(arguments, 0);
     lathe_workbench_options options = {.run_dir = dir, .sweep = sweep};
-    int status = dir || sweep ? open_workbench(arguments, options) : 2;
+    int status = dir || sweep ? lathe_cli_open_workbench(arguments, options) : 2;
     free(sweep);
     free(dir);
     return status;

@@ -16,6 +16,7 @@ typedef struct {
     bool watched;         /* a person is there: a loss that is not finite pauses, not fails */
     double least_seconds; /* pace a run that would be over sooner to last about this long */
     bool held;            /* wait at the first boundary, as after lathe_run_hold_at(run, 0) */
+    bool rewound;         /* a fork leaves out its parent's edits from its own step on */
     const lathe_json
         *moved; /* key: the new path of an input that moved; it must be the same file */
 } lathe_launch;

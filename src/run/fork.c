@@ -15,7 +15,7 @@ typedef struct {
     lathe_json *journal, *changed;
     int64_t at,
         base; /* where it departs from its parent; the checkpoint that it starts from, or 0 */
-    bool fixed_key_changed, lengthened, replay;
+    bool fixed_key_changed, lengthened, replay, rewound;
 } branch;
 
 static void branch_free(branch *plan) {
@@ -167,7 +167,8 @@ static void plan_journal(branch *plan) {
     LATHE_JSON_EACH (entry, inherited) {
         const char *key = lathe_json_get_text(entry, "key", "");
         bool before = lathe_json_get_int(entry, "step", 0) < plan->at;
-        if (lathe_same(key, "pace") || (!before && lathe_json_get(plan->edits, key)))
+        if (lathe_same(key, "pace") ||
+            (!before && (plan->rewound || lathe_json_get(plan->edits, key))))
             continue;
         if (before)
             lathe_apply_edit(then->values, entry);
@@ -287,7 +288,7 @@ static lathe_run *take_up_branch(branch *plan, const lathe_launch *launch, lathe
 lathe_run *lathe_fork(const char *dir, int64_t at, const lathe_json *changes,
                       const lathe_launch *launch, lathe_error *error) {
     launch = launch ? launch : &(lathe_launch){0};
-    branch plan = {0};
+    branch plan = {.rewound = launch->rewound};
     bool ok = open_parent(&plan, dir, launch, error);
     LATHE_JSON_EACH (change, changes)
         ok = ok && plan.config && read_change(&plan, change, error);

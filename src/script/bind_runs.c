@@ -38,6 +38,8 @@ static lathe_launch launch_at(lua_State *state, int index) {
                           .labels = lathe_json_get(options, "labels"),
                           .lua = lathe_json_get_text(options, "lua", NULL),
                           .watched = lathe_same(lua->mode, "console"),
+                          .least_seconds = lathe_json_get_number(options, "seconds", 0),
+                          .rewound = lathe_json_get_bool(options, "rewind", false),
                           .held = true};
 }
 
@@ -136,8 +138,8 @@ static int core_failure(lua_State *state) {
 
 static int core_order(lua_State *state) {
     /* In the order of lathe_order_kind. */
-    static const char *const kinds[] = {"set",        "pause", "continue",  "step",
-                                        "checkpoint", "stop",  "interrupt", NULL};
+    static const char *const kinds[] = {"set",  "pause",     "continue", "step", "checkpoint",
+                                        "stop", "interrupt", "unwatch",  NULL};
     lathe_order order = {.kind = (lathe_order_kind)luaL_checkoption(state, 2, NULL, kinds),
                          .origin = "lua"};
     if (order.kind == LATHE_DO_SET)

@@ -24,6 +24,7 @@ struct lathe_console {
     void (*wake)(void *context);
     void *context;
     lathe_json *jobs, *events; /* queues; a job's kind names a function of lua/lathe/console.lua */
+    lathe_json *inbox;         /* a queue for a lesson */
     lathe_strings hooks;
     size_t unfinished;    /* evals and calls whose "done" has not been sent */
     double serving_since; /* 0 unless hooks are being served between jobs */
@@ -33,6 +34,7 @@ struct lathe_console {
 static void console_free(lathe_console *console) {
     lathe_json_free(console->jobs);
     lathe_json_free(console->events);
+    lathe_json_free(console->inbox);
     lathe_strings_free(&console->hooks);
     pthread_mutex_destroy(&console->mutex);
     pthread_cond_destroy(&console->changed);
@@ -78,6 +80,16 @@ static void emit(void *owner, lathe_json *event) {
     pthread_mutex_unlock(&console->mutex);
     if (wake)
         wake(console->context);
+}
+
+static lathe_json *receive(void *owner, double seconds) {
+    lathe_console *console = owner;
+    pthread_mutex_lock(&console->mutex);
+    if (!console->inbox->count && !console->closing)
+        lathe_wait_at_most(&console->changed, &console->mutex, seconds);
+    lathe_json *message = lathe_json_take_at(console->inbox, 0);
+    pthread_mutex_unlock(&console->mutex);
+    return message;
 }
 
 /* Takes `argument`. Returns whether the function returned true. */
@@ -167,12 +179,14 @@ lathe_console *lathe_console_open(const char *runs, bool read_init, void (*wake)
                                .runs = console->runs,
                                .interrupt = &console->interrupt,
                                .emit = emit,
+                               .receive = receive,
                                .owner = console};
     console->read_init = read_init;
     console->wake = wake;
     console->context = context;
     console->jobs = lathe_json_array();
     console->events = lathe_json_array();
+    console->inbox = lathe_json_array();
     pthread_mutex_init(&console->mutex, NULL);
     pthread_cond_init(&console->changed, NULL);
     if (pthread_create(&console->thread, NULL, console_main, console) != 0) {
@@ -248,6 +262,18 @@ void lathe_console_call(lathe_console *console, int function, const char *run_di
 
 void lathe_console_complete(lathe_console *console, const char *line, const char *run_dir) {
     submit(console, message_new("complete", "line", line), run_dir);
+}
+
+void lathe_console_teach(lathe_console *console, lathe_json *request) {
+    lathe_json_set_text(request, "kind", "teach");
+    submit(console, request, NULL);
+}
+
+void lathe_console_tell(lathe_console *console, lathe_json *message) {
+    pthread_mutex_lock(&console->mutex);
+    lathe_json_push(console->inbox, message);
+    pthread_cond_broadcast(&console->changed);
+    pthread_mutex_unlock(&console->mutex);
 }
 
 void lathe_console_interrupt(lathe_console *console) {

@@ -22,6 +22,10 @@ void lathe_console_eval(lathe_console *console, const char *code, const char *ru
 void lathe_console_call(lathe_console *console, int function, const char *run_dir);
 /* Asks for a "completions" event for the name that ends `line`. */
 void lathe_console_complete(lathe_console *console, const char *line, const char *run_dir);
+/* Queues a lesson for lua/lathe/lesson_player.lua, and takes `request`. It talks through events. */
+void lathe_console_teach(lathe_console *console, lathe_json *request);
+/* Takes a message for the lesson that is playing. */
+void lathe_console_tell(lathe_console *console, lathe_json *message);
 /* Ctrl-C: breaks the code or hook that is running, and leaves runs alone. */
 void lathe_console_interrupt(lathe_console *console);
 bool lathe_console_busy(lathe_console *console);

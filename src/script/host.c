@@ -19,9 +19,9 @@ enum { CHECK_EVERY = 1000, CALLERS_SHOWN = 3, FRAMES_SEARCHED = 100 };
 static const double hook_grace = 0.25;
 
 static const luaL_Reg *const bindings[] = {
-    lathe_lua_runs,   lathe_lua_records, lathe_lua_tasks,  lathe_lua_views,
-    lathe_lua_files,  lathe_lua_steps,   lathe_lua_scopes, lathe_lua_tensors,
-    lathe_lua_random, lathe_lua_data,    lathe_lua_nn,     lathe_lua_sweeps,
+    lathe_lua_runs,  lathe_lua_records, lathe_lua_tasks,   lathe_lua_views,  lathe_lua_files,
+    lathe_lua_steps, lathe_lua_scopes,  lathe_lua_tensors, lathe_lua_random, lathe_lua_data,
+    lathe_lua_nn,    lathe_lua_sweeps,  lathe_lua_lessons,
 };
 
 lathe_lua *lathe_lua_of(lua_State *state) {
@@ -167,7 +167,9 @@ static void serve_under(lua_State *state) {
 
 static void on_count(lua_State *state, lua_Debug *frame) {
     lathe_lua *lua = lathe_lua_of(state);
-    bool breaking = must_break(lua);
+    if (lua->allowance > 0)
+        lua->allowance = lua->allowance > CHECK_EVERY ? lua->allowance - CHECK_EVERY : -1;
+    bool breaking = must_break(lua) || lua->allowance < 0;
     /* Once breaking, every instruction raises, so that no pcall can keep a loop alive. */
     int count = breaking ? 1 : CHECK_EVERY;
     if (lua_gethookcount(state) != count)
@@ -175,6 +177,8 @@ static void on_count(lua_State *state, lua_Debug *frame) {
     bool overdue = lua->serve_after && lathe_clock() > lua->serve_after;
     if (!(breaking || overdue) || !is_users(state, frame))
         return;
+    if (lua->allowance < 0)
+        lathe_lua_refuse(state, "this code does not come to an end; is it an endless loop?");
     if (breaking)
         lathe_lua_raise(state, &(lathe_error){LATHE_CANCELLED, "interrupted"});
     serve_under(state);

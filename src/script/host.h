@@ -25,6 +25,8 @@ typedef struct {
     lathe_run *run;               /* the run whose task this state computes, or NULL */
     lathe_run *recorder;          /* the run that records the files that it loads, or NULL */
     void (*emit)(void *owner, lathe_json *event); /* takes a console event; may be NULL */
+    /* The owner's next message, or NULL after so many seconds without one; may be NULL. */
+    lathe_json *(*receive)(void *owner, double seconds);
     void *owner;
 
     lua_State *state;
@@ -32,6 +34,7 @@ typedef struct {
     bool halted;         /* by os.exit, or because a load has gone far enough */
     double spared_until; /* a hook that has just begun is not broken before this time */
     double serve_after;  /* code that is still busy then has hooks served under it; 0: never */
+    int64_t allowance;   /* instructions until the user's code counts as endless; 0: no limit */
     uint64_t seen;       /* for lathe_await_runs */
     lathe_error last;    /* the newest error that a binding raised, to keep its code */
 
@@ -77,6 +80,6 @@ void *lathe_lua_unbox(lua_State *state, int index, const lathe_lua_class *class)
 /* Each binding file has a table of functions for `lathe.core`, which host.c lists. */
 extern const luaL_Reg lathe_lua_runs[], lathe_lua_records[], lathe_lua_tasks[], lathe_lua_views[],
     lathe_lua_files[], lathe_lua_steps[], lathe_lua_scopes[], lathe_lua_tensors[],
-    lathe_lua_random[], lathe_lua_data[], lathe_lua_nn[], lathe_lua_sweeps[];
+    lathe_lua_random[], lathe_lua_data[], lathe_lua_nn[], lathe_lua_sweeps[], lathe_lua_lessons[];
 
 #endif

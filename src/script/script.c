@@ -1,5 +1,6 @@
 #include "script/script.h"
 
+#include "run/record.h"
 #include "script/host.h"
 
 /* Calls a function of the library in a state that lasts for that call. */
@@ -77,4 +78,28 @@ bool lathe_script_load_init(lathe_error *error) {
     lathe_json_free(names);
     free(path);
     return loaded;
+}
+
+bool lathe_script_check_lesson(lathe_json *request, lathe_error *error) {
+    lathe_json *fine =
+        call_once((lathe_lua){.mode = "config"}, "lathe.lesson_file", "check", request, error);
+    bool ok = fine != NULL;
+    lathe_json_free(fine);
+    return ok;
+}
+
+char *lathe_script_draft_lesson(const char *dir, const char *path, lathe_error *error) {
+    lathe_record *record = lathe_record_open(dir, 0);
+    lathe_json *request = lathe_json_object();
+    lathe_json_set_text(request, "dir", dir);
+    lathe_json_set_text(request, "path", path);
+    lathe_json_set_text(request, "headline", record->task ? record->task->headline : NULL);
+    lathe_json_set(request, "given", lathe_json_copy(record->given));
+    lathe_json_set(request, "start", lathe_json_copy(record->start));
+    lathe_record_free(record);
+    lathe_json *written =
+        call_once((lathe_lua){.mode = "config"}, "lathe.lesson_draft", "write", request, error);
+    char *name = lathe_copy(lathe_json_to_text(written, NULL));
+    lathe_json_free(written);
+    return name;
 }

@@ -27,4 +27,14 @@ bool lathe_script_load_init(lathe_error *error);
 /* The path of that file, which the caller frees, or NULL if there is none. */
 char *lathe_script_init_file(void);
 
+/* The built-in lessons, the tour first: a new array of {name, title}. It runs no Lua. */
+lathe_json *lathe_script_lessons(void);
+bool lathe_script_has_lesson(const char *name);
+/* Reads a lesson and checks all that can be without playing it. Frees `request`, which is a
+ * lathe.LessonRequest (lua/lathe/lesson_file.lua). */
+bool lathe_script_check_lesson(lathe_json *request, lathe_error *error);
+/* Writes a lesson that repeats the run in `dir` with its edits, to `path`, or if that is NULL to a
+ * new file in the working directory. It never overwrites. Returns the path, to free. */
+char *lathe_script_draft_lesson(const char *dir, const char *path, lathe_error *error);
+
 #endif

@@ -3,6 +3,7 @@
 #include "tui/drawer.h"
 #include "tui/explorer.h"
 #include "tui/inspector.h"
+#include "tui/lesson.h"
 #include "tui/panel.h"
 #include "tui/popup.h"
 #include "tui/steering.h"
@@ -62,6 +63,11 @@ static const lathe_action actions[] = {
     {"page_down", "PgDn", "move down a page"},
     {"first", "g Home", "go to the start"},
     {"last", "G End", "go to the end"},
+    {"lesson", "T", "take the selected method's lesson, choose one, or return to yours"},
+    {"lessons", "Ctrl-T", "list the lessons, and the tour of the workbench"},
+    {"next_step", ">", "go on with the lesson, or let it do what it asks of you"},
+    {"previous_step", "<", "go back a step in the lesson"},
+    {"draft_lesson", "W", "save this run and its edits as a lesson to work on"},
     {"console", ":", "open the Lua console"},
     {"mouse", "M", "switch the mouse on or off"},
     {"help", "?", "list what can be done here"},
@@ -102,6 +108,7 @@ static const lathe_handler *handler_of(const lathe_screen *screen, const char *a
         screen->viewer ? lathe_viewer_handlers : NULL,
         screen->viewer ? lathe_inspector_handlers : NULL,
         screen->viewer ? lathe_explorer_handlers : NULL,
+        lathe_lesson_handlers,
         lathe_frame_handlers,
     };
     for (size_t i = 0; i < LATHE_COUNT(tables); i++)
@@ -112,7 +119,18 @@ static const lathe_handler *handler_of(const lathe_screen *screen, const char *a
 }
 
 static const char *why_not(lathe_screen *screen, const lathe_handler *handler) {
-    return !handler ? "not on this screen" : handler->why_not ? handler->why_not(screen) : NULL;
+    return !handler ? "not on this screen"
+           : !lathe_lesson_allows(screen->ui, handler->action)
+               ? "not in this step; Esc lets you explore"
+           : handler->why_not ? handler->why_not(screen)
+                              : NULL;
+}
+
+lathe_json *lathe_action_names(void) {
+    lathe_json *names = lathe_json_array();
+    for (size_t i = 0; i < LATHE_COUNT(actions); i++)
+        lathe_json_push(names, lathe_json_string(actions[i].name));
+    return names;
 }
 
 void lathe_action_do(lathe_ui *ui, const char *name) {

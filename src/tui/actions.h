@@ -30,6 +30,7 @@ enum { LATHE_PAGE = 10, LATHE_ALL_THE_WAY = 1 << 24 };
     }
 
 const lathe_action *lathe_action_find(const char *name, lathe_error *error);
+lathe_json *lathe_action_names(void); /* a new array */
 /* Does it on the top screen, or says why it cannot be done. */
 void lathe_action_do(lathe_ui *ui, const char *name);
 /* The same for whatever the key of that name is bound to. */

@@ -479,6 +479,30 @@ static void footer(lathe_screen *screen, lathe_buffer *spec) {
                         screen->in_viewer ? "" : "export=export,next_pane=plots,");
 }
 
+static void describe(lathe_screen *screen, lathe_json *state) {
+    const calculator *self = (calculator *)screen;
+    lathe_json_set_text(state, "screen", "calculator");
+    lathe_json_set_text(state, "task", self->task->name);
+    lathe_json_set(state, "settings", lathe_json_copy(self->set));
+    lathe_json_set(state, "pins", lathe_json_copy(self->pins));
+    lathe_json_set_text(state, "refusal", self->refusal);
+    lathe_json_set_bool(state, "busy", self->solving);
+    if (self->solved)
+        lathe_json_set(state, "results", lathe_json_copy(self->solved->answer.results));
+}
+
+static void restore(lathe_screen *screen, const lathe_json *state) {
+    calculator *self = (calculator *)screen;
+    if (!lathe_json_get(state, "pins"))
+        return;
+    lathe_json_replace(&self->set, lathe_json_object()); /* without the opening settings */
+    lathe_json_merge(self->set, lathe_json_get(state, "settings"));
+    lathe_json_replace(&self->pins, lathe_json_copy(lathe_json_get(state, "pins")));
+    if (lathe_json_count(self->pins))
+        lathe_pane_fill(lathe_viewer_pane(screen->viewer, ":pins"), compare_pins(self), NULL);
+    ask(self);
+}
+
 static void free_calculator(lathe_screen *screen) {
     calculator *self = (calculator *)screen;
     free_solution(self->solved);
@@ -493,7 +517,9 @@ static const lathe_screen_kind kind = {.handlers = handlers,
                                        .footer = footer,
                                        .free = free_calculator,
                                        .status = status,
-                                       .tick = tick};
+                                       .tick = tick,
+                                       .describe = describe,
+                                       .restore = restore};
 
 /* Opening. */
 

@@ -192,6 +192,12 @@ static void footer(lathe_screen *screen, lathe_buffer *spec) {
     lathe_viewer_footer(screen->viewer, spec);
 }
 
+static void describe(lathe_screen *screen, lathe_json *state) {
+    lathe_json_set_text(state, "screen", "compare");
+    lathe_json_set(state, "dirs", lathe_json_copy(((compare_screen *)screen)->dirs));
+    lathe_json_set_bool(state, "busy", !screen->viewer->count);
+}
+
 static void free_screen(lathe_screen *screen) {
     compare_screen *self = (compare_screen *)screen;
     if (self->idle)
@@ -200,8 +206,12 @@ static void free_screen(lathe_screen *screen) {
     lathe_json_free(self->warnings);
 }
 
-static const lathe_screen_kind kind = {
-    .handlers = handlers, .draw = draw, .footer = footer, .free = free_screen, .tick = tick};
+static const lathe_screen_kind kind = {.handlers = handlers,
+                                       .draw = draw,
+                                       .footer = footer,
+                                       .free = free_screen,
+                                       .tick = tick,
+                                       .describe = describe};
 
 void lathe_open_compare(lathe_ui *ui, const lathe_json *dirs) {
     char *title = lathe_format("compare %zu runs", lathe_json_count(dirs));

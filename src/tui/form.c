@@ -406,6 +406,14 @@ static void footer(lathe_screen *screen, lathe_buffer *spec) {
         is_fork((form *)screen) ? "fork" : "start");
 }
 
+static void describe(lathe_screen *screen, lathe_json *state) {
+    const form *self = (form *)screen;
+    lathe_json_set_text(state, "screen", "form");
+    lathe_json_set_text(state, "task", self->task->name);
+    lathe_json_set(state, "settings", settings_of(self));
+    lathe_json_set_text(state, "refusal", self->refusal);
+}
+
 static void free_form(lathe_screen *screen) {
     form *self = (form *)screen;
     lathe_json_free(self->set);
@@ -421,8 +429,12 @@ static void free_form(lathe_screen *screen) {
     free(self->parent_id);
 }
 
-static const lathe_screen_kind kind = {
-    .handlers = handlers, .draw = draw, .footer = footer, .free = free_form, .key = take_key};
+static const lathe_screen_kind kind = {.handlers = handlers,
+                                       .draw = draw,
+                                       .footer = footer,
+                                       .free = free_form,
+                                       .key = take_key,
+                                       .describe = describe};
 
 static form *push_form(lathe_ui *ui, const lathe_task *task, const char *title) {
     form *self = lathe_ui_push(ui, &kind, sizeof *self, title);

@@ -1,4 +1,5 @@
 /* Home: the methods, the runs, and a card for whichever is selected. */
+#include "script/script.h"
 #include "tui/popup.h"
 #include "tui/run_list.h"
 #include "tui/steering.h"
@@ -327,6 +328,8 @@ static char *describe_method(const lathe_method *method, lathe_json *card) {
         lathe_listing_line(card, "Get", LATHE_INK_PLAIN, "%s", method->get);
     lathe_listing_line(card, "Enter", LATHE_INK_ACCENT, "set up %s", tasks);
     lathe_listing_line(card, "r", LATHE_INK_ACCENT, "watch the demo now");
+    if (lathe_script_has_lesson(method->name))
+        lathe_listing_line(card, "T", LATHE_INK_ACCENT, "take the lesson; Ctrl-T lists all");
     lathe_strings_free(&names);
     free(tasks);
     return lathe_format("%s%s%s", method->name, method->paper ? ": " : "",
@@ -410,7 +413,28 @@ static void footer(lathe_screen *screen, lathe_buffer *spec) {
             lathe_pause_label(screen->run));
     else
         lathe_buffer_add(
-            spec, "open=set up,run=demo,next_pane=runs,undo=undo,filter=filter,sweep=sweeps");
+            spec, "open=set "
+                  "up,run=demo,lesson=lesson,next_pane=runs,undo=undo,filter=filter,sweep=sweeps");
+}
+
+static void describe(lathe_screen *screen, lathe_json *state) {
+    const home *self = (home *)screen;
+    const lathe_method *method = selected_method(self);
+    lathe_json_set_text(state, "screen", "home");
+    lathe_json_set_text(state, "method", method ? method->name : NULL);
+    lathe_json_set_bool(state, "in_runs", self->in_runs);
+    lathe_json_set_bool(state, "busy", !self->feed.read);
+}
+
+static void restore(lathe_screen *screen, const lathe_json *state) {
+    home *self = (home *)screen;
+    for (size_t i = 0; i < lathe_method_count(); i++)
+        if (lathe_same(lathe_method_at(i)->name, lathe_json_get_text(state, "method", NULL)))
+            self->method = (int)i;
+    screen->typing = screen->zoomed = false;
+    lathe_field_set(&self->filter, "");
+    self->in_runs = lathe_json_get_bool(state, "in_runs", false);
+    refilter(screen);
 }
 
 static void free_home(lathe_screen *screen) {
@@ -429,7 +453,9 @@ static const lathe_screen_kind kind = {.handlers = handlers,
                                        .free = free_home,
                                        .status = status,
                                        .tick = tick,
-                                       .key = take_key};
+                                       .key = take_key,
+                                       .describe = describe,
+                                       .restore = restore};
 
 void lathe_open_home(lathe_ui *ui) {
     home *self = lathe_ui_push(ui, &kind, sizeof *self, "Lathe");

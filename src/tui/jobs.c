@@ -131,6 +131,15 @@ bool lathe_jobs_collect(lathe_jobs *jobs, lathe_ui *ui) {
     return redraw;
 }
 
+bool lathe_jobs_pending(lathe_jobs *jobs, lathe_lane lane) {
+    bool pending = false;
+    pthread_mutex_lock(&jobs->lock);
+    for (entry *each = jobs->first; each; each = each->next)
+        pending |= each->lane == lane && !atomic_load(&each->job.cancel);
+    pthread_mutex_unlock(&jobs->lock);
+    return pending;
+}
+
 void lathe_jobs_free(lathe_jobs *jobs) {
     pthread_mutex_lock(&jobs->lock);
     jobs->closing = true;

@@ -49,6 +49,8 @@ void lathe_jobs_add(lathe_jobs *jobs, lathe_lane lane, const lathe_job *job);
 void lathe_jobs_cancel(lathe_jobs *jobs, const lathe_screen *screen, const char *topic);
 /* Calls `done` for the jobs that have ended, and returns whether any wants a redraw. */
 bool lathe_jobs_collect(lathe_jobs *jobs, lathe_ui *ui);
+/* Whether a job of this lane has yet to be collected. */
+bool lathe_jobs_pending(lathe_jobs *jobs, lathe_lane lane);
 /* Waits for those that are not cancelled. */
 void lathe_jobs_free(lathe_jobs *jobs);
 

@@ -196,6 +196,10 @@ void lathe_popup_draw(lathe_ui *ui, lathe_cells *cells, lathe_box body) {
     draw_items(popup, cells, inside, most, detail);
 }
 
+const char *lathe_popup_text(const lathe_popup *popup) {
+    return popup->text;
+}
+
 const char *lathe_popup_hint(const lathe_popup *popup) {
     return popup->kind == LATHE_POPUP_PROMPT ? "Enter=accept,Esc=cancel"
            : popup->kind == LATHE_POPUP_MENU

@@ -558,6 +558,24 @@ static const lathe_handler handlers[] = {
     {0},
 };
 
+static void describe(lathe_screen *screen, lathe_json *state) {
+    const lathe_run_screen *self = (lathe_run_screen *)screen;
+    const lathe_run_facts *run = self->facts;
+    lathe_json_set_text(state, "screen", "run");
+    lathe_json_set_text(state, "dir", self->dir);
+    lathe_json_set(state, "view_keys", lathe_json_copy(self->view_keys));
+    lathe_json_set_bool(state, "busy", !run || self->redo || !lathe_same(run->dir, self->dir));
+    if (!run)
+        return;
+    lathe_json_set_text(state, "task", run->task_name);
+    lathe_json_set_text(state, "status", lathe_status_name(run->status));
+    lathe_json_set_number(state, "step", (double)run->progress.step);
+}
+
+static void restore(lathe_screen *screen, const lathe_json *state) {
+    lathe_json_merge(((lathe_run_screen *)screen)->view_keys, lathe_json_get(state, "view_keys"));
+}
+
 static void free_screen(lathe_screen *screen) {
     lathe_run_screen *self = (lathe_run_screen *)screen;
     if (self->watch)
@@ -576,7 +594,9 @@ static const lathe_screen_kind kind = {.handlers = handlers,
                                        .footer = lathe_run_screen_footer,
                                        .free = free_screen,
                                        .status = lathe_run_screen_status,
-                                       .tick = tick};
+                                       .tick = tick,
+                                       .describe = describe,
+                                       .restore = restore};
 
 void lathe_open_run(lathe_ui *ui, const char *dir, bool just_started) {
     lathe_run_screen *self = lathe_ui_push(ui, &kind, sizeof *self, lathe_path_name(dir));

@@ -194,6 +194,15 @@ bool lathe_terminal_open(bool want_unicode, lathe_error *error) {
     return true;
 }
 
+bool lathe_terminal_open_unseen(lathe_error *error) {
+    if (pipe2(terminal.pipe, O_CLOEXEC | O_NONBLOCK) != 0)
+        return lathe_fail_errno(error, LATHE_FAILED, "cannot make a pipe");
+    terminal.unicode = true;
+    handle(SIGINT, on_signal, NULL);
+    handle(SIGTERM, on_signal, NULL);
+    return true;
+}
+
 static void give_back(void) {
     if (atomic_exchange(&terminal.taken, false)) {
         send_control(MOUSE_OFF PASTE_OFF);

@@ -9,6 +9,8 @@
 /* Call it before starting threads, since it sets LC_CTYPE. With `want_unicode` it tries UTF-8 even
  * where the locale has none. From here on every exit, a crash too, restores the terminal. */
 bool lathe_terminal_open(bool want_unicode, lathe_error *error);
+/* In place of that, for drawing that nobody sees: only waiting, waking and signals work. */
+bool lathe_terminal_open_unseen(lathe_error *error);
 /* Gives the terminal back. Signals still arrive through lathe_terminal_wait. */
 void lathe_terminal_close(void);
 /* For a terminal that has gone: points the standard streams at nothing. */

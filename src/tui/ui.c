@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "tui/drawer.h"
+#include "tui/lesson.h"
 #include "tui/panel.h"
 #include "tui/popup.h"
 #include "tui/quit.h"
@@ -93,7 +94,7 @@ void lathe_open_task(lathe_ui *ui, const lathe_task *task, const lathe_json *set
 enum { ONE_LEVEL, ONE_SCREEN };
 
 static void go_back(lathe_screen *screen, int reach) {
-    if (reach == ONE_LEVEL && screen->zoomed)
+    if (reach == ONE_LEVEL && screen->zoomed && !screen->ui->presenting)
         screen->zoomed = false;
     else if (reach == ONE_LEVEL && screen->viewer && lathe_viewer_drop_cursor(screen->viewer))
         return;
@@ -157,7 +158,7 @@ static bool intercept(lathe_ui *ui, const lathe_key *key) {
         (ui->popup ? lathe_popup_key : lathe_drawer_key)(ui, key);
         return true;
     }
-    return (screen->panel && lathe_panel_key(screen, key)) ||
+    return (screen->panel && lathe_panel_key(screen, key)) || lathe_lesson_key(ui, key) ||
            (screen->kind->key && screen->kind->key(screen, key)) ||
            (key->code == LATHE_CONTROL('c') && lathe_drawer_interrupt(ui));
 }
@@ -167,6 +168,10 @@ void lathe_ui_key(lathe_ui *ui, const lathe_key *key) {
         return;
     ui->dirty = true;
     lathe_replace(&ui->notice, NULL);
+    if (ui->presenting && key->code < LATHE_KEY_PASTE) {
+        ui->echo = lathe_key_name(key->code);
+        ui->echo_end = lathe_clock() + 2;
+    }
     if (intercept(ui, key))
         return;
     if (key->code >= LATHE_KEY_CLICK)
@@ -226,7 +231,9 @@ static void draw_footer(lathe_ui *ui, lathe_pen pen) {
     lathe_buffer spec = {0};
     screen->kind->footer(screen, &spec);
     lathe_buffer_format(&spec, ",console=Lua,%s,help=help",
-                        screen->below ? "back=back" : "close=quit");
+                        lathe_lesson_leads(ui) ? "quit=quit"
+                        : screen->below        ? "back=back"
+                                               : "close=quit");
     lathe_action_footer(ui, pen, spec.data);
     lathe_buffer_free(&spec);
 }
@@ -264,17 +271,24 @@ void lathe_ui_draw(lathe_ui *ui, lathe_cells *cells) {
     margins.width -= 2;
     lathe_box_cut_top(&body, 1);
     lathe_box_cut_bottom(&body, 1);
-    lathe_box whole = body, drawer = {0};
+    lathe_box strip = lathe_lesson_place(ui, cells, &body), whole = body, drawer = {0};
+    whole.height -= strip.height > 1; /* the line that the two frames share */
+    ui->top->zoomed |= ui->presenting && ui->top->viewer;
     if (lathe_drawer_is_open(ui)) {
         drawer = body;
         body = lathe_box_split_top(&drawer, body.height - lathe_most(body.height / 3, 6));
     }
     draw_top_line(ui->top, lathe_pen_at(cells, margins, 0));
+    lathe_paint_frame(cells, strip, NULL, false); /* first, as the screen may write on its edge */
     ui->top->kind->draw(ui->top, cells, body);
     if (drawer.height)
         lathe_drawer_draw(ui, cells, drawer);
+    lathe_lesson_draw(ui, cells, strip);
     if (ui->popup)
         lathe_popup_draw(ui, cells, whole);
     draw_notice(ui, cells, whole);
+    margins.width -= ui->presenting ? LATHE_ECHO_WIDTH : 0;
     draw_footer(ui, lathe_pen_at(cells, margins, cells->height - 1));
+    if (ui->presenting)
+        lathe_lesson_present(ui, cells);
 }

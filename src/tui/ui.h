@@ -17,6 +17,7 @@ typedef struct lathe_viewer lathe_viewer;
 typedef struct lathe_run_facts lathe_run_facts;
 typedef struct lathe_popup lathe_popup;
 typedef struct lathe_drawer lathe_drawer;
+typedef struct lathe_lesson lathe_lesson;
 
 typedef struct {
     const lathe_handler *handlers;
@@ -32,6 +33,10 @@ typedef struct {
     double (*tick)(lathe_screen *screen);
     /* Sees each key before the actions do, and returns whether it took it. */
     bool (*key)(lathe_screen *screen, const lathe_key *key);
+    /* For lessons (stage.h): adds its name as "screen", what it takes to open it again, and "busy"
+     * while it is not up to date. `restore` takes what opening it does not. */
+    void (*describe)(lathe_screen *screen, lathe_json *state);
+    void (*restore)(lathe_screen *screen, const lathe_json *state);
 } lathe_screen_kind;
 
 struct lathe_screen {
@@ -62,6 +67,10 @@ struct lathe_ui {
     lathe_screen *top;
     lathe_popup *popup;
     lathe_drawer *drawer;
+    lathe_lesson *lesson; /* NULL unless one is being taken */
+    bool presenting;      /* for a projector: one pane, heavy ink, and keys echoed */
+    lathe_label echo;     /* the last key, until `echo_end` */
+    double echo_end;
     lathe_jobs *jobs;
     lathe_json *bindings; /* from Lua; key: {action} or {function, help} */
     lathe_json *trashed;  /* for undoing: an array of ids each time */

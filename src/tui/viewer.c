@@ -224,6 +224,12 @@ static void put_cursor(lathe_viewer *viewer, lathe_pane *pane, double x) {
     share(viewer, pane);
 }
 
+bool lathe_viewer_point_at(lathe_viewer *viewer, double x) {
+    x = isnan(x) ? x : nearest_x(viewer->focus->view, x, -INFINITY, INFINITY);
+    put_cursor(viewer, viewer->focus, x);
+    return !isnan(x);
+}
+
 /* It starts on the last point that is shown, and goes a column at a time from point to point. */
 static void move_cursor(lathe_viewer *viewer, lathe_pane *pane, int columns) {
     double low, high, from = pane->options.cursor_x;
@@ -309,6 +315,7 @@ static void show_tab(lathe_screen *screen, int number) {
         return;
     viewer->tab = number ? viewer->panes[number - 1] : NULL;
     viewer->focus = viewer->tab;
+    screen->in_viewer |= screen->ui->presenting;
     screen->zoomed &= screen->in_viewer;
 }
 

@@ -73,6 +73,8 @@ void lathe_pane_fill(lathe_pane *pane, lathe_view *view, const char *problem);
 void lathe_pane_list(lathe_pane *pane, lathe_json *listing);
 /* The step under the charts' cursor, or -1. */
 int64_t lathe_viewer_step(const lathe_viewer *viewer);
+/* Puts the cursor on the focused chart's point that is nearest to `x`. False if there is none. */
+bool lathe_viewer_point_at(lathe_viewer *viewer, double x);
 bool lathe_viewer_drop_cursor(lathe_viewer *viewer); /* false if there was none */
 
 extern const lathe_handler lathe_viewer_handlers[];

@@ -4,7 +4,9 @@
 
 #include "base/clock.h"
 #include "base/escape.h"
+#include "script/script.h"
 #include "tui/drawer.h"
+#include "tui/lesson.h"
 #include "tui/quit.h"
 #include "tui/sweep.h"
 #include "tui/terminal.h"
@@ -15,10 +17,12 @@
 static const double news_seconds = 0.1; /* live data is drawn at most this often */
 
 static void draw(lathe_ui *ui) {
-    lathe_cells cells = lathe_terminal_cells(ui->glyphs);
+    bool unseen = lathe_lesson_is_unseen(ui);
+    lathe_cells cells = unseen ? lathe_lesson_cells(ui) : lathe_terminal_cells(ui->glyphs);
     ui->dirty = ui->news = false;
     lathe_ui_draw(ui, &cells);
-    lathe_terminal_show(&cells, ui->caret_x, ui->caret_y);
+    if (!unseen)
+        lathe_terminal_show(&cells, ui->caret_x, ui->caret_y);
     lathe_cells_free(&cells);
 }
 
@@ -47,11 +51,12 @@ static lathe_terminal_news serve(lathe_ui *ui) {
         }
         double sleep = ui->top->kind->tick ? ui->top->kind->tick(ui->top) : INFINITY;
         lathe_viewer_follow_export(ui->top);
+        sleep = fmin(sleep, lathe_lesson_tick(ui));
         if (ui->notice)
             sleep = fmin(sleep, ui->notice_end - lathe_clock());
         if (ui->news)
             sleep = fmin(sleep, drawn + news_seconds - lathe_clock());
-        lathe_terminal_news news = lathe_terminal_wait(ui->dirty ? 0 : sleep);
+        lathe_terminal_news news = lathe_terminal_wait(ui->dirty || ui->leaving ? 0 : sleep);
         if (news.hung_up || news.terminated)
             return news;
         ui->dirty |= news.resized;
@@ -65,7 +70,9 @@ static lathe_terminal_news serve(lathe_ui *ui) {
 }
 
 static void open_screens(lathe_ui *ui, const lathe_workbench_options *options) {
-    lathe_json *glyphs = lathe_json_string(options->glyphs ? options->glyphs : "braille");
+    lathe_json *glyphs = lathe_json_string(options->glyphs       ? options->glyphs
+                                           : options->presenting ? "block"
+                                                                 : "braille");
     lathe_ui_set_option(ui, "glyphs", glyphs);
     lathe_json_free(glyphs);
     lathe_open_home(ui);
@@ -75,17 +82,28 @@ static void open_screens(lathe_ui *ui, const lathe_workbench_options *options) {
         lathe_open_run(ui, options->run_dir, false);
     if (options->sweep)
         lathe_open_sweep(ui, options->sweep);
+    if (options->lesson)
+        lathe_lesson_start(ui, options->lesson, options->unseen);
+}
+
+bool lathe_workbench_check_lesson(const lathe_json *lesson, lathe_error *error) {
+    lathe_json *request = lathe_json_copy(lesson);
+    lathe_json_set(request, "actions", lathe_action_names());
+    return lathe_script_check_lesson(request, error);
 }
 
 int lathe_workbench(const lathe_workbench_options *options) {
     lathe_error error = {0};
-    if (!lathe_terminal_open(options->glyphs && !lathe_same(options->glyphs, "ascii"), &error)) {
+    bool unicode = options->glyphs && !lathe_same(options->glyphs, "ascii");
+    if (!(options->unseen ? lathe_terminal_open_unseen(&error)
+                          : lathe_terminal_open(unicode, &error))) {
         char *message = lathe_printable(error.message);
         fprintf(stderr, "lathe: %s\n", message);
         free(message);
         return error.code == LATHE_BAD_INPUT ? 2 : 1;
     }
     lathe_ui ui = {.runs = options->runs,
+                   .presenting = options->presenting,
                    .next_name = lathe_copy(options->name),
                    .jobs = lathe_jobs_new(lathe_terminal_wake),
                    .bindings = lathe_json_object(),
@@ -97,6 +115,7 @@ int lathe_workbench(const lathe_workbench_options *options) {
     if (end.hung_up)
         lathe_terminal_abandon();
     lathe_terminal_close();
+    lathe_lesson_end(&ui);
     while (ui.top)
         lathe_ui_pop(&ui);
     lathe_jobs_free(ui.jobs);

@@ -1,0 +1,116 @@
+/* The built-in lessons, and what lua/lathe/lesson_*.lua need of C. */
+#include "base/assets.h"
+#include "base/version.h"
+#include "plot/cells.h"
+#include "script/script.h"
+#include "script/values.h"
+
+#include <sys/stat.h>
+
+static const char folder[] = "lua/lessons/";
+
+static const lathe_asset *lesson_named(const char *name) {
+    char *path = lathe_format("%s%s.lua", folder, name);
+    const lathe_asset *asset = lathe_asset_find(path);
+    free(path);
+    return asset;
+}
+
+bool lathe_script_has_lesson(const char *name) {
+    return name && lesson_named(name);
+}
+
+/* The title is read off the text, so that a screen can list lessons without waiting for Lua. */
+static void list_lesson(lathe_json *list, const char *name) {
+    static const char opening[] = "\n    title = \"";
+    const lathe_asset *asset = lesson_named(name);
+    const char *start = asset ? strstr(asset->bytes, opening) : NULL;
+    if (!asset)
+        return;
+    start = start ? start + strlen(opening) : "";
+    char *title = lathe_copy_bytes(start, strcspn(start, "\""));
+    lathe_json *row = lathe_json_push(list, lathe_json_object());
+    lathe_json_set_text(row, "name", name);
+    lathe_json_set_text(row, "title", title);
+    free(title);
+}
+
+lathe_json *lathe_script_lessons(void) {
+    lathe_json *list = lathe_json_array();
+    list_lesson(list, "tour");
+    for (const lathe_asset *asset = lathe_assets; asset->path; asset++) {
+        const char *file = lathe_path_name(asset->path);
+        char *name = lathe_copy_bytes(file, strcspn(file, "."));
+        if (lathe_starts_with(asset->path, folder) && !lathe_same(name, "tour"))
+            list_lesson(list, name);
+        free(name);
+    }
+    return list;
+}
+
+static int core_lesson_source(lua_State *state) {
+    const lathe_asset *asset = lesson_named(luaL_checkstring(state, 1));
+    if (asset)
+        lua_pushlstring(state, asset->bytes, asset->size);
+    return asset != NULL;
+}
+
+static int core_receive(lua_State *state) {
+    lathe_lua *lua = lathe_lua_of(state);
+    double seconds = luaL_checknumber(state, 1);
+    if (lathe_lua_interrupted(lua) || !lua->receive)
+        lathe_lua_raise(state, &(lathe_error){LATHE_CANCELLED, "interrupted"});
+    void **box = lathe_lua_scratch(state, &lathe_lua_json_class);
+    lathe_json *message = lua->receive(lua->owner, seconds);
+    return message ? lathe_lua_give(state, box, message, NULL) : 0;
+}
+
+/* Returns what was left of the allowance before. */
+static int core_allow(lua_State *state) {
+    lathe_lua *lua = lathe_lua_of(state);
+    int64_t instructions = luaL_checkinteger(state, 1);
+    lua_pushinteger(state, lua->allowance);
+    lua->allowance = instructions;
+    return 1;
+}
+
+static int core_count_lines(lua_State *state) {
+    const char *text = luaL_checkstring(state, 1);
+    int width = (int)luaL_checkinteger(state, 2);
+    lathe_strings lines = lathe_cells_wrap(&(lathe_cells){0}, text, width);
+    size_t count = lines.count;
+    lathe_strings_free(&lines);
+    lua_pushinteger(state, (lua_Integer)count);
+    return 1;
+}
+
+/* As the task's screens show a value of that name: a bound is rounded to its safe side. */
+static int core_shown(lua_State *state) {
+    const lathe_task *task = lathe_task_find(luaL_checkstring(state, 1), NULL);
+    const char *name = luaL_checkstring(state, 2);
+    const lathe_json *value = lathe_lua_json(state, 3);
+    void **box = lathe_lua_scratch(state, &lathe_lua_memory_class);
+    return lathe_lua_give_text(state, box, lathe_task_format(task, name, value, 4), NULL);
+}
+
+/* Text that changes when the file or Lathe's version does. */
+static int core_stamp(lua_State *state) {
+    char *path = lathe_path_absolute(luaL_checkstring(state, 1));
+    struct stat file;
+    if (stat(path, &file) != 0)
+        file = (struct stat){0};
+    free(path);
+    lua_pushfstring(state, "%s %I %I %I", LATHE_VERSION, (lua_Integer)file.st_size,
+                    (lua_Integer)file.st_mtim.tv_sec, (lua_Integer)file.st_mtim.tv_nsec);
+    return 1;
+}
+
+const luaL_Reg lathe_lua_lessons[] = {
+    {"lesson_source", core_lesson_source},
+    {"receive", core_receive},
+    {"allow", core_allow},
+    {"count_lines", core_count_lines},
+    {"shown", core_shown},
+    {"stamp", core_stamp},
+    {0},
+};

@@ -1,0 +1,100 @@
+# shellcheck shell=bash
+# `lathe lesson` without a terminal: lists, a teacher's files and their mistakes, preparing, drafts.
+# shellcheck source=/dev/null
+source "$ROOT/tests/support/shell.sh"
+
+# lesson STEP...: writes my.lua, with each step on the line after its number.
+lesson() {
+    printf 'return { title = "mine", task = "dp.train", settings = { preset = "smoke" }, steps = {\n' >my.lua
+    printf '{ %s },\n' "$@" >>my.lua
+    echo '} }' >>my.lua
+}
+fails_with() {
+    lesson "${@:2}"
+    refuses 2 "$1" lesson my.lua --play
+}
+run_count() { lathe runs --json | jq length; }
+
+test_lists_and_completes() {
+    holds "$(lathe lesson --json)" '.[0].name == "tour" and all(.title != "") and any(.name == "dp")'
+    contains "$(lathe lesson)" "what privacy costs"
+    contains "$(lathe completion bash -- lesson to)" tour
+    contains "$(lathe completion bash -- lesson dp dat)" data=
+    contains "$(lathe lesson --help)" --prepare
+    refuses 2 "did you mean" lesson tuor
+    refuses 2 "needs a terminal" lesson tour
+    refuses 2 "this lesson has 6 steps" lesson dp --step 7 --play
+    refuses 2 "unknown key 'dat'" lesson dp dat=wine --play
+    refuses 2 "absent.lua" lesson absent.lua --play
+}
+
+test_names_a_teachers_mistakes() {
+    local start='l:start("dp.train")'
+    fails_with "my.lua: step 2: unknown field 'sey'" 'say = "a"' 'sey = "b"'
+    fails_with "my.lua:2:" 'say = = "a"'
+    fails_with "step 1: unknown action 'lefft'" 'say = "a", allow = { "lefft" }'
+    fails_with "step 1: say takes 4 lines" 'say = ("word "):rep(50)'
+    fails_with "step 1: say takes 4 lines" 'say = function() return ("word "):rep(50) end'
+    fails_with "step 1: ask.answer" 'say = "a", ask = { "x", "y", answer = 1 }'
+    fails_with "none of the choices" 'say = "a", ask = { "x", "y", answer = function() return 3 end }'
+    fails_with "my.lua:2: step 1: unknown action 'frok'" 'say = "a", act = function(l) l:action("frok") end'
+    fails_with "my.lua:2: step 1: fork: no run is selected" 'say = "a", act = function(l) l:action("fork") end'
+    fails_with "my.lua:2: step 1: unknown view 'los'" "say = 'a', act = function(l) $start l:view('los') end"
+    fails_with "my.lua:2: step 1: unknown key 'lrr'" "say = 'a', act = function(l) $start l:set('lrr', 1) end"
+    fails_with "pause_at" "say = 'a', act = function(l) $start l:set('lr', 0.5) end"
+    fails_with "step 1: {acuracy} is no" "say = '{acuracy}', act = function(l) $start end"
+    fails_with "step 1: its wait is not met" 'say = "a", wait = function() end'
+    fails_with "my.lua:2: step 1: this code does not come to an end" \
+        'say = "a", act = function() while true do pcall(math.abs, 1) end end'
+}
+
+test_the_answer_follows_the_data() {
+    lesson 'act = function(l) l:start("dp.train") l:finish() end, say = "{data} has {n} rows to train on",
+        ask = { "many", "few", answer = function(l) return l.results.n > 500 and "many" or "few" end }'
+    contains "$(lathe lesson my.lua --play)" "You were right"
+    local screens
+    screens=$(lathe lesson my.lua --play data=wine)
+    contains "$screens" "wine has 143 rows"
+    contains "$screens" "✓ few"
+}
+
+test_prepared_runs_are_used_until_the_data_changes() {
+    { echo x,y && seq 60 | awk '{ print $1 "," ($1 > 30 ? "a" : "b") }'; } >rows.csv
+    local lesson=("$ROOT/lua/examples/lesson.lua" data=rows.csv preset=smoke)
+    contains "$(lathe lesson "${lesson[@]}" --prepare)" Prepared
+    equal "$(run_count)" 2
+    lathe lesson "${lesson[@]}" --play --step 2 --out screens >/dev/null
+    equal "$(run_count)" 2
+    equal "$(cd screens && echo *)" "lesson-02-ask.txt lesson-02.txt"
+    echo 61,a >>rows.csv
+    lathe lesson "${lesson[@]}" --play >/dev/null
+    equal "$(run_count)" 4
+}
+
+test_a_prepared_run_is_steered_to_the_same_end() {
+    lesson 'act = function(l) l:start("dp.train", nil, { pause_at = 5 }) l:set("lr", 0.1) end,
+        say = "at {step}", wait = "end", after = "norm {weight_norm:.9f}"'
+    local live
+    live=$(lathe lesson my.lua --play | grep -o 'norm [0-9.]* ' | tail -n 1)
+    lathe lesson my.lua --prepare >/dev/null
+    contains "$(lathe lesson my.lua --play)" "$live"
+    holds "$(lathe show last --json)" '.forked_at == 5 and .config.lr == 0.1'
+}
+
+test_a_draft_repeats_a_steered_run() {
+    cat >steer.lua <<'LUA'
+local run = lathe.start("dp.train", { preset = "smoke", hidden = "8,4" }, { name = "steered" })
+run:at(3, function() run:set{ lr = 0.3, clip = 2 } end)
+run:at(7, function() run:set{ lr = 0.1 } end)
+LUA
+    lathe script steer.lua
+    equal "$(lathe lesson --draft steered --out draft.lua)" draft.lua
+    refuses 2 "never overwrites" lesson --draft steered --out draft.lua
+    contains "$(lathe lesson draft.lua --play)" "At step 3 we change clip and lr."
+    equal "$(run_count)" 2
+    equal "$(lathe show last --json | jq -c .results)" "$(lathe show steered --json | jq -c .results)"
+}
+
+# shellcheck disable=SC2034 # run_tests reads it
+lanes=3
+run_tests

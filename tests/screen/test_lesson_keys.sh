@@ -1,0 +1,101 @@
+# shellcheck shell=bash
+# Taking a lesson in a terminal.
+# shellcheck source=/dev/null
+source "$ROOT/tests/support/screen.sh"
+
+test_a_question_and_the_way_back() {
+    open_workbench 80 24
+    see "take the lesson"
+    press T
+    see "what privacy costs, 1 of 6" "epsilon 0.6 need sigma"
+    press m
+    see "mark: not in this step"
+    press l
+    see_no "epsilon 0.6 need sigma"
+    press '>'
+    see "2 of 6" "Predict" "pin 1"
+    press 2
+    see "Your turn"
+    press Enter 40 Enter
+    see "You were right" "for 40 epochs"
+    press PPage
+    see "1 of 6" "epsilon 0.6 need sigma"
+    hides "pin 1"
+    press C-t
+    see "close this lesson" "a tour of the workbench"
+    press Enter
+    see_no "Lesson:"
+}
+
+test_going_back_returns_a_run_to_its_step() {
+    open_workbench 80 24 lesson tour --step 3
+    see "3 of 9" "Your turn" "step 60/225"
+    press '>'
+    see "lr is 0.2"
+    press NPage
+    see "4 of 9" "Your turn"
+    press Space
+    see "RUNNING"
+    press '>' '>'
+    see "It is done"
+    local first
+    first=$(lathe show last --json | jq -c .results)
+    press '>'
+    see "5 of 9" "at step 60"
+    press '<'
+    see "4 of 9" "Your turn" "PAUSED" "step 60/225" "0.2"
+    press Space
+    see "RUNNING"
+    press '>' '>'
+    see "It is done"
+    run_holds last ".forked_at == 60 and .results == $first"
+    press '<'
+    see "3 of 9" "Your turn" "step 60/225" "now 1,"
+}
+
+test_exploring_keeps_the_run_and_leads_back() {
+    open_workbench 80 24 lesson tour --step 3
+    see "3 of 9" "Your turn"
+    press Escape
+    see "T return" "PAUSED"
+    press .
+    see "step 61/225"
+    press q
+    see "Methods"
+    press T
+    see "Your turn" "paused at step 61"
+    press C-c s
+    see_exit 0
+}
+
+test_presenting() {
+    open_workbench 80 24 lesson dp --present --step 4
+    see "4 of 6" "Predict" "▄"
+    hides Settings
+    press 3
+    see "key: 3"
+    press '>'
+    see "You were right"
+}
+
+test_a_failed_step_and_a_draft() {
+    cat >my.lua <<'LUA'
+return { title = "mine", steps = {
+    { say = "first", act = function(l) l:start("dp.train", { preset = "smoke" }, { seconds = 0 }) end },
+    { say = "second", act = function(l) l:view("nothing") end },
+} }
+LUA
+    open_workbench 80 24 lesson my.lua
+    see first DONE "> next"
+    press '>'
+    see "my.lua:3: step 2: unknown view 'nothing'"
+    press '<'
+    see "1 of 2" "> next" DONE
+    press W
+    see "saved a draft"
+    test -s "lesson-$(run_id last).lua"
+}
+
+# shellcheck disable=SC2034 # run_tests reads it
+lanes=3
+run_tests
