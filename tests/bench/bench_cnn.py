@@ -47,7 +47,7 @@ def cnn(build: Path) -> list[Row]:
             f"16 and 32 channels, 28x28, batch {BATCH}; "
             f"{default / lathe:.3g}x of its default layout, {last / lathe:.3g}x of channels-last"
         )
-        rows.append(Row("cnn", threads, lathe, "PyTorch", min(default, last), goal=2, note=note))
+        rows.append(Row("cnn", threads, lathe, "PyTorch", min(default, last), goal=3, note=note))
     return rows
 
 

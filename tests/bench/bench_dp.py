@@ -79,12 +79,12 @@ def start(build: Path) -> list[Row]:
     rows, peak = [], 0
     for threads in (1, 2):
         python: list[str | Path] = ["env", f"OMP_NUM_THREADS={threads}", sys.executable]
-        turns = [run_measured([*python, "-c", OPACUS_SCRIPT], threads) for _ in range(3)]
-        theirs, seconds, their_peak = sorted(turns, key=lambda turn: turn[1])[1]
+        turns = [run_measured([*python, "-c", OPACUS_SCRIPT], threads) for _ in range(2)]
+        theirs, seconds, their_peak = min(turns, key=lambda turn: turn[1])
         report, _, used = run_measured(command, threads)
         require_same("epsilon", report["results"]["epsilon"], theirs, 0.01)
         peak, ours = max(peak, used), process_seconds(command, threads)
-        note = f"both as whole processes; {used / 1e6:.1f} MB against {their_peak / 1e6:.0f}"
+        note = f"whole processes; {used / 1e6:.1f} MB against {their_peak / 1e6:.0f}"
         rows.append(Row("start", threads, ours, "Python with Opacus", seconds, 50, note))
     return [*rows, Row("start-memory", 2, peak / 1e9, "the budget", 0.020, unit="MB")]
 

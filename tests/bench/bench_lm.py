@@ -36,7 +36,7 @@ def llama(build: Path) -> list[Row]:
         ours, seconds = map(float, output.split())
         assert abs(ours - theirs) < 1e-3, (ours, theirs)
         note = f"SmolLM2-135M, {LENGTH} tokens, best of {REPEATS}"
-        rows.append(Row("llama", threads, seconds, "transformers", min(times), 1.3, note))
+        rows.append(Row("llama", threads, seconds, "transformers", min(times), 1.5, note))
     return rows
 
 

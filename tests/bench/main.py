@@ -20,7 +20,7 @@ from harness import Row
 
 Benchmark = Callable[[Path], list[Row]]
 
-ONLY_BY_NAME = ("demos",)  # it takes as long as all the others
+ONLY_BY_NAME = ("demos",)  # every task to its end takes minutes
 TIME_KEYS = ("name", "threads", "lathe_seconds", "peer", "peer_seconds")
 
 
