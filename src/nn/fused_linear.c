@@ -1,8 +1,8 @@
 /* Products with stored matrices, and the cross-entropy of a large vocabulary. */
 #include "nn/fused.h"
 
+#include "nn/fused_kernels.h"
 #include "tensor/half.h"
-#include "tensor/kernels.h"
 #include "tensor/op.h"
 #include "tensor/stored_product.h"
 
@@ -34,7 +34,7 @@ static void times(lathe_context *context, int64_t rows, const float *a, const la
     if (lathe_ok(context))
         lathe_stored_gemm(&(lathe_stored_product){rows, n, k, a, matrix->data, c, k,
                                                   matrix->shape[1], n, matrix->dtype, false, turned,
-                                                  add, context->cancel});
+                                                  add, .cancel = context->cancel});
 }
 
 typedef struct {
@@ -144,8 +144,8 @@ static void fold_logits(void *given, int64_t first, int64_t count) {
         int64_t target = job->targets[job->row + i] - job->word;
         if (target >= 0 && target < words)
             job->picked[job->row + i] = logits[target];
-        double part, *sum = &job->log_sums[job->row + i];
-        lathe_kernels_of(LATHE_F32)->softmax(1, words, logits, logits, &part);
+        double part = lathe_fused_kernels_in_use()->log_sum_exp(words, logits);
+        double *sum = &job->log_sums[job->row + i];
         *sum = job->word ? fmax(*sum, part) + log1p(exp(-fabs(*sum - part))) : part;
     }
 }
@@ -153,17 +153,13 @@ static void fold_logits(void *given, int64_t first, int64_t count) {
 /* Logits become the gradient in them: seed (softmax - one-hot). */
 static void slope_logits(void *given, int64_t first, int64_t count) {
     const head_job *job = given;
-    const lathe_kernels *f32 = lathe_kernels_of(LATHE_F32);
     int64_t words = job->words.shape[0];
     for (int64_t i = first; i < first + count; i++) {
         float *logits = job->logits + i * words, log_sum = (float)job->log_sums[job->row + i];
-        f32->sub(words, logits, 1, &log_sum, 0, logits);
-        f32->maximum(words, logits, 1, &(float){-60}, 0, logits); /* subnormals are slow */
-        f32->exp(words, logits, logits);
+        lathe_fused_kernels_in_use()->scaled_exp(words, log_sum, (float)job->seed, logits);
         int64_t target = job->targets[job->row + i] - job->word;
         if (target >= 0 && target < words)
-            logits[target] -= 1;
-        f32->scale(words, job->seed, logits, logits);
+            logits[target] -= (float)job->seed;
     }
 }
 

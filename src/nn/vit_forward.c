@@ -30,12 +30,10 @@ lathe_tensor *lathe_affine_apply(lathe_context *context, const lathe_affine *map
     memcpy(shape, x->shape, sizeof shape);
     shape[x->rank - 1] = out;
     lathe_tensor *y = lathe_tensor_empty(context, LATHE_F32, x->rank, shape);
-    for (int64_t at = 0; at < y->count; at += out)
-        memcpy((float *)y->data + at, map->bias->data, (size_t)out * sizeof(float));
     if (lathe_ok(context))
         lathe_stored_gemm(&(lathe_stored_product){
             x->count / in, out, in, x->data, map->weight->data, y->data, in, in, out, LATHE_F32,
-            .transpose_b = true, .add = true, .cancel = context->cancel});
+            .transpose_b = true, .cancel = context->cancel, .bias = map->bias->data});
     return lathe_record_op(context, &op, y, LATHE_TENSORS(x, map->weight, map->bias), NULL, 0);
 }
 

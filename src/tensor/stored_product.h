@@ -23,6 +23,8 @@ typedef struct {
     bool transpose_a, transpose_b;
     bool add;                  /* to what C holds */
     const atomic_bool *cancel; /* may be NULL; once raised, parts of C are left unset */
+    const float *bias;         /* [n], added to every row; NULL for none, and with `add` */
+    bool alone;                /* keeps to the calling thread, which is already one of many */
 } lathe_stored_product;
 
 /* Large ones are shared over the pool. Any thread may call, also from inside lathe_parallel. */
