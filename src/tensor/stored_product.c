@@ -10,7 +10,7 @@
 /* A panel of op(B) is up to DEPTH x PANEL floats. A task takes up to BAND rows and SPAN columns of
  * C, so that the part of A which it reads for every panel stays in the second-level cache.
  * DEPTH also bounds a running sum: at twice this, a ViT's rounding error is four times as large. */
-enum { PANEL = 64, DEPTH = 96, BAND = 516, SHORT_BAND = 160, SPAN = 192 };
+enum { PANEL = LATHE_PANEL, DEPTH = 96, BAND = 516, SHORT_BAND = 160, SPAN = 192 };
 enum { TILE_ROWS = 6, FEW_ROWS = 2 };
 static const double WORTH_SHARING = 0x1p20; /* multiply-adds */
 
@@ -168,6 +168,8 @@ static void by_panels(const lathe_stored_product *p, int64_t row, int64_t rows, 
     at.a_row = p->transpose_a ? 1 : p->a_stride;
     at.a_step = p->transpose_a ? p->a_stride : 1;
     at.next = source_at(p, 0, first);
+    bool ready = p->b_dtype == LATHE_F32 && !p->transpose_b && p->n == PANEL &&
+                 p->b_stride == PANEL && (uintptr_t)p->b % 64 == 0;
     for (int64_t from = 0; from < p->k; from += DEPTH)
         for (int64_t column = first; column < stop; column += PANEL) {
             at.depth = least(DEPTH, p->k - from);
@@ -177,7 +179,10 @@ static void by_panels(const lathe_stored_product *p, int64_t row, int64_t rows, 
             bool add = p->add || from > 0;
             at.base = add ? at.c : p->bias ? p->bias + column : NULL;
             at.base_stride = add ? p->c_stride : 0;
-            pack(p, &at, at.next, panel);
+            if (ready)
+                at.panel = (const float *)at.next.start;
+            else
+                pack(p, &at, at.next, panel);
             at.next = source_after(p, from, column, first, stop);
             multiply(&at);
         }

@@ -13,6 +13,9 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+/* An F32 B of this width, without gaps and aligned to a cache line, is used where it lies. */
+enum { LATHE_PANEL = 64 };
+
 typedef struct {
     int64_t m, n, k; /* k is at least 1 */
     const float *a;

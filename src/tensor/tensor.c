@@ -1,6 +1,7 @@
 #include "tensor/tensor.h"
 
 #include "base/memory.h"
+#include "base/pool.h"
 #include "tensor/kernels.h"
 #include "tensor/op.h"
 
@@ -184,15 +185,51 @@ void lathe_tensor_free(lathe_tensor *x) {
         free(x);
 }
 
+/* Changes in place go over the pool in pieces, and no cancel leaves one half done. */
+enum { PIECE = 1 << 16 };
+
+typedef struct {
+    const lathe_tensor *to, *from;
+    bool add;
+    double factor;
+} change;
+
+static void change_piece(void *given, int64_t piece) {
+    const change *job = given;
+    int64_t left = job->to->count - piece * PIECE, count = left < PIECE ? left : PIECE;
+    size_t size = lathe_dtype_size(job->to->dtype), at = (size_t)piece * PIECE * size;
+    char *to = (char *)job->to->data + at, *from = (char *)job->from->data + at;
+    if (job->add)
+        lathe_kernels_of(job->to->dtype)->axpy(count, job->factor, from, to);
+    else
+        memcpy(to, from, (size_t)count * size);
+}
+
+static bool are_large_and_apart(const lathe_tensor *a, const lathe_tensor *b) {
+    uintptr_t first = (uintptr_t)a->data, second = (uintptr_t)b->data;
+    return a->count > PIECE && (first < second ? second - first : first - second) >=
+                                   (size_t)a->count * lathe_dtype_size(a->dtype);
+}
+
 void lathe_tensor_assign(lathe_context *context, lathe_tensor *to, lathe_tensor *from) {
-    if (lathe_check_alike(context, "assign", to, from))
+    if (!lathe_check_alike(context, "assign", to, from))
+        return;
+    if (are_large_and_apart(to, from))
+        lathe_parallel((to->count + PIECE - 1) / PIECE, change_piece,
+                       &(change){to, from, false, 0});
+    else
         memmove(to->data, from->data, (size_t)to->count * lathe_dtype_size(to->dtype));
 }
 
 void lathe_tensor_add_scaled(lathe_context *context, lathe_tensor *to, double factor,
                              lathe_tensor *from) {
-    if (lathe_check_alike(context, "add_scaled", to, from) &&
-        lathe_check_floats(context, "add_scaled", to, from))
+    if (!lathe_check_alike(context, "add_scaled", to, from) ||
+        !lathe_check_floats(context, "add_scaled", to, from))
+        return;
+    if (are_large_and_apart(to, from))
+        lathe_parallel((to->count + PIECE - 1) / PIECE, change_piece,
+                       &(change){to, from, true, factor});
+    else
         lathe_kernels_of(to->dtype)->axpy(to->count, factor, from->data, to->data);
 }
 

@@ -56,7 +56,8 @@ TEST(every_half_survives_widening_and_rounding) {
 }
 
 TEST(stored_matrices_multiply_in_every_dtype_and_layout) {
-    static const int64_t sizes[][3] = {{1, 5, 2051}, {2, 70, 9}, {11, 197, 195}, {521, 3, 6}};
+    static const int64_t sizes[][3] = {{1, 5, 2051}, {2, 70, 9},   {11, 197, 195},
+                                       {521, 3, 6},  {2, 3, 2080}, {333, 139, 112}};
     static const lathe_dtype dtypes[] = {LATHE_F32, LATHE_F16, LATHE_BF16};
     for (size_t i = 0; i < LATHE_COUNT(sizes) * 6; i++) {
         int64_t rows = sizes[i / 6][0], out = sizes[i / 6][1], in = sizes[i / 6][2];
