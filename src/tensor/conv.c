@@ -4,6 +4,7 @@
 #include "tensor/image_kernels.h"
 #include "tensor/kernels.h"
 #include "tensor/op.h"
+#include "tensor/winograd.h"
 
 #include <string.h>
 
@@ -19,7 +20,8 @@ typedef struct plan plan;
 
 /* A thread's planes: those on the side of x, and those on the side of y. */
 typedef struct {
-    char *x, *y;
+    _Alignas(LATHE_CONV_LINE) char *x;
+    char *y;
     int64_t images; /* that were last put there */
 } sheets;
 
@@ -37,10 +39,9 @@ struct plan {
     char *x, *y, *weight;   /* the caller's; the weight may be packed, or in shares */
     const void *bias;
     int64_t shares, bands;
-    int64_t tasks;
     void (*work)(const plan *p, sheets *own, int64_t task);
-    char *scratch;
-    atomic_llong next;
+    bool shared;
+    sheets *seats; /* a thread's is at its seat */
 };
 
 static int64_t least(int64_t a, int64_t b) {
@@ -107,27 +108,31 @@ static int64_t sheet_bytes(const plan *p) {
     return (p->conv.channels * p->phases + p->conv.outputs) * p->plane * p->size;
 }
 
-static void work_through(void *job, int64_t worker) {
-    plan *p = job;
-    char *start = p->scratch + worker * sheet_bytes(p);
-    sheets own = {start, start + p->conv.channels * p->phases * p->plane * p->size, INT64_MAX};
-    const atomic_bool *cancel = p->context->cancel;
-    for (int64_t task; (task = p->next++) < p->tasks && !(cancel && *cancel);)
-        p->work(p, &own, task);
+static void one_task(void *job, int64_t task) {
+    const plan *p = job;
+    if (!p->context->cancel || !*p->context->cancel)
+        p->work(p, &p->seats[p->shared ? lathe_seat() : 0], task);
 }
 
 static void run(plan *p, int64_t tasks, void (*work)(const plan *, sheets *, int64_t)) {
-    double cost =
-        (double)p->conv.images * (double)p->block * (double)p->conv.outputs * (double)p->taps;
-    int64_t workers = cost < WORTH_SHARING ? 1 : least(tasks, lathe_thread_count());
-    p->scratch = lathe_tensor_empty(
-                     p->context, p->conv.dtype,
-                     LATHE_SHAPE(workers, p->conv.channels * p->phases + p->conv.outputs, p->plane))
-                     ->data;
-    p->tasks = tasks;
+    const lathe_conv *c = &p->conv;
+    p->shared = (double)c->images * (double)p->block * (double)c->outputs * (double)p->taps >=
+                WORTH_SHARING;
     p->work = work;
-    if (lathe_ok(p->context))
-        lathe_parallel(workers, work_through, p);
+    int64_t seats = p->shared ? least(tasks, lathe_thread_count()) : 1,
+            x_planes = c->channels * p->phases;
+    char *scratch = lathe_tensor_empty(p->context, c->dtype,
+                                       LATHE_SHAPE(seats, x_planes + c->outputs, p->plane))
+                        ->data;
+    p->seats = lathe_scratch(p->context, seats, sizeof *p->seats);
+    if (!lathe_ok(p->context))
+        return;
+    for (int64_t i = 0; i < seats; i++, scratch += sheet_bytes(p))
+        p->seats[i] = (sheets){scratch, scratch + x_planes * p->plane * p->size, INT64_MAX};
+    if (p->shared)
+        lathe_parallel(tasks, one_task, p);
+    for (int64_t task = 0; !p->shared && task < tasks; task++)
+        one_task(p, task);
     lathe_ok(p->context); /* skipped tasks must not pass for a result */
 }
 
@@ -204,6 +209,8 @@ static void forward_group(const plan *p, sheets *own, int64_t group) {
 
 void lathe_conv_forward(lathe_context *context, const lathe_conv *conv, const void *x,
                         const void *weight, const void *bias, void *y) {
+    if (lathe_winograd_forward(context, conv, x, weight, bias, y))
+        return;
     lathe_arena_mark scope = lathe_scope_open(context);
     plan p = new_plan(context, conv, false);
     p.x = (char *)x;
@@ -254,6 +261,8 @@ static int64_t list_phase(plan *p, int64_t phase, int64_t first, int64_t *places
 
 void lathe_conv_to_inputs(lathe_context *context, const lathe_conv *conv, const void *y,
                           const void *weight, void *x) {
+    if (lathe_winograd_to_inputs(context, conv, y, weight, x))
+        return;
     lathe_arena_mark scope = lathe_scope_open(context);
     plan p = new_plan(context, conv, false);
     int64_t area = conv->rows.kernel * conv->columns.kernel;
@@ -277,6 +286,29 @@ void lathe_conv_to_inputs(lathe_context *context, const lathe_conv *conv, const 
     lathe_scope_close(context, scope);
 }
 
+typedef struct {
+    lathe_dtype dtype;
+    int64_t shares, count;
+    const char *parts;
+    char *total;
+} summing;
+
+static void sum_range(void *given, int64_t first, int64_t count) {
+    const summing *job = given;
+    int64_t size = (int64_t)lathe_dtype_size(job->dtype);
+    const char *part = job->parts + first * size, *so_far = part;
+    char *total = job->total + first * size;
+    for (int64_t share = 1; share < job->shares; share++, so_far = total)
+        lathe_kernels_of(job->dtype)
+            ->add(count, so_far, 1, part + share * job->count * size, 1, total);
+}
+
+void lathe_conv_sum_shares(lathe_context *context, lathe_dtype dtype, int64_t shares, int64_t count,
+                           const void *parts, void *total) {
+    lathe_in_ranges(context, count, shares, sum_range,
+                    &(summing){dtype, shares, count, parts, total});
+}
+
 /* One band of outputs, summed over one share of the groups. */
 static void weights_task(const plan *p, sheets *own, int64_t task) {
     int64_t share = task / p->bands, band = task % p->bands, outputs = p->conv.outputs;
@@ -296,6 +328,8 @@ static void weights_task(const plan *p, sheets *own, int64_t task) {
 
 void lathe_conv_to_weights(lathe_context *context, const lathe_conv *conv, bool each, const void *x,
                            const void *y, void *weight) {
+    if (!each && lathe_winograd_to_weights(context, conv, x, y, weight))
+        return;
     lathe_arena_mark scope = lathe_scope_open(context);
     plan p = new_plan(context, conv, each);
     int64_t count = conv->outputs * p.taps;
@@ -307,7 +341,7 @@ void lathe_conv_to_weights(lathe_context *context, const lathe_conv *conv, bool 
     p.weight = summed ? lathe_scratch(context, p.shares * count, (size_t)p.size) : weight;
     if (list_offsets(&p))
         run(&p, p.shares * p.bands, weights_task);
-    if (summed && lathe_ok(context))
-        lathe_kernels_of(conv->dtype)->column_sums(p.shares, count, p.weight, weight);
+    if (summed)
+        lathe_conv_sum_shares(context, conv->dtype, p.shares, count, p.weight, weight);
     lathe_scope_close(context, scope);
 }

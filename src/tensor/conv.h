@@ -3,7 +3,8 @@
  * A few images at a time are copied into planes, one for each channel, in which rows and images
  * follow each other with zeros between them. A stride splits a channel into a plane for each phase.
  * Every tap of the kernel is then a constant offset, and whole planes are swept with vectors; the
- * results that fall on padding are dropped. The work is cut by shapes alone. */
+ * results that fall on padding are dropped. The work is cut by shapes alone. Wide 3 x 3 layers go
+ * to winograd.h instead. */
 #ifndef LATHE_TENSOR_CONV_H
 #define LATHE_TENSOR_CONV_H
 
@@ -29,5 +30,9 @@ void lathe_conv_to_inputs(lathe_context *context, const lathe_conv *conv, const 
 /* With `each` there is a weight for every image. */
 void lathe_conv_to_weights(lathe_context *context, const lathe_conv *conv, bool each, const void *x,
                            const void *y, void *weight);
+
+/* Adds up partial sums [shares, count], of which there are two or more, in their order. */
+void lathe_conv_sum_shares(lathe_context *context, lathe_dtype dtype, int64_t shares, int64_t count,
+                           const void *parts, void *total);
 
 #endif

@@ -80,6 +80,16 @@ TEST(convolution_equals_a_product_of_patches) {
     }
 }
 
+/* These go by Winograd's way: odd sizes, every padding, ragged panels, blocks and shares. */
+TEST(wide_convolution_equals_a_product_of_patches) {
+    static const design wide[] = {{3, 51, 67, 7, 9, 3, 1, 1},   {1, 131, 133, 14, 13, 3, 1, 0},
+                                  {2, 48, 48, 5, 6, 3, 1, 2},   {33, 49, 50, 1, 1, 3, 1, 1},
+                                  {1, 24, 64, 17, 99, 3, 1, 1}, {9, 48, 49, 1, 2, 3, 1, 2}};
+    lathe_rng rng = lathe_rng_seeded(5, "wide");
+    for (size_t i = 0; i < LATHE_COUNT(wide); i++)
+        check_conv(wide[i], LATHE_F32, &rng);
+}
+
 TEST(pooling_equals_reductions_also_when_cut_into_ranges) {
     lathe_rng rng = lathe_rng_seeded(2, "pool");
     EACH_FLOAT(dtype) {
@@ -137,6 +147,7 @@ TEST(a_norm_keeps_its_precision_far_from_zero) {
 int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(convolution_equals_a_product_of_patches),
+        cmocka_unit_test(wide_convolution_equals_a_product_of_patches),
         cmocka_unit_test(pooling_equals_reductions_also_when_cut_into_ranges),
         cmocka_unit_test(an_image_that_is_not_finite_spoils_no_other),
         cmocka_unit_test(a_norm_keeps_its_precision_far_from_zero),
