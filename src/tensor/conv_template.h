@@ -155,22 +155,23 @@ KERNEL void match(const lathe_conv_match *job) {
 }
 
 /* Rows are short, so they move in pieces of a fixed size, of which the last may overlap. A piece of
- * 0 bytes means number by number. */
-INLINE void copy_in_pieces(const lathe_conv_copy *given, size_t bytes) {
+ * 0 bytes means number by number. `two` promises that two pieces cover a row. */
+INLINE void copy_in_pieces(const lathe_conv_copy *given, size_t bytes, bool two) {
     const lathe_conv_copy job = *given;
     int64_t piece = (int64_t)(bytes / sizeof(real)), last = job.width - piece;
     for (int64_t plane = 0; plane < job.planes; plane++) {
-        const real *from = (const real *)job.from + plane * job.from_strides[0];
-        real *to = (real *)job.to + plane * job.to_strides[0];
-        for (int64_t row = 0; row < job.height; row++) {
-            const real *source = from + row * job.from_strides[1];
-            real *target = to + row * job.to_strides[1];
+        const real *source = (const real *)job.from + plane * job.from_strides[0];
+        real *target = (real *)job.to + plane * job.to_strides[0];
+        for (int64_t row = job.height; row > 0;
+             row--, source += job.from_strides[1], target += job.to_strides[1]) {
             for (int64_t at = 0; !bytes && at < job.width; at++)
                 target[at * job.to_strides[2]] = source[at * job.from_strides[2]];
-            for (int64_t at = 0; bytes && at < last; at += piece)
+            if (!bytes)
+                continue;
+            memcpy(target, source, bytes);
+            for (int64_t at = piece; !two && at < last; at += piece)
                 memcpy(target + at, source + at, bytes);
-            if (bytes)
-                memcpy(target + last, source + last, bytes);
+            memcpy(target + last, source + last, bytes);
         }
     }
 }
@@ -178,14 +179,16 @@ INLINE void copy_in_pieces(const lathe_conv_copy *given, size_t bytes) {
 KERNEL void copy(const lathe_conv_copy *job) {
     bool plain = job->from_strides[2] == 1 && job->to_strides[2] == 1;
     size_t bytes = plain ? (size_t)job->width * sizeof(real) : 0;
-    if (bytes >= 64)
-        copy_in_pieces(job, 64);
-    else if (bytes >= 32)
-        copy_in_pieces(job, 32);
+    if (bytes > 128)
+        copy_in_pieces(job, 64, false);
+    else if (bytes > 64)
+        copy_in_pieces(job, 64, true);
+    else if (bytes > 32)
+        copy_in_pieces(job, 32, true);
     else if (bytes >= 16)
-        copy_in_pieces(job, 16);
+        copy_in_pieces(job, 16, true);
     else
-        copy_in_pieces(job, 0);
+        copy_in_pieces(job, 0, false);
 }
 
 #endif

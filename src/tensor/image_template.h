@@ -25,27 +25,35 @@
 #define LAST_PAIRS 1, 3
 #endif
 
-/* In the next two, `large` and `small` are the places of a square in the two arrays. They take a
- * whole vector of squares, and so run on past the end of a row, as far as the ends allow: what
- * they write there is written again, rightly, later. */
+/* The places of a square in the two arrays. */
 typedef struct {
     int64_t large, small;
 } places;
 
-INLINE void shrink_pairs(const lathe_pool_job *job, places at, places end) {
+typedef enum { MEAN, CHOOSE, CHOSEN } pooling;
+
+/* The numbers from a place to the end. `roomy` promises that two vectors of them are there. */
+INLINE int64_t room(int64_t place, int64_t end, bool roomy) {
+    return roomy ? 2 * (int64_t)WIDTH : end - place;
+}
+
+/* The next two take a whole vector of squares, and so run on past the end of a row, as far as the
+ * ends allow: what they write there is written again, rightly, later. */
+INLINE void shrink_pairs(const lathe_pool_job *job, pooling how, places at, places end,
+                         bool roomy) {
     lanes values[4];
     UNROLLED for (int64_t row = 0; row < 2; row++) {
-        int64_t place = at.large + row * job->width, left = end.large - place;
+        int64_t place = at.large + row * job->width, left = room(place, end.large, roomy);
         lanes a = load(job->large, place, left);
         lanes b = left > WIDTH ? load(job->large, place + WIDTH, left - WIDTH) : all(0);
         values[2 * row] = __builtin_shufflevector(a, b, EVENS);
         values[2 * row + 1] = __builtin_shufflevector(a, b, ODDS);
     }
-    int64_t left = end.small - at.small;
+    int64_t left = room(at.small, end.small, roomy);
     lanes result = values[0], choice = all(0);
-    if (!job->choices) {
+    if (how == MEAN) {
         result = (values[0] + values[1] + values[2] + values[3]) * (real)job->factor;
-    } else if (job->choose) {
+    } else if (how == CHOOSE) {
         UNROLLED for (int i = 1; i < 4; i++) {
             whole_lanes better = (values[i] > result) | is_nan(values[i]);
             result = pick(better, values[i], result);
@@ -60,16 +68,17 @@ INLINE void shrink_pairs(const lathe_pool_job *job, places at, places end) {
 }
 
 /* Fills the upper or the lower half of the squares. */
-INLINE void grow_pairs(const lathe_pool_job *job, places at, places end, int half) {
-    lanes a = load(job->small, at.small, end.small - at.small), b;
-    if (job->choices) {
-        lanes choice = load(job->choices, at.small, end.small - at.small);
-        b = pick(choice == all(2 * half + 1), a, all(0));
-        a = pick(choice == all(2 * half), a, all(0));
-    } else {
+INLINE void grow_pairs(const lathe_pool_job *job, pooling how, places at, places end, bool roomy,
+                       int half) {
+    lanes a = load(job->small, at.small, room(at.small, end.small, roomy)), b;
+    if (how == MEAN) {
         a = b = a * (real)job->factor;
+    } else {
+        lanes choice = load(job->choices, at.small, room(at.small, end.small, roomy));
+        b = (lanes)((choice == all(2 * half + 1)) & (whole_lanes)a);
+        a = (lanes)((choice == all(2 * half)) & (whole_lanes)a);
     }
-    int64_t place = at.large + half * job->width, left = end.large - place;
+    int64_t place = at.large + half * job->width, left = room(place, end.large, roomy);
     store(job->large, place, left, __builtin_shufflevector(a, b, FIRST_PAIRS));
     if (left > WIDTH)
         store(job->large, place + WIDTH, left - WIDTH, __builtin_shufflevector(a, b, LAST_PAIRS));
@@ -116,38 +125,69 @@ INLINE places row_of_squares(const lathe_pool_job *job, int64_t plane, int64_t r
                     (plane * rows + row) * columns};
 }
 
-KERNEL void shrink(void *given, int64_t first, int64_t count) {
-    const lathe_pool_job job = *(const lathe_pool_job *)given;
+/* Planes [first, stop) of squares of 2 x 2. */
+INLINE void pair_planes(const lathe_pool_job *job, bool growing, pooling how, int64_t first,
+                        int64_t stop, places end, bool roomy) {
+    int64_t rows = job->height / 2, columns = job->width / 2;
+    for (int64_t plane = first; plane < stop; plane++) {
+        places at = row_of_squares(job, plane, 0, rows, columns);
+        for (int64_t row = 0; row < rows; row++, at.large += 2 * job->width, at.small += columns) {
+            for (int64_t i = 0; !growing && i < columns; i += WIDTH)
+                shrink_pairs(job, how, (places){at.large + 2 * i, at.small + i}, end, roomy);
+            UNROLLED for (int half = 0; half < 2; half++) {
+                for (int64_t i = 0; growing && i < columns; i += WIDTH)
+                    grow_pairs(job, how, (places){at.large + 2 * i, at.small + i}, end, roomy,
+                               half);
+            }
+        }
+    }
+}
+
+/* Only the last planes of a range need to mind its end. */
+INLINE void pair_range(lathe_pool_job job, bool growing, int64_t first, int64_t count) {
+    int64_t rows = job.height / 2, columns = job.width / 2, stop = first + count;
+    int64_t last = 1 + WIDTH / (rows * columns), near = count > last ? stop - last : first;
+    places end = row_of_squares(&job, stop, 0, rows, columns);
+    pooling how = !job.choices ? MEAN : job.choose ? CHOOSE : CHOSEN;
+    if (how == MEAN)
+        pair_planes(&job, growing, MEAN, first, near, end, true);
+    else if (how == CHOOSE && !growing)
+        pair_planes(&job, growing, CHOOSE, first, near, end, true);
+    else
+        pair_planes(&job, growing, CHOSEN, first, near, end, true);
+    pair_planes(&job, growing, how, near, stop, end, false);
+}
+
+INLINE void square_range(lathe_pool_job job, bool growing, int64_t first, int64_t count) {
     int64_t rows = job.height / job.kernel, columns = job.width / job.kernel;
-    places end = row_of_squares(&job, first + count, 0, rows, columns);
     for (int64_t plane = first; plane < first + count; plane++)
         for (int64_t row = 0; row < rows; row++) {
             places at = row_of_squares(&job, plane, row, rows, columns);
-            for (int64_t i = 0; job.kernel == 2 && i < columns; i += WIDTH)
-                shrink_pairs(&job, (places){at.large + 2 * i, at.small + i}, end);
-            for (int64_t i = 0; job.kernel != 2 && i < columns; i++)
-                shrink_square(&job, (places){at.large + job.kernel * i, at.small + i});
+            for (int64_t i = 0; i < columns; i++, at.large += job.kernel, at.small++)
+                if (growing)
+                    grow_square(&job, at);
+                else
+                    shrink_square(&job, at);
         }
 }
 
+KERNEL void shrink(void *given, int64_t first, int64_t count) {
+    const lathe_pool_job *job = given;
+    if (job->kernel == 2)
+        pair_range(*job, false, first, count);
+    else
+        square_range(*job, false, first, count);
+}
+
 KERNEL void grow(void *given, int64_t first, int64_t count) {
-    const lathe_pool_job job = *(const lathe_pool_job *)given;
-    int64_t rows = job.height / job.kernel, columns = job.width / job.kernel;
-    int64_t area = job.height * job.width;
-    places end = row_of_squares(&job, first + count, 0, rows, columns);
-    bool pairs = job.kernel == 2 && 4 * rows * columns == area;
-    if (!pairs)
-        memset((real *)job.large + first * area, 0, (size_t)(count * area) * sizeof(real));
-    for (int64_t plane = first; plane < first + count; plane++)
-        for (int64_t row = 0; row < rows; row++) {
-            places at = row_of_squares(&job, plane, row, rows, columns);
-            UNROLLED for (int half = 0; half < 2; half++) {
-                for (int64_t i = 0; pairs && i < columns; i += WIDTH)
-                    grow_pairs(&job, (places){at.large + 2 * i, at.small + i}, end, half);
-            }
-            for (int64_t i = 0; !pairs && i < columns; i++)
-                grow_square(&job, (places){at.large + job.kernel * i, at.small + i});
-        }
+    const lathe_pool_job *job = given;
+    if (job->kernel == 2 && job->height % 2 == 0 && job->width % 2 == 0) {
+        pair_range(*job, true, first, count);
+        return;
+    }
+    int64_t area = job->height * job->width;
+    memset((real *)job->large + first * area, 0, (size_t)(count * area) * sizeof(real));
+    square_range(*job, true, first, count);
 }
 
 /* Normalisation. A row is one channel of one image. */
