@@ -119,20 +119,22 @@ INLINE real shift_for(int64_t count, const real *x) {
     return isfinite(largest) ? largest : 0;
 }
 
-/* x becomes exp(factor (x - shift)), whose sum is returned. Runs keep its rounding small. */
+/* x becomes exp(factor (x - shift)), whose sum is returned. The sum is compensated, as Kahan's: its
+ * error would scale a whole row of attention, and a ViT's first layers magnify that. */
 INLINE double exponentiate(int64_t count, real shift, real factor, real *x) {
-    enum { RUN = 32 * WIDTH };
+    lanes sum = all(0), excess = all(0);
+    BY_VECTORS(0, count, {
+        lanes y = decay((load(x, i, left) - shift) * factor);
+        store(x, i, left, y);
+        lanes next = sum + (y = pick(first_lanes(left), y, all(0)));
+        excess += (next - sum) - y;
+        sum = next;
+    });
     double total = 0;
-    for (int64_t at = 0; at < count; at += RUN) {
-        lanes sum = all(0);
-        BY_VECTORS(at, count - at < RUN ? count - at : RUN, {
-            lanes y = decay((load(x, i, left) - shift) * factor);
-            store(x, i, left, y);
-            sum += pick(first_lanes(left), y, all(0));
-        });
-        total += total_of(sum);
-    }
-    return total;
+#pragma GCC unroll 8
+    for (int i = 0; i < WIDTH; i++)
+        total += sum[i];
+    return total - total_of(excess);
 }
 
 KERNEL void softmax(int64_t count, real factor, real *x) {
