@@ -37,12 +37,13 @@ static rows_at head_of(const attention *job, const lathe_tensor *x, int64_t sequ
         (float *)x->data + (sequence * x->shape[1] + position) * stride + head * job->size, stride};
 }
 
-typedef enum { PLAIN, TURN_B, TURN_A_AND_ADD } form;
+typedef enum { PLAIN, AVERAGE, TURN_B, TURN_A_AND_ADD } form;
 
 static void product(form how, int64_t m, int64_t n, int64_t k, rows_at a, rows_at b, rows_at c) {
     lathe_stored_gemm(&(lathe_stored_product){m, n, k, a.data, b.data, c.data, a.stride, b.stride,
                                               c.stride, LATHE_F32, how == TURN_A_AND_ADD,
-                                              how == TURN_B, how == TURN_A_AND_ADD, .alone = true});
+                                              how == TURN_B, how == TURN_A_AND_ADD,
+                                              .short_sums = how == AVERAGE, .alone = true});
 }
 
 /* Scores [rows, seen] become probabilities. */
@@ -72,7 +73,7 @@ static void attend(const attention *job, int64_t sequence, int64_t head, int64_t
     product(TURN_B, rows, seen, size, q, k, p);
     normalise(job, p, rows, seen);
     if (!job->in_out) {
-        product(PLAIN, rows, size, seen, p, v, head_of(job, job->out, sequence, head, first));
+        product(AVERAGE, rows, size, seen, p, v, head_of(job, job->out, sequence, head, first));
         return;
     }
     rows_at in_out = head_of(job, job->in_out, sequence, head, first);

@@ -73,6 +73,18 @@ static lathe_tensor *positions_for(lathe_context *context, const lathe_vit *vit,
                            0);
 }
 
+/* In F64: a flat patch under an edge filter is a long sum that cancels, and in F32 its rounding
+ * would be the largest error in the whole model. */
+static lathe_tensor *project(lathe_context *context, const lathe_vit *vit, lathe_tensor *patches) {
+    lathe_tensor *weight =
+        lathe_op_reshape(context, vit->patches.weight, LATHE_SHAPE(vit->design.width, -1));
+    lathe_tensor *bias =
+        vit->patches.bias ? lathe_op_cast(context, vit->patches.bias, LATHE_F64) : NULL;
+    lathe_tensor *wide = lathe_op_linear(context, lathe_op_cast(context, patches, LATHE_F64),
+                                         lathe_op_cast(context, weight, LATHE_F64), bias);
+    return lathe_op_cast(context, wide, LATHE_F32);
+}
+
 lathe_tensor *lathe_vit_embed(lathe_context *context, const lathe_vit *vit, lathe_tensor *images) {
     const lathe_vit_design *d = &vit->design;
     if (!lathe_check_f32(context, "vit", images, 4))
@@ -86,10 +98,7 @@ lathe_tensor *lathe_vit_embed(lathe_context *context, const lathe_vit *vit, lath
     x = lathe_op_slice(context, x, 3, 0, columns * p);
     x = lathe_op_reshape(context, x, LATHE_SHAPE(count, d->channels, rows, p, columns, p));
     x = lathe_op_permute(context, x, LATHE_SHAPE(0, 2, 4, 1, 3, 5));
-    lathe_affine flat = {lathe_op_reshape(context, vit->patches.weight, LATHE_SHAPE(d->width, -1)),
-                         vit->patches.bias};
-    x = lathe_affine_apply(context, &flat,
-                           lathe_op_reshape(context, x, LATHE_SHAPE(count, rows * columns, -1)));
+    x = project(context, vit, lathe_op_reshape(context, x, LATHE_SHAPE(count, rows * columns, -1)));
     lathe_tensor *cls = lathe_op_broadcast(context, vit->cls, LATHE_SHAPE(count, 1, d->width));
     return lathe_op_add(context, lathe_op_concat(context, LATHE_TENSORS(cls, x), 1),
                         positions_for(context, vit, rows, columns));

@@ -106,8 +106,12 @@ static void turn(float rows[4][DEPTH], int64_t depth, float *panel) {
     }
 }
 
+static int64_t depth_of(const lathe_stored_product *p) {
+    return p->short_sums ? DEPTH / 3 : DEPTH;
+}
+
 static source source_at(const lathe_stored_product *p, int64_t from, int64_t column) {
-    int64_t depth = least(DEPTH, p->k - from), columns = least(PANEL, p->n - column);
+    int64_t depth = least(depth_of(p), p->k - from), columns = least(PANEL, p->n - column);
     int64_t size = (int64_t)lathe_dtype_size(p->b_dtype);
     return p->transpose_b
                ? (source){b_at(p, column, from), columns, depth * size, p->b_stride * size}
@@ -156,8 +160,8 @@ static source source_after(const lathe_stored_product *p, int64_t from, int64_t 
                            int64_t first, int64_t stop) {
     if (column + PANEL < stop)
         return source_at(p, from, column + PANEL);
-    if (from + DEPTH < p->k)
-        return source_at(p, from + DEPTH, first);
+    if (from + depth_of(p) < p->k)
+        return source_at(p, from + depth_of(p), first);
     return stop < p->n ? source_at(p, 0, stop) : (source){0};
 }
 
@@ -170,9 +174,9 @@ static void by_panels(const lathe_stored_product *p, int64_t row, int64_t rows, 
     at.next = source_at(p, 0, first);
     bool ready = p->b_dtype == LATHE_F32 && !p->transpose_b && p->n == PANEL &&
                  p->b_stride == PANEL && (uintptr_t)p->b % 64 == 0;
-    for (int64_t from = 0; from < p->k; from += DEPTH)
+    for (int64_t from = 0; from < p->k; from += depth_of(p))
         for (int64_t column = first; column < stop; column += PANEL) {
-            at.depth = least(DEPTH, p->k - from);
+            at.depth = least(depth_of(p), p->k - from);
             at.columns = least(PANEL, stop - column);
             at.a = p->a + row * at.a_row + from * at.a_step;
             at.c = p->c + row * p->c_stride + column;

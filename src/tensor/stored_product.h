@@ -27,6 +27,7 @@ typedef struct {
     bool add;                  /* to what C holds */
     const atomic_bool *cancel; /* may be NULL; once raised, parts of C are left unset */
     const float *bias;         /* [n], added to every row; NULL for none, and with `add` */
+    bool short_sums;           /* rounds less where the terms are alike, and is a little slower */
     bool alone;                /* keeps to the calling thread, which is already one of many */
 } lathe_stored_product;
 
