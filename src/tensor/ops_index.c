@@ -27,6 +27,19 @@ static int64_t place_in_whole(const mapping *map, int64_t block) {
     return (block / length * map->bound + map->indices[block % length]) * inner;
 }
 
+typedef struct {
+    const mapping *map;
+    const lathe_tensor *x, *y;
+} pick_job;
+
+static void pick_range(void *context, int64_t first, int64_t count) {
+    const pick_job *job = context;
+    size_t size = lathe_dtype_size(job->x->dtype), bytes = (size_t)block_length(job->map) * size;
+    for (int64_t block = first; block < first + count; block++)
+        memcpy((char *)job->y->data + (size_t)block * bytes,
+               (const char *)job->x->data + (size_t)place_in_whole(job->map, block) * size, bytes);
+}
+
 static lathe_tensor *pick(lathe_context *context, const lathe_op *op, bool each, lathe_tensor *x,
                           lathe_tensor *indices, int axis) {
     if (!lathe_check_axis(context, op->name, x, &axis))
@@ -42,10 +55,9 @@ static lathe_tensor *pick(lathe_context *context, const lathe_op *op, bool each,
                             lathe_tensor_describe(x).text);
     lathe_tensor *y = lathe_tensor_empty(context, x->dtype, shape.rank, shape.lengths);
     map.picked = lathe_around_axis(y, axis);
-    int64_t length = block_length(&map);
-    for (int64_t block = 0, at = 0; at < y->count; block++, at += length)
-        memcpy(lathe_element(y, at), lathe_element(x, place_in_whole(&map, block)),
-               length * lathe_dtype_size(x->dtype));
+    if (y->count)
+        lathe_in_ranges(context, y->count / block_length(&map), 4 * block_length(&map), pick_range,
+                        &(pick_job){&map, x, y});
     return lathe_record_op(context, op, y, LATHE_TENSORS(x, indices), &axis, sizeof axis);
 }
 

@@ -3,6 +3,7 @@
 #include "methods/dp/network.h"
 #include "tensor/blas.h"
 #include "tensor/kernels.h"
+#include "tensor/op.h"
 
 #include <math.h>
 
@@ -102,6 +103,30 @@ lathe_state lathe_dp_model_state(const lathe_dp_model *model) {
     return state;
 }
 
+/* What the pieces of a step that go row by row need; each uses a part of it. */
+typedef struct {
+    lathe_dp_model *model;
+    const lathe_dp_layer *layer;
+    const lathe_examples *examples;
+    const int64_t *rows;
+    double factor;
+    atomic_int_fast64_t clipped;
+} piece;
+
+/* Shares `count` items of `cost` numbers each over the pool. A step never stops half way. */
+static void share(int64_t count, int64_t cost, void (*work)(void *, int64_t, int64_t), piece *job) {
+    lathe_in_ranges(&(lathe_context){0}, count, 2 * cost, work, job);
+}
+
+static void activate_rows(void *context, int64_t first, int64_t count) {
+    const piece *job = context;
+    const lathe_dp_layer *layer = job->layer;
+    float *output = layer->output + first * layer->outputs;
+    f32()->add_to_rows(count, layer->outputs, job->model->weights + bias_offset(layer), output);
+    if (layer != &job->model->layers[job->model->depth - 1])
+        f32()->tanh(count * layer->outputs, output, output);
+}
+
 /* Returns the logits; NULL if a network's context has failed. `dropout` is NULL to evaluate. */
 static const float *forward(lathe_dp_model *model, const float *input, int64_t rows,
                             lathe_rng *dropout) {
@@ -111,11 +136,9 @@ static const float *forward(lathe_dp_model *model, const float *input, int64_t r
         lathe_sgemm(false, true, rows, layer->outputs, layer->inputs, 1, input, layer->inputs,
                     model->weights + layer->offset, layer->inputs, 0, layer->output,
                     layer->outputs);
-        f32()->add_to_rows(rows, layer->outputs, model->weights + bias_offset(layer),
-                           layer->output);
+        share(rows, layer->outputs, activate_rows, &(piece){model, .layer = layer});
         if (layer == &model->layers[model->depth - 1])
             return layer->output;
-        f32()->tanh(rows * layer->outputs, layer->output, layer->output);
     }
 }
 
@@ -216,6 +239,14 @@ static bool clip_record(lathe_dp_model *model, int64_t row, double clip) {
     return true;
 }
 
+static void clip_rows(void *context, int64_t first, int64_t count) {
+    piece *job = context;
+    int64_t clipped = 0;
+    for (int64_t row = first; row < first + count; row++)
+        clipped += clip_record(job->model, row, job->factor);
+    job->clipped += clipped;
+}
+
 /* Adds the gradients of `rows` rows of the chunk, from row `from` on, to `sum`. */
 static void add_gradients(lathe_dp_model *model, int64_t from, int64_t rows, float *sum) {
     for (const lathe_dp_layer *layer = model->layers; layer < model->layers + model->depth;
@@ -243,14 +274,26 @@ static lathe_rng start_with_noise(lathe_dp_model *model, lathe_dp_setting settin
     return dropout;
 }
 
+static void fetch_rows(void *context, int64_t first, int64_t count) {
+    const piece *job = context;
+    const float *x = job->examples->x.data;
+    int64_t width = job->examples->width;
+    for (int64_t i = first; i < first + count; i++)
+        memcpy(job->model->input + i * width, x + job->rows[i] * width, (size_t)width * sizeof *x);
+}
+
+static void move_weights(void *context, int64_t first, int64_t count) {
+    const piece *job = context;
+    f32()->axpy(count, job->factor, job->model->gradient + first, job->model->weights + first);
+}
+
 /* Takes up to a chunk of rows forwards and backwards. */
 static bool differentiate(lathe_dp_model *model, const lathe_examples *examples,
                           const int64_t *rows, int64_t size, lathe_rng *dropout,
                           lathe_dp_batch *batch) {
-    const float *x = examples->x.data;
-    int64_t labels[CHUNK], width = examples->width;
+    int64_t labels[CHUNK];
+    share(size, examples->width, fetch_rows, &(piece){model, .examples = examples, .rows = rows});
     for (int64_t i = 0; i < size; i++) {
-        memcpy(model->input + i * width, x + rows[i] * width, (size_t)width * sizeof *x);
         labels[i] = examples->labels[rows[i]];
         batch->rows += labels[i] >= 0;
     }
@@ -269,12 +312,14 @@ lathe_dp_batch lathe_dp_sgd_step(lathe_dp_model *model, const lathe_examples *ex
         int64_t size = count - first < model->chunk ? count - first : model->chunk;
         if (!differentiate(model, examples, rows + first, size, &dropout, &batch))
             return batch;
-        for (int64_t i = 0; i < size && isfinite(setting.clip); i++)
-            batch.clipped += clip_record(model, i, setting.clip);
+        piece clipping = {model, .factor = setting.clip};
+        if (isfinite(setting.clip))
+            share(size, model->inputs, clip_rows, &clipping);
+        batch.clipped += clipping.clipped;
         add_gradients(model, 0, size, model->gradient);
         lathe_dp_network_release(model);
     }
-    f32()->axpy(model->count, -setting.lr / setting.batch, model->gradient, model->weights);
+    share(model->count, 1, move_weights, &(piece){model, .factor = -setting.lr / setting.batch});
     return batch;
 }
 
@@ -319,6 +364,6 @@ lathe_dp_batch lathe_dp_sgd_step_by_person(lathe_dp_model *model, const lathe_ex
         }
         lathe_dp_network_release(model);
     }
-    f32()->axpy(model->count, -setting.lr / setting.batch, model->gradient, model->weights);
+    share(model->count, 1, move_weights, &(piece){model, .factor = -setting.lr / setting.batch});
     return batch;
 }
