@@ -18,7 +18,7 @@ def torch_stepper(sample: Any) -> Callable[[Any, Any], list[Any]]:
 
     def mlp(inputs: int, outputs: int) -> nn.Sequential:
         first, second = (
-            [nn.Linear(size, WIDTH), nn.LayerNorm(WIDTH), nn.GELU("tanh")]
+            [nn.Linear(size, WIDTH), nn.LayerNorm(WIDTH), nn.GELU()]
             for size in (inputs, WIDTH)
         )
         return nn.Sequential(*first, *second, nn.Linear(WIDTH, outputs))
@@ -61,7 +61,7 @@ def tripod_step(build: Path) -> list[Row]:
     terms, sample = run_sample([build / "tests/bench/bench_tripod"])
     step, images = torch_stepper(sample), torch.rand(1536, PIXELS)
     theirs = [term.item() for term in step(sample["x"].flatten(1), sample["draws"])]
-    np.testing.assert_allclose(terms, theirs, rtol=1e-3)
+    np.testing.assert_allclose(terms, theirs, rtol=1e-4)
 
     def run_seconds(steps: int, threads: int) -> float:
         keys = ["variants=tripod", f"steps={steps}", "score_rows=64", "--json"]
