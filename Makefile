@@ -104,6 +104,8 @@ $(BUILD)/obj/%.o: %.c
 	@echo "  cc $<"
 	@$(COMPILE) -c $< -o $@
 
+# With checks inside its innermost loop, the matrix product is thirty times slower.
+$(BUILD)/obj/src/tensor/product_%.o: SANITIZER := $(if $(SANITIZE),-O2)
 $(BUILD)/obj/src/numeric/openblas.o: LANGUAGE += -DLATHE_OPENBLAS_FOLDER='"$(shell pkg-config --variable=libdir openblas)"'
 
 # The lists are rewritten only when they change, so that a removed file leaves the binary too.
