@@ -150,6 +150,11 @@ local function settings_by_task(lesson, given)
                 core.read_value(task.task, param.name, merged[param.name])
             end
         end
+        -- A step may add what is missing, so only a fault of the class's own keys counts here.
+        local ok, problem = pcall(core.check_settings, task.task, by_task[task.task])
+        if not ok and given[tostring(problem):match("^([%w_]+): no such")] then
+            check.fail("%s", problem)
+        end
     end
     if next(merged) and #tasks == 0 then
         check.fail("this lesson names no task, so it takes no key such as %s", (next(merged)))

@@ -195,6 +195,7 @@ end
 local function wait_for(step)
     local met, release = condition_of(step.wait)
     local set_on, helped, idle_since = stage.state, false, core.clock()
+    local awaits_going = type(step.wait) ~= "function" and set_on.status == "paused"
     strip.hint = step.assist and "Your turn" or "running"
     strip.next = step.assist and "show me" or "faster"
     show()
@@ -204,6 +205,9 @@ local function wait_for(step)
         release()
     end
     while not met() do
+        if awaits_going and stage.state.status == "running" then
+            helped, strip.hint, strip.next = true, "running", "faster" -- the learner's part is done
+        end
         local pressed = take_next()
         if pressed and helped and type(step.wait) == "function" and not kept.any_running() then
             break -- the learner has made it impossible, and must not be stuck
@@ -215,10 +219,11 @@ local function wait_for(step)
             end
             helped, strip.next = true, "faster"
             release()
-            show()
         end
-        if stage.hurried and l.run then
+        show()
+        if stage.hurried and helped and l.run then
             kept.hurry(l.run)
+            release()
         end
         glance()
         if kept.any_running() or not stage.state.settled or stage.state.status == "running" then

@@ -136,6 +136,9 @@ local function present(l, run, options)
     l:show(run)
     if options.pause_at then
         kept.await(run, options.pause_at)
+        if run.status == "done" then
+            check.fail("pause_at is %d, and the run ended first", options.pause_at)
+        end
         stage.settle()
     end
     return run

@@ -1,7 +1,5 @@
 --- The workbench itself: home, a form, steering, the cursor, a fork, a comparison, a calculator.
 
-local PAUSE = 60 -- the step at which the learner takes the wheel
-
 ---@param run lathe.Run
 ---@return number
 local function final_loss(run)
@@ -41,8 +39,11 @@ return {
         {
             act = function(l)
                 l:say("A classifier is learning, and every chart follows it.")
-                l:start("dp.train", nil, { as = "steered", pause_at = PAUSE, seconds = 12 })
+                l:start("dp.train", nil, { as = "steered", pause_at = 1, seconds = 12 })
+                -- A share of the run, whose length depends on the data.
+                l.notes.turn = math.max(l.run.progress.steps // 4, 1)
                 l.notes.first_lr = l.config.lr
+                l:advance(l.notes.turn)
             end,
             focus = "lr",
             say = "The run is paused at step {step}. Its live keys can be changed between any "
@@ -74,7 +75,7 @@ return {
         {
             act = function(l)
                 l:view("loss")
-                l:cursor({ x = PAUSE })
+                l:cursor({ x = l.notes.turn })
             end,
             say = "The digits choose a tab, and Tab moves between the settings and the views. "
                 .. "Here h and l move a cursor, + and - zoom, s smooths, L takes logarithms, "
@@ -85,15 +86,14 @@ return {
                 l:show("steered")
                 l:view("loss")
             end,
-            say = "Was your edit wise? A fork can tell: it goes back to step "
-                .. PAUSE
-                .. ", keeps lr at {first_lr}, and meets the very same batches and noise. Which "
+            say = "Was your edit wise? A fork can tell: it goes back to step {turn}, keeps lr "
+                .. "at {first_lr}, and meets the very same batches and noise. Which "
                 .. "ends with the lower training loss?",
             ask = {
                 "my run",
                 "the fork",
                 act = function(l)
-                    l:fork({ lr = l.notes.first_lr }, { at = PAUSE, as = "fork" })
+                    l:fork({ lr = l.notes.first_lr }, { at = l.notes.turn, as = "fork" })
                     l:view("loss")
                 end,
                 say = "f does this at the cursor. The fork is drawn over its parent, dashed.",

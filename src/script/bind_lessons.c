@@ -105,7 +105,15 @@ static int core_stamp(lua_State *state) {
     return 1;
 }
 
+/* Raises if these settings could not start the task. */
+static int core_check_settings(lua_State *state) {
+    lua_settop(state, 2);
+    lathe_lua_config(state, 1);
+    return 0;
+}
+
 const luaL_Reg lathe_lua_lessons[] = {
+    {"check_settings", core_check_settings},
     {"lesson_source", core_lesson_source},
     {"receive", core_receive},
     {"allow", core_allow},

@@ -25,6 +25,7 @@ test_lists_and_completes() {
     refuses 2 "needs a terminal" lesson tour
     refuses 2 "this lesson has 6 steps" lesson dp --step 7 --play
     refuses 2 "unknown key 'dat'" lesson dp dat=wine --play
+    refuses 2 "data: no such file" lesson dp data=absent.csv
     refuses 2 "absent.lua" lesson absent.lua --play
 }
 
@@ -42,6 +43,7 @@ test_names_a_teachers_mistakes() {
     fails_with "my.lua:2: step 1: unknown view 'los'" "say = 'a', act = function(l) $start l:view('los') end"
     fails_with "my.lua:2: step 1: unknown key 'lrr'" "say = 'a', act = function(l) $start l:set('lrr', 1) end"
     fails_with "pause_at" "say = 'a', act = function(l) $start l:set('lr', 0.5) end"
+    fails_with "the run ended first" 'say = "a", act = function(l) l:start("dp.train", nil, { pause_at = 999 }) end'
     fails_with "step 1: {acuracy} is no" "say = '{acuracy}', act = function(l) $start end"
     fails_with "step 1: its wait is not met" 'say = "a", wait = function() end'
     fails_with "my.lua:2: step 1: this code does not come to an end" \

@@ -29,28 +29,28 @@ test_a_question_and_the_way_back() {
 
 test_going_back_returns_a_run_to_its_step() {
     open_workbench 80 24 lesson tour --step 3
-    see "3 of 9" "Your turn" "step 60/225"
+    see "3 of 9" "Your turn" "step 56/225"
     press '>'
     see "lr is 0.2"
     press NPage
     see "4 of 9" "Your turn"
     press Space
-    see "RUNNING"
-    press '>' '>'
+    see "> faster"
+    press '>'
     see "It is done"
     local first
     first=$(lathe show last --json | jq -c .results)
     press '>'
-    see "5 of 9" "at step 60"
+    see "5 of 9" "at step 56"
     press '<'
-    see "4 of 9" "Your turn" "PAUSED" "step 60/225" "0.2"
+    see "4 of 9" "Your turn" "PAUSED" "step 56/225" "0.2"
     press Space
-    see "RUNNING"
-    press '>' '>'
+    see "> faster"
+    press '>'
     see "It is done"
-    run_holds last ".forked_at == 60 and .results == $first"
+    run_holds last ".forked_at == 56 and .results == $first"
     press '<'
-    see "3 of 9" "Your turn" "step 60/225" "now 1,"
+    see "3 of 9" "Your turn" "step 56/225" "now 1,"
 }
 
 test_exploring_keeps_the_run_and_leads_back() {
@@ -59,11 +59,11 @@ test_exploring_keeps_the_run_and_leads_back() {
     press Escape
     see "T return" "PAUSED"
     press .
-    see "step 61/225"
+    see "step 57/225"
     press q
     see "Methods"
     press T
-    see "Your turn" "paused at step 61"
+    see "Your turn" "paused at step 57"
     press C-c s
     see_exit 0
 }
