@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include "base/number.h"
+#include "io/json_reader.h"
 #include "run/store.h"
 #include "script/script.h"
 
@@ -159,7 +160,7 @@ bool lathe_option_int(lathe_arguments *arguments, const char *name, int64_t leas
 
 static lathe_json *read_config_file(const char *path, lathe_error *error) {
     lathe_json *file = lathe_ends_with(path, ".lua") ? lathe_script_config(path, error)
-                                                     : lathe_json_load(path, error);
+                                                     : lathe_json_load_users(path, error);
     /* What --json printed, or a run.json, gives that run's settings. */
     if (lathe_json_get(file, "task") &&
         lathe_json_is(lathe_json_get(file, "config"), LATHE_JSON_OBJECT))

@@ -2,6 +2,7 @@
 #include "io/npy.h"
 
 #include "base/files.h"
+#include "io/limits.h"
 
 #include <zlib.h>
 
@@ -102,11 +103,23 @@ static bool read_member(lathe_stored_array *stored, const lathe_contents *zip, c
     return ok;
 }
 
+/* By the sizes that they declare, to which members are held. They may all share the same bytes. */
+static bool check_members(const lathe_contents *zip, uint64_t offset, uint64_t count,
+                          lathe_error *error) {
+    double total = 0;
+    for (member m; count-- && next_member(zip, &offset, &m);)
+        total += (double)m.size;
+    return lathe_check_unpacking((double)zip->size, total, error) &&
+           lathe_memory_fits(total, lathe_memory_limit(), error);
+}
+
 static bool read_npz(lathe_arrays *arrays, const lathe_contents *zip, const atomic_bool *cancel,
                      lathe_error *error) {
     uint64_t offset, count;
     if (!find_directory(zip, &offset, &count))
         return refuse_damaged(error);
+    if (!check_members(zip, offset, count, error))
+        return false;
     for (uint64_t i = 0; i < count; i++) {
         member m;
         if (!next_member(zip, &offset, &m))

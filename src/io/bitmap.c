@@ -99,8 +99,12 @@ static bool decode(lathe_bitmap *bitmap, const uint8_t *bytes, size_t size, lath
         !(lathe_check_picture_size(stored.width, height, error) &&
           lathe_memory_fits(8.0 * stored.width * (double)height, lathe_memory_limit(), error)))
         return false;
-    if (!lathe_picture_is_whole(bytes, size, &orientation))
+    /* At best a byte holds 1032 x 8 pixels of a PNG, and a bit holds a JPEG's block of 32 x 32. */
+    if (!lathe_picture_is_whole(bytes, size, &orientation) ||
+        (known && stored.width * (double)height > 1032.0 * 8 * (double)size))
         return lathe_refuse(error, "it is cut short or damaged");
+    if (known && format == LATHE_PNG && !lathe_png_check_data(bytes, size, error))
+        return false;
     if (known)
         stored.pixels = stbi_load_from_memory(bytes, (int)size, &stored.width, &stored.height,
                                               &stored.channels, 0);

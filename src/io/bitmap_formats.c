@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <zlib.h>
 
 static uint64_t number(const uint8_t *at, size_t size, bool big_endian) {
@@ -41,6 +42,30 @@ static void read_exif(const uint8_t *tiff, size_t size, int *orientation) {
         if (number(tiff + at, 2, big) == ORIENTATION && value >= 1 && value <= 8)
             *orientation = (int)value;
     }
+}
+
+bool lathe_png_check_data(const uint8_t *bytes, size_t size, lathe_error *error) {
+    enum { HARMLESS = 1 << 18, PIECE = 1 << 15 };
+    z_stream stream = {0};
+    if (size < HARMLESS || inflateInit(&stream) != Z_OK)
+        return true;
+    /* Eight bytes a pixel, and in each of seven passes a filter's byte a row. */
+    double most =
+        (8 * (double)number(bytes + 16, 4, true) + 7) * (double)number(bytes + 20, 4, true);
+    for (size_t at = 8; at + 12 <= size; at += number(bytes + at, 4, true) + 12) {
+        stream.next_in = (Bytef *)bytes + at + 8;
+        stream.avail_in = (uInt)fmin((double)number(bytes + at, 4, true), (double)(size - at - 12));
+        for (int status = memcmp(bytes + at + 4, "IDAT", 4) ? Z_STREAM_END : Z_OK;
+             status == Z_OK && stream.avail_in && (double)stream.total_out <= most + HARMLESS;) {
+            Bytef piece[PIECE];
+            stream.next_out = piece;
+            stream.avail_out = PIECE;
+            status = inflate(&stream, Z_NO_FLUSH);
+        }
+    }
+    bool ok = (double)stream.total_out <= most + HARMLESS;
+    inflateEnd(&stream);
+    return ok || lathe_refuse(error, "it unpacks to more than its header's pixels can hold");
 }
 
 static bool png_is_whole(const uint8_t *bytes, size_t size, int *orientation) {

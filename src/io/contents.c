@@ -4,6 +4,8 @@
 
 #include "base/assets.h"
 #include "base/files.h"
+#include "io/limits.h"
+#include "io/text_form.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,7 +16,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-enum { PIECE = 1 << 20 };
+enum { PIECE = 1 << 20, MOST_FROM_A_DEVICE = 16000000 /* such as a terminal */ };
 
 bool lathe_still_wanted(const atomic_bool *cancel, lathe_error *error) {
     return !cancel || !atomic_load_explicit(cancel, memory_order_relaxed) ||
@@ -62,8 +64,9 @@ bool lathe_inflate(lathe_contents *contents, const char *bytes, size_t size, boo
     int status = Z_OK;
     char *piece = NULL;
     while (status == Z_OK && !contents->partial) {
-        piece = lathe_still_wanted(options->cancel, error) ? next_piece(contents, &capacity, error)
-                                                           : NULL;
+        bool wanted = lathe_still_wanted(options->cancel, error) &&
+                      lathe_check_unpacking((double)size, (double)contents->size, error);
+        piece = wanted ? next_piece(contents, &capacity, error) : NULL;
         if (!piece)
             break;
         stream.avail_in = left < PIECE ? (uInt)left : PIECE;
@@ -84,10 +87,26 @@ bool lathe_inflate(lathe_contents *contents, const char *bytes, size_t size, boo
                         status == Z_BUF_ERROR ? "cut short" : "damaged");
 }
 
+/* Takes note of the last `added` bytes. Binary data has no lines, and JSON needs none. */
+static bool check_lines(const lathe_contents *contents, size_t added, size_t *line_start,
+                        lathe_error *error) {
+    const char *piece = contents->bytes + contents->size - added;
+    if (memchr(piece, '\n', added) || memchr(piece, '\r', added))
+        *line_start = contents->size;
+    if (contents->size - *line_start <= LATHE_LONGEST_LINE)
+        return true;
+    *line_start = contents->size;
+    return strchr("[{", contents->bytes[strspn(contents->bytes, "\xef\xbb\xbf \t\r\n")]) ||
+           lathe_text_form_find(contents->bytes, PIECE, &(lathe_text_form){0}) ||
+           lathe_refuse(error, "a line is longer than the limit of 256 MB; break it into lines");
+}
+
 /* Polls, so that a pipe whose writer is slow or absent can still be cancelled. */
 static bool read_stream(lathe_contents *contents, int descriptor, const lathe_read_options *options,
                         lathe_error *error) {
-    size_t capacity = 0;
+    size_t capacity = 0, line_start = 0;
+    struct stat info;
+    bool device = fstat(descriptor, &info) == 0 && S_ISCHR(info.st_mode);
     while (lathe_still_wanted(options->cancel, error)) {
         if (poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, 50) <= 0)
             continue;
@@ -98,6 +117,10 @@ static bool read_stream(lathe_contents *contents, int descriptor, const lathe_re
         if (got < 0 && errno != EINTR && errno != EAGAIN)
             return lathe_fail_errno(error, LATHE_BAD_INPUT, "cannot be read");
         add_piece(contents, got > 0 ? (size_t)got : 0);
+        if (got > 0 && !check_lines(contents, (size_t)got, &line_start, error))
+            return false;
+        if (device && contents->size > MOST_FROM_A_DEVICE)
+            return lathe_refuse(error, "this is a device, and the limit for one is 16 MB");
         /* Going past the limit leaves enough of a gzip stream to unpack that much. */
         contents->partial = options->limit && contents->size > options->limit;
         if (got == 0 || contents->partial)

@@ -1,26 +1,46 @@
 #include "io/json_lines.h"
 
+#include "base/plain_file.h"
+#include "io/limits.h"
+
 #include <fcntl.h>
 #include <unistd.h>
+
+enum { PIECE = 1 << 16 };
+
+/* Of a line past the limit only the start is kept, which is no JSON. */
+static void hold(lathe_buffer *line, int64_t *length, const char *bytes, size_t size) {
+    *length += (int64_t)size;
+    if (*length <= LATHE_LONGEST_LINE)
+        lathe_buffer_bytes(line, bytes, size);
+    else
+        lathe_buffer_truncate(line, 1);
+}
 
 void lathe_lines_visit(const char *path, int64_t *offset,
                        void (*visit)(void *context, const char *line, size_t length),
                        void *context) {
-    FILE *file = lathe_file_size(path) > *offset ? fopen(path, "rbe") : NULL;
-    if (!file)
+    int descriptor = lathe_file_size(path) > *offset ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (descriptor < 0)
         return;
-    char *line = NULL;
-    size_t capacity = 0;
-    bool placed = fseeko(file, *offset, SEEK_SET) == 0;
-    for (ssize_t length; placed && (length = getline(&line, &capacity, file)) > 0;) {
-        if (line[length - 1] != '\n')
-            break;
-        if (visit)
-            visit(context, line, (size_t)length - 1);
-        *offset += length;
+    char *piece = lathe_alloc(PIECE, 1);
+    lathe_buffer line = {0};
+    int64_t length = 0;
+    for (ssize_t got; (got = pread(descriptor, piece, PIECE, *offset + length)) > 0;) {
+        const char *at = piece;
+        for (const char *end; (end = memchr(at, '\n', (size_t)(piece + got - at))); at = end + 1) {
+            hold(&line, &length, at, (size_t)(end - at));
+            if (visit)
+                visit(context, lathe_buffer_text(&line), line.length);
+            *offset += length + 1;
+            length = 0;
+            lathe_buffer_truncate(&line, 0);
+        }
+        hold(&line, &length, at, (size_t)(piece + got - at));
     }
-    free(line);
-    fclose(file);
+    lathe_buffer_free(&line);
+    free(piece);
+    close(descriptor);
 }
 
 static void push_line(void *array, const char *line, size_t length) {
@@ -38,6 +58,8 @@ static bool cannot_write(const char *path, lathe_error *error) {
 }
 
 bool lathe_lines_open(lathe_lines *lines, const char *path, int64_t size, lathe_error *error) {
+    if (!lathe_plain_check(path, error))
+        return false;
     int64_t present = lathe_file_size(path);
     if (size < 0 || size > present) {
         size = 0;

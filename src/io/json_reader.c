@@ -2,6 +2,8 @@
 
 #include "base/escape.h"
 #include "base/number.h"
+#include "base/plain_file.h"
+#include "io/decode.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -151,7 +153,8 @@ bool lathe_json_enter(lathe_json_reader *reader, char bracket) {
     if (!skip_char(reader, bracket))
         return complain(reader, bracket == '[' ? "expected a list" : "expected an object");
     reader->after_item = false;
-    return ++reader->depth <= LATHE_JSON_DEEPEST || complain(reader, "nested too deeply");
+    return ++reader->depth <= LATHE_JSON_DEEPEST ||
+           complain(reader, "nested too deeply; the limit is 256 levels");
 }
 
 bool lathe_json_next(lathe_json_reader *reader, char bracket) {
@@ -170,12 +173,24 @@ bool lathe_json_next(lathe_json_reader *reader, char bracket) {
            (skip_char(reader, ':') || complain(reader, "expected a colon"));
 }
 
+static lathe_json *read_value(lathe_json_reader *reader);
+
+/* Two bytes of text can make a value that takes a hundred. */
+static bool count_value(lathe_json_reader *reader) {
+    enum { VALUE_BYTES = 100, VALUES_A_CHECK = 1 << 16 };
+    if (++reader->values > LATHE_JSON_MOST_VALUES)
+        return complain(reader, "too many values; the limit is 10 million");
+    return reader->values % VALUES_A_CHECK ||
+           lathe_memory_fits((double)reader->values * VALUE_BYTES, lathe_memory_limit(),
+                             &reader->error);
+}
+
 static lathe_json *read_container(lathe_json_reader *reader, bool is_object) {
     lathe_json *container = is_object ? lathe_json_object() : lathe_json_array();
     lathe_json_enter(reader, is_object ? '{' : '[');
-    while (lathe_json_next(reader, is_object ? '}' : ']')) {
+    while (lathe_json_next(reader, is_object ? '}' : ']') && count_value(reader)) {
         char *key = is_object ? lathe_copy(reader->key.data) : NULL;
-        lathe_json *item = lathe_json_read(reader);
+        lathe_json *item = read_value(reader);
         if (item)
             lathe_json_push(container, item)->key = key;
         else
@@ -184,8 +199,9 @@ static lathe_json *read_container(lathe_json_reader *reader, bool is_object) {
     return container;
 }
 
-lathe_json *lathe_json_read(lathe_json_reader *reader) {
+static lathe_json *read_value(lathe_json_reader *reader) {
     char first = peek(reader);
+    const char *start = reader->at;
     lathe_json *value = NULL;
     double number;
     if (first == '{' || first == '[') {
@@ -197,6 +213,8 @@ lathe_json *lathe_json_read(lathe_json_reader *reader) {
         lathe_buffer_free(&text);
     } else if (read_bare_number(reader, &number)) {
         value = lathe_json_number(number);
+        if (reader->spells)
+            value->text = lathe_copy_bytes(start, (size_t)(reader->at - start));
     } else if (skip_word(reader, "true") || skip_word(reader, "false")) {
         value = lathe_json_bool(first == 't');
     } else if (skip_word(reader, "null")) {
@@ -209,8 +227,13 @@ lathe_json *lathe_json_read(lathe_json_reader *reader) {
     return value;
 }
 
-lathe_json *lathe_json_parse(const char *text, size_t size, lathe_error *error) {
-    lathe_json_reader reader = {.start = text, .at = text, .end = text + size};
+lathe_json *lathe_json_read(lathe_json_reader *reader) {
+    reader->values = 0;
+    return read_value(reader);
+}
+
+static lathe_json *parse(const char *text, size_t size, bool spells, lathe_error *error) {
+    lathe_json_reader reader = {.start = text, .at = text, .end = text + size, .spells = spells};
     skip_word(&reader, "\xef\xbb\xbf");
     lathe_json *value = lathe_json_read(&reader);
     peek(&reader);
@@ -224,15 +247,35 @@ lathe_json *lathe_json_parse(const char *text, size_t size, lathe_error *error) 
     return value;
 }
 
-lathe_json *lathe_json_load(const char *path, lathe_error *error) {
-    size_t size;
-    char *text = lathe_file_read(path, &size, error);
-    if (!text)
-        return NULL;
+lathe_json *lathe_json_parse(const char *text, size_t size, lathe_error *error) {
+    return parse(text, size, false, error);
+}
+
+lathe_json *lathe_json_parse_spelled(const char *text, size_t size, lathe_error *error) {
+    return parse(text, size, true, error);
+}
+
+static lathe_json *parse_file(const char *text, size_t size, const char *path, lathe_error *error) {
     lathe_error cause = {0};
     lathe_json *value = lathe_json_parse(text, size, &cause);
     if (!value)
         lathe_fail(error, cause.code, "%s: %s", path, cause.message);
+    return value;
+}
+
+lathe_json *lathe_json_load(const char *path, lathe_error *error) {
+    size_t size;
+    char *text = lathe_plain_read(path, &size, error);
+    lathe_json *value = text ? parse_file(text, size, path, error) : NULL;
     free(text);
+    return value;
+}
+
+lathe_json *lathe_json_load_users(const char *path, lathe_error *error) {
+    lathe_contents text;
+    lathe_json *value = lathe_read_text(&text, path, NULL, error)
+                            ? parse_file(text.bytes, text.size, path, error)
+                            : NULL;
+    lathe_contents_free(&text);
     return value;
 }

@@ -1,10 +1,9 @@
 #include "io/json_stream.h"
 
+#include "io/limits.h"
 #include "io/text_stream.h"
 
 #include <inttypes.h>
-
-enum { LARGEST_RECORD = 1 << 28 };
 
 typedef enum { LINES, ARRAY, OBJECTS } container;
 
@@ -34,7 +33,7 @@ static bool read_more(lathe_json_stream *self) {
         self->dropped += (int64_t)self->at;
         self->at = 0;
     }
-    if (text->length > LARGEST_RECORD)
+    if (text->length > LATHE_LONGEST_LINE)
         lathe_refuse(&self->error,
                      "%s, line %" PRId64 ": a record of over 256 MB starts here; the format must "
                      "be a JSON array of records, or JSON Lines",

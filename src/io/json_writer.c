@@ -57,6 +57,8 @@ static void write_value(lathe_buffer *out, const lathe_json *value, int depth) {
         lathe_buffer_add(out, "null");
     else if (value->kind == LATHE_JSON_BOOL)
         lathe_buffer_add(out, value->truth ? "true" : "false");
+    else if (value->kind == LATHE_JSON_NUMBER && value->text)
+        lathe_buffer_add(out, value->text);
     else if (value->kind == LATHE_JSON_NUMBER)
         lathe_json_write_number(out, value->number);
     else if (value->kind == LATHE_JSON_STRING)

@@ -1,6 +1,7 @@
 #include "io/model_folder.h"
 
 #include "io/decode.h"
+#include "io/json_reader.h"
 #include "tensor/half.h"
 #include "tensor/tensor.h"
 
@@ -12,7 +13,7 @@ static lathe_json *load_object(const char *folder, const char *name, lathe_error
     lathe_contents text = {0};
     lathe_json *value = NULL;
     if (lathe_read_text(&text, path, NULL, error)) {
-        value = lathe_json_parse(text.bytes, text.size, error);
+        value = lathe_json_parse_spelled(text.bytes, text.size, error);
         if (!lathe_json_is(value, LATHE_JSON_OBJECT)) {
             lathe_json_replace(&value, NULL);
             lathe_refuse(error, "it is not a JSON object");

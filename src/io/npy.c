@@ -81,11 +81,16 @@ static bool unpack(lathe_stored_array *stored, packing p, const char *bytes, siz
         promised *= (double)array->shape[axis];
         span *= fmax(1, (double)array->shape[axis]);
     }
-    if (span > 1e15 || promised > (double)size)
+    /* Without columns, rows take no bytes of the file, but each costs its reader something. */
+    if (span > (promised > 0 ? 1e15 : 1e8) || promised > (double)size)
         return lathe_refuse(
             error, "the file is cut short or damaged: its header promises %s, and %s follow",
             lathe_format_bytes(span * (double)p.size).text, lathe_format_bytes((double)size).text);
     int64_t count = lathe_array_count(array);
+    enum { STRING_BYTES = 48 }; /* the least that each takes, however short */
+    if (strchr("SU", p.kind) &&
+        !lathe_memory_fits((double)count * STRING_BYTES, lathe_memory_limit(), error))
+        return false;
     array->dtype = widened(p);
     array->data = lathe_alloc_data((size_t)count, lathe_dtype_size(array->dtype), error);
     if (!array->data)

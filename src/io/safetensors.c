@@ -1,5 +1,7 @@
 #include "io/safetensors.h"
 
+#include "base/plain_file.h"
+
 #include <fcntl.h>
 #include <math.h>
 #include <sys/mman.h>
@@ -29,10 +31,12 @@ static bool read_entry(const lathe_json *entry, char *data, size_t size, lathe_a
     const lathe_json *shape = lathe_json_get(entry, "shape");
     if (!lathe_json_is(shape, LATHE_JSON_ARRAY) || shape->count > LATHE_MAX_RANK)
         return lathe_refuse(error, "its shape is missing or has over %d axes", LATHE_MAX_RANK);
-    double bytes = (double)lathe_dtype_size(array->dtype), extent, begin, end;
+    double bytes = (double)lathe_dtype_size(array->dtype), span = bytes, extent, begin, end;
     LATHE_JSON_EACH (axis, shape) {
-        if (!read_size(axis, &extent) || (bytes *= extent) >= 0x1p53)
-            return lathe_refuse(error, "its shape is not a list of sizes");
+        /* An axis of 0 must not hide others whose product no integer holds. */
+        if (!read_size(axis, &extent) || (span *= fmax(extent, 1)) >= 0x1p53)
+            return lathe_refuse(error, "its shape is not a list of sizes, or is past 2^53 bytes");
+        bytes *= extent;
         array->shape[array->rank++] = (int64_t)extent;
     }
     const lathe_json *offsets = lathe_json_get(entry, "data_offsets");
@@ -50,8 +54,10 @@ static bool read_header(lathe_safetensors *file, lathe_error *error) {
     memcpy(&length, file->mapping, sizeof length);
     if (memcmp(file->mapping, "version ", sizeof length) == 0)
         return lathe_refuse(error, "only a Git LFS pointer; `git lfs pull` fetches the weights");
-    if (length > file->size - sizeof length || length > LONGEST_HEADER)
+    if (length > file->size - sizeof length)
         return lathe_refuse(error, "not a safetensors file, or cut short inside its header");
+    if (length > LONGEST_HEADER)
+        return lathe_refuse(error, "its header is past the format's limit of 100 MB");
     char *text = (char *)file->mapping + sizeof length;
     lathe_json *header = lathe_json_parse(text, length, error);
     if (!lathe_json_is(header, LATHE_JSON_OBJECT)) {
@@ -59,9 +65,9 @@ static bool read_header(lathe_safetensors *file, lathe_error *error) {
         lathe_refuse(error, "not an object");
         return lathe_error_at(error, "header");
     }
-    file->metadata = lathe_json_object();
-    lathe_json_merge(file->metadata, lathe_json_get(header, "__metadata__"));
-    lathe_json_set(header, "__metadata__", NULL);
+    file->metadata = lathe_json_take(header, "__metadata__");
+    if (!lathe_json_is(file->metadata, LATHE_JSON_OBJECT))
+        lathe_json_replace(&file->metadata, lathe_json_object());
     LATHE_JSON_EACH (entry, header) {
         lathe_array array;
         if (!read_entry(entry, text + length, file->size - sizeof length - length, &array, error)) {
@@ -90,6 +96,8 @@ static bool map_file(lathe_safetensors *file, int descriptor, lathe_error *error
 
 bool lathe_safetensors_open(lathe_safetensors *file, const char *path, lathe_error *error) {
     *file = (lathe_safetensors){0};
+    if (!lathe_plain_check(path, error))
+        return false;
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return lathe_fail_errno(error, LATHE_BAD_INPUT, "cannot read %s", path);

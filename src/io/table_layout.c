@@ -3,6 +3,7 @@
 #include "io/table_layout.h"
 
 #include "io/dictionary.h"
+#include "io/limits.h"
 #include "io/table_cell.h"
 
 #include <inttypes.h>
@@ -67,10 +68,14 @@ static bool is_number(const char *text) {
 static bool splits_well(const sample *s, char delimiter) {
     if (!s->matches)
         return false;
+    if (s->width > LATHE_MOST_COLUMNS)
+        return true; /* to be refused as such */
     const record *last = &s->records[s->count - 1];
     if (delimiter != ' ')
         return 2 * s->matches >= s->count || s->records[0].count > 1 ||
                (s->matches > 1 && last->count == s->width);
+    if (last->count > LATHE_MOST_COLUMNS)
+        return false;
     lathe_scanner scanner = last->start;
     lathe_strings cells = lathe_scan_cells(&scanner);
     size_t numbers = 0;
@@ -334,8 +339,11 @@ static void take_commented_header(lathe_layout *layout, const sample *s, const r
     if (!scanner.at)
         return;
     scanner.at += strspn(scanner.at, "# \t");
+    lathe_scanner ahead = scanner;
+    if (lathe_scan_count(&ahead) != s->width)
+        return;
     lathe_strings names = lathe_scan_cells(&scanner);
-    if ((int64_t)names.count == s->width && s->width > 1 && !is_number(names.items[0])) {
+    if (s->width > 1 && !is_number(names.items[0])) {
         layout->names = names;
         layout->header = first->comment;
     } else {
@@ -436,9 +444,12 @@ bool lathe_layout_find(lathe_layout *layout, const char *text, const char *path,
     }
     take_sample(s, scanner);
     layout->saw_end = s->saw_end;
-    if (!s->count) {
+    bool ok = s->count || lathe_refuse(error, "the file is empty");
+    for (int i = 0; i < s->count; i++)
+        ok = ok && lathe_check_columns(s->records[i].count, error);
+    if (!ok) {
         free(s);
-        return lathe_refuse(error, "%s: the file is empty", path);
+        return lathe_error_at(error, "%s", path);
     }
     for (int i = 0; i < s->count; i++) {
         lathe_scanner start = s->records[i].start;

@@ -4,6 +4,7 @@
 
 #include "io/dictionary.h"
 #include "io/json_reader.h"
+#include "io/limits.h"
 
 #include <inttypes.h>
 
@@ -82,6 +83,7 @@ static bool read_records(records *all, lathe_table *table, const lathe_table_opt
         else if (record)
             lathe_refuse(&reader->error, "it is not an object such as {\"name\": value}");
         lathe_json_free(record);
+        lathe_check_columns((int64_t)all->names.words.count, &reader->error);
         if (reader->error.code)
             lathe_error_at(&reader->error, "the record that starts on line %" PRId64, all->line);
         if (reader->error.code)

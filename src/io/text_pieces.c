@@ -1,5 +1,6 @@
 #include "io/text_pieces.h"
 
+#include "io/limits.h"
 #include "io/text_form.h"
 
 #include <errno.h>
@@ -30,13 +31,17 @@ static bool read_at(int descriptor, char *out, size_t size, off_t offset) {
     return true;
 }
 
-/* Where a line starts past `offset`, or else the end of the file. */
+/* Where a line starts past `offset`, or else the end of the file; -1 if that is too far. */
 static off_t next_line(const lathe_pieces *self, off_t offset) {
     char bytes[WINDOW];
-    for (; read_at(self->descriptor, bytes, WINDOW, offset); offset += WINDOW - 1)
+    for (off_t last = offset + LATHE_LONGEST_LINE; read_at(self->descriptor, bytes, WINDOW, offset);
+         offset += WINDOW - 1) {
+        if (offset > last)
+            return -1;
         for (int i = 1; i < WINDOW; i++)
             if (bytes[i - 1] == '\n' || (bytes[i - 1] == '\r' && bytes[i] != '\n' && bytes[i]))
                 return offset + i;
+    }
     return self->opened.st_size;
 }
 
@@ -64,9 +69,12 @@ lathe_pieces *lathe_pieces_open(const char *path) {
         lathe_pieces_close(self);
         return NULL;
     }
-    for (off_t at = 0; at < info.st_size;)
+    for (off_t at = 0; at >= 0 && at < info.st_size;)
         self->starts[++self->count] = at = next_line(self, at + PIECE);
-    return self;
+    if (self->starts[self->count] >= 0)
+        return self;
+    lathe_pieces_close(self);
+    return NULL;
 }
 
 void lathe_pieces_close(lathe_pieces *self) {

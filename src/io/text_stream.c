@@ -1,5 +1,6 @@
 #include "io/text_stream.h"
 
+#include "io/limits.h"
 #include "io/text_form.h"
 
 #include <errno.h>
@@ -17,6 +18,7 @@ struct lathe_text_stream {
     int descriptor;
     const atomic_bool *cancel;
     int64_t size, taken; /* bytes of the file: in all (-1 for a pipe), and read so far */
+    int64_t unpacked;
     bool compressed, ended;
     z_stream zlib;
     lathe_text_form form;
@@ -65,6 +67,9 @@ static size_t unpack(lathe_text_stream *self, char *out, size_t room, lathe_erro
     if (status != Z_OK && status != Z_STREAM_END)
         lathe_refuse(error, "the compressed data is %s; copy or download the file again",
                      status == Z_BUF_ERROR ? "cut short" : "damaged");
+    self->unpacked += (int64_t)(room - zlib->avail_out);
+    lathe_check_unpacking((double)(self->size < 0 ? self->taken : self->size),
+                          (double)self->unpacked, error);
     return room - zlib->avail_out;
 }
 

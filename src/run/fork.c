@@ -2,6 +2,7 @@
  * checkpoint of its parent, with the edits ahead already in its journal, and then takes it up. */
 #include "run/engine.h"
 
+#include "base/plain_file.h"
 #include "run/build.h"
 #include "run/store.h"
 
@@ -39,6 +40,8 @@ static bool open_parent(branch *plan, const char *dir, const lathe_launch *launc
     plan->journal = lathe_json_array();
     if (parent->damage)
         return lathe_refuse(error, "%s", parent->damage);
+    if (!lathe_plain_check_folder(parent->dir, error))
+        return false;
     if (plan->replay && parent->secure)
         return lathe_refuse(error,
                             "run %s is secure: its key was never stored, so it cannot be replayed",

@@ -2,6 +2,7 @@
 #include "run/engine.h"
 
 #include "base/clock.h"
+#include "base/plain_file.h"
 #include "numeric/openblas.h"
 #include "run/build.h"
 #include "run/store.h"
@@ -204,7 +205,7 @@ static int64_t claim(const char *dir, int64_t attempt, lathe_error *error) {
         struct stat info;
         if (errno != EEXIST || stat(place.text, &info) != 0)
             return lathe_fail_errno(error, LATHE_FAILED, "cannot write %s", place.text);
-        char *host = lathe_file_read(place.text, NULL, NULL);
+        char *host = lathe_plain_read(place.text, NULL, NULL);
         bool contested = host && *host && !lathe_same(host, lathe_host_name()) &&
                          lathe_wall_time() - (double)info.st_mtime < LATHE_SILENCE_SECONDS;
         free(host);
@@ -218,6 +219,8 @@ static int64_t claim(const char *dir, int64_t attempt, lathe_error *error) {
 static bool can_resume(const lathe_record *record, bool locked_here, lathe_error *error) {
     if (record->damage)
         return lathe_refuse(error, "%s", record->damage);
+    if (!lathe_plain_check_folder(record->dir, error))
+        return false;
     if (record->status == LATHE_DONE)
         return lathe_refuse(error, "run %s is already done; fork it to go further", record->id);
     if (lathe_status_is_live(record->status) &&

@@ -1,6 +1,8 @@
 /* A run's views: charts of its series, those that it stored, and those computed on request. */
 #include "run/folder.h"
 
+#include "base/plain_file.h"
+
 #include <math.h>
 
 enum {
@@ -244,6 +246,8 @@ static lathe_config *config_for_looking(const lathe_record *record,
 
 static lathe_view *computed_view(const lathe_record *record, const lathe_view_spec *spec,
                                  const lathe_view_request *request, lathe_error *error) {
+    if (!lathe_plain_check_folder(record->dir, error))
+        return NULL;
     lathe_config *config = config_for_looking(record, request, error);
     if (!config)
         return NULL;

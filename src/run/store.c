@@ -1,6 +1,7 @@
 #include "run/store.h"
 
 #include "base/clock.h"
+#include "base/plain_file.h"
 #include "io/json_lines.h"
 #include "run/folder.h"
 #include "run/sweep.h"
@@ -177,7 +178,7 @@ bool lathe_label_run(const char *dir, const lathe_json *labels, lathe_error *err
     lathe_place place = lathe_in(dir, "labels.json");
     lathe_json *old = lathe_json_load(place.text, NULL), *all = lathe_json_object();
     lathe_json_merge(all, old);
-    bool ok = true;
+    bool ok = lathe_plain_check(place.text, error);
     LATHE_JSON_EACH (label, labels)
         ok = ok && set_label(all, label, error);
     ok = ok && lathe_json_save(all, place.text, LATHE_WRITE_DURABLE, error);

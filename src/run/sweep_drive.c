@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "base/plain_file.h"
 #include "base/pool.h"
 #include "run/engine.h"
 #include "run/slurm.h"
@@ -102,7 +103,7 @@ static lathe_run *claim_point(const lathe_sweep_point *point, lathe_run *run, la
 static lathe_run *start_point(const lathe_sweep *sweep, const lathe_sweep_point *point,
                               lathe_error *error) {
     lathe_place link = lathe_in(point->dir, "run");
-    char *gone = lathe_file_read(link.text, NULL, NULL);
+    char *gone = lathe_plain_read(link.text, NULL, NULL);
     if (gone &&
         (!lathe_is_inner_path(gone) || !lathe_path_exists(lathe_in(sweep->runs, "%s", gone).text)))
         unlink(link.text);
@@ -219,7 +220,7 @@ static lathe_label unique_word(void) {
 
 /* Each stop writes another word, so that no clocks need to agree on which came first. */
 static char *read_stop(const lathe_sweep *sweep) {
-    return lathe_file_read(lathe_in(sweep->dir, "stop").text, NULL, NULL);
+    return lathe_plain_read(lathe_in(sweep->dir, "stop").text, NULL, NULL);
 }
 
 lathe_driver *lathe_driver_new(lathe_sweep *sweep, lathe_sweep_point *only, lathe_error *error) {

@@ -2,6 +2,7 @@
 #include "run/sweep.h"
 
 #include "base/clock.h"
+#include "base/plain_file.h"
 #include "run/folder.h"
 #include "run/slurm.h"
 
@@ -95,7 +96,8 @@ void lathe_point_read(const lathe_sweep *sweep, lathe_sweep_point *point) {
         lathe_record_free(point->record);
         point->record = NULL;
     }
-    char *id = point->record ? NULL : lathe_file_read(lathe_in(point->dir, "run").text, NULL, NULL);
+    char *id =
+        point->record ? NULL : lathe_plain_read(lathe_in(point->dir, "run").text, NULL, NULL);
     /* A run that was removed leaves its point to be made again. */
     if (lathe_is_inner_path(id) && lathe_is_folder(lathe_in(sweep->runs, "%s", id).text))
         point->record = lathe_record_open(lathe_in(sweep->runs, "%s", id).text, 0);
@@ -103,7 +105,7 @@ void lathe_point_read(const lathe_sweep *sweep, lathe_sweep_point *point) {
     bool done = point->record && point->record->status == LATHE_DONE;
     free(point->problem);
     point->problem =
-        done ? NULL : lathe_file_read(lathe_in(point->dir, "problem").text, NULL, NULL);
+        done ? NULL : lathe_plain_read(lathe_in(point->dir, "problem").text, NULL, NULL);
     lathe_json_replace(&point->job,
                        done ? NULL : lathe_json_load(lathe_in(point->dir, "job.json").text, NULL));
 }
@@ -260,7 +262,7 @@ lathe_strings lathe_sweep_leftovers(const char *runs) {
     }
     for (size_t i = 0; i < points.count; i++) {
         lathe_place dir = lathe_in(runs, ".sweeps/points/%s", points.items[i]);
-        char *id = lathe_file_read(lathe_in(dir.text, "run").text, NULL, NULL);
+        char *id = lathe_plain_read(lathe_in(dir.text, "run").text, NULL, NULL);
         bool has_run = lathe_is_inner_path(id) && lathe_is_folder(lathe_in(runs, "%s", id).text);
         if (is_id(points.items[i], "") && !has_run && !lathe_json_get(wanted, points.items[i]) &&
             !lathe_folder_is_locked(dir.text))

@@ -17,13 +17,14 @@ generate_pair() {
 test_a_checkpoint_is_ranked_or_written() {
     generate_pair
     echo terms >tuned/LICENSE
-    sed -i 's/^{/{"other": {"num_local_experts": 8}, "router_jitter_noise": 0.0, /' tuned/config.json
+    sed -i 's/^{/{"other": {"num_local_experts": 8}, "router_jitter_noise": 0.0, "limit": [1e-05, Infinity, 1000000000000000019884624838656], /' tuned/config.json
     local ranked written
     ranked=$(report "${pair[@]}" keep=3)
     written=$(report "${pair[@]}" keep=3 out=small)
     holds "$ranked" '.artifacts.model == null and .results.params_before - .results.params_after == 10 * 400'
     holds "[$ranked,$written]" '.[1].results.fingerprint > 0 and .[0].results == (.[1].results | del(.fingerprint))'
-    equal "$(cat small/config.json small/LICENSE)" "$(sed 's/"num_local_experts": 8,/"num_local_experts": 3,/' tuned/config.json)terms"
+    equal "$(cat small/config.json small/LICENSE | tr -d ' \n')" \
+        "$(sed 's/"num_local_experts": 8,/"num_local_experts": 3,/' tuned/config.json | tr -d ' \n')terms"
     equal "$(jq -r '.kept | map(join(",")) | join(";")' small/lathe-moe.json)" "$(jq -r .results.kept <<<"$written")"
     contains "$(lathe export last --text keep=5)" "10 of 16 kept"
 

@@ -53,7 +53,8 @@ static void add_layers(lathe_ahac_tag *tag, const lathe_ahac_element *class, con
         if (tag->count < AHAC_MOST_LAYERS)
             tag->layers[tag->count++] = layer;
         else
-            lathe_ahac_mjcf_refuse(tag->file, class, "the classes nest too deeply");
+            lathe_ahac_mjcf_refuse(tag->file, class, "the classes nest too deeply; the limit is %d",
+                                   AHAC_MOST_LAYERS - 1);
     }
 }
 

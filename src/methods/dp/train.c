@@ -1,5 +1,6 @@
 /* dp.train: DP-SGD on the user's data, and then its twin without clipping or noise. */
 #include "base/number.h"
+#include "io/json_reader.h"
 #include "methods/dp/tasks.h"
 #include "methods/dp/training.h"
 #include "nn/network.h"
@@ -108,7 +109,7 @@ static double number(const lathe_dp_training *training, const char *key, double 
 static lathe_json *read_plan(const char *path, lathe_error *error) {
     static const char *const keys[] = {"epsilon", "sigma", "delta", "batch",  "epochs",
                                        "steps",   "clip",  "lr",    "hidden", "feature_range"};
-    lathe_json *file = lathe_json_load(path, error), *plan = lathe_json_object();
+    lathe_json *file = lathe_json_load_users(path, error), *plan = lathe_json_object();
     if (file && lathe_json_get_number(file, "format", 1) != 1)
         lathe_refuse(error, "%s has a format that this version cannot read", path);
     for (size_t i = 0; i < LATHE_COUNT(keys) && !error->code; i++) {

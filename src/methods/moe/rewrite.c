@@ -1,8 +1,6 @@
 /* Writes the pruned folder, one tensor at a time. What stays is copied byte for byte. */
 #include "methods/moe/layout.h"
 
-#include "io/decode.h"
-
 static const bool *kept_in(const lathe_moe_layout *layout, const bool *kept, int layer) {
     return kept + (size_t)layer * (size_t)layout->shape.experts;
 }
@@ -67,46 +65,13 @@ static void shrink(const lathe_moe_layout *layout, int left, lathe_model_writer 
     }
 }
 
-/* `text` with the number after one mention of `key` changed, such that the experts' part of the
- * config then says `count`; or NULL. */
-static char *with_count(const char *text, const char *key, int count) {
-    for (const char *at = text; (at = strstr(at, key)); at++) {
-        const char *number = at + strlen(key) + strspn(at + strlen(key), "\": \t\r\n");
-        char *edited = lathe_format("%.*s%d%s", (int)(number - text), text, count,
-                                    number + strspn(number, "0123456789.eE+"));
-        lathe_json *config = lathe_json_parse(edited, strlen(edited), &(lathe_error){0});
-        bool right = lathe_json_get_int(lathe_moe_expert_config(config), key, 0) == count;
-        lathe_json_free(config);
-        if (right)
-            return edited;
-        free(edited);
-    }
-    return NULL;
-}
-
-/* The config is edited as text. Written anew, its 0.0 would become 0, which transformers refuses.
- */
-static bool write_config(const lathe_model_files *folder, int left, lathe_model_writer *writer,
-                         lathe_error *error) {
-    char *path = lathe_path_join(folder->path, "config.json");
-    lathe_contents contents = {0};
-    char *text = lathe_read_text(&contents, path, NULL, error)
-                     ? lathe_copy_bytes(contents.bytes, contents.size)
-                     : NULL;
+static void write_config(const lathe_model_files *folder, int left, lathe_model_writer *writer) {
+    lathe_json *config = lathe_json_copy(folder->config);
     LATHE_JSON_EACH (entry, lathe_moe_expert_config(folder->config))
-        if (text && lathe_moe_states_count(entry)) {
-            char *edited = with_count(text, entry->key, left);
-            free(text);
-            text = edited;
-        }
-    if (text)
-        lathe_model_writer_file(writer, "config.json", text, strlen(text));
-    else
-        lathe_refuse(error, "%s: cannot change its number of experts", path);
-    free(text);
-    free(path);
-    lathe_contents_free(&contents);
-    return !error->code;
+        if (lathe_moe_states_count(entry))
+            lathe_json_set_number(lathe_moe_expert_config(config), entry->key, left);
+    lathe_model_writer_json(writer, "config.json", config);
+    lathe_json_free(config);
 }
 
 static bool write_part(const lathe_moe_layout *layout, lathe_moe_surgery surgery,
@@ -139,7 +104,7 @@ bool lathe_moe_rewrite(const lathe_moe_layout *layout, lathe_moe_surgery surgery
     int left = survivors(layout, surgery.kept, 0);
     if (surgery.drop && left < layout->shape.experts) {
         shrink(layout, left, writer);
-        write_config(layout->folder, left, writer, error);
+        write_config(layout->folder, left, writer);
     }
     bool ok = lathe_model_writer_json(writer, LATHE_MOE_RECORD, record);
     for (size_t i = 0; ok && !error->code && i < layout->count; i++)

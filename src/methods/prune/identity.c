@@ -1,6 +1,7 @@
 #include "methods/prune/identity.h"
 
 #include "base/hash.h"
+#include "base/plain_file.h"
 #include "methods/prune/census.h"
 
 enum { SAMPLE_BYTES = 4096 };
@@ -22,7 +23,7 @@ static lathe_digest identity_of(const lathe_lm *lm) {
 }
 
 bool lathe_prune_identity_check(const char *dir, const lathe_lm *lm, lathe_error *error) {
-    char *path = lathe_path_join(dir, file), *noted = lathe_file_read(path, NULL, NULL);
+    char *path = lathe_path_join(dir, file), *noted = lathe_plain_read(path, NULL, NULL);
     char *shown = lathe_path_short(lm->folder->path);
     bool ok = !noted || lathe_same(noted, identity_of(lm).hex) ||
               lathe_refuse(error,

@@ -116,6 +116,7 @@ lathe_matcher *lathe_matcher_new(void) {
     if (matcher->context) {
         pcre2_jit_stack_assign(matcher->context, NULL, matcher->stack);
         pcre2_set_match_limit(matcher->context, 500000000); /* a run of blanks backtracks once */
+        pcre2_set_heap_limit(matcher->context, 64 << 10);   /* in kB: as the stack, without JIT */
     }
     return matcher;
 }

@@ -1,5 +1,6 @@
 #include "nn/tokenizer/steps.h"
 
+#include <math.h>
 #include <utf8proc.h>
 
 #define WORD "\\p{Alphabetic}\\p{M}\\p{Nd}\\p{Pc}\\x{200c}\\x{200d}"
@@ -147,7 +148,8 @@ static bool read_part(lathe_text_steps *steps, const lathe_json *part, bool norm
         return check_strings(part, error) &&
                (normalizer ? read_normalizer : read_pre_tokenizer)(steps, part, type, error) &&
                (steps->count < LATHE_MOST_TEXT_STEPS ||
-                lathe_refuse(error, "it treats text in over %d steps", LATHE_MOST_TEXT_STEPS));
+                lathe_refuse(error, "it treats text in more than the limit of %d steps",
+                             LATHE_MOST_TEXT_STEPS - 1));
     const char *key = normalizer ? "normalizers" : "pretokenizers";
     if (!lathe_json_is(lathe_json_get(part, key), LATHE_JSON_ARRAY))
         return lathe_refuse(error, "a Sequence lacks its list of %s", key);
@@ -157,13 +159,44 @@ static bool read_part(lathe_text_steps *steps, const lathe_json *part, bool norm
     return true;
 }
 
+/* The most by which a step multiplies the bytes of a text. Unicode states the factors of its forms.
+ */
+static double growth_of(const lathe_text_step *step) {
+    switch (step->action) {
+    case LATHE_TEXT_REPLACE:
+        return fmax(1, (double)strlen(step->text));
+    case LATHE_TEXT_PREPEND:
+        return 1 + (double)strlen(step->text);
+    case LATHE_TEXT_UNICODE:
+        return step->option & UTF8PROC_COMPAT ? 11 : 3;
+    case LATHE_TEXT_LOWERCASE:
+    case LATHE_TEXT_SPELL_BYTES:
+        return 2;
+    default:
+        return 1;
+    }
+}
+
+/* Sixty steps that each double a text would fill any memory from one letter. */
+static bool check_growth(const lathe_text_steps *steps, lathe_error *error) {
+    enum { MOST_GROWTH = 100000 };
+    double growth = 1;
+    for (size_t i = 0; i < steps->count; i++)
+        growth *= growth_of(&steps->items[i]);
+    return growth <= MOST_GROWTH ||
+           lathe_refuse(error,
+                        "its steps could make a text %.3g times as long, and the limit is %d",
+                        growth, MOST_GROWTH);
+}
+
 bool lathe_text_steps_read(lathe_text_steps *steps, const lathe_json *file, lathe_error *error) {
     add(steps, LATHE_TEXT_ADDED, false);
     if (!read_part(steps, lathe_json_get(file, "normalizer"), true, error))
         return false;
     steps->normalizers = steps->count - 1;
     add(steps, LATHE_TEXT_ADDED, true);
-    return read_part(steps, lathe_json_get(file, "pre_tokenizer"), false, error);
+    return read_part(steps, lathe_json_get(file, "pre_tokenizer"), false, error) &&
+           check_growth(steps, error);
 }
 
 void lathe_text_steps_free(lathe_text_steps *steps) {
