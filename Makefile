@@ -7,6 +7,7 @@
 # make docs       write the tables of keys and actions into docs/ again
 # make bench      Lathe beside its peers (BENCH=name for one row)
 # make crosscheck Lathe's numbers against independent Python packages
+# make fuzz       libFuzzer on each parser (ONLY=name, FUZZ_SECONDS=60); fuzz-quick is short and seeded
 # make tiny-llama train the built-in language model in assets/ again
 # make install, uninstall, deb, dist, test-install: see tools/package/package.mk
 # WERROR=1 makes warnings errors, and spares `make lint` a build of its own.
@@ -163,4 +164,6 @@ $(BUILD)/tools/%: $(BUILD)/obj/tools/%.o $(BUILD)/liblathe.a
 	@$(LINK) $^ $(LIBS) -o $@
 
 include tools/package/package.mk
+include tests/fuzz/fuzz.mk
+
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
