@@ -163,6 +163,31 @@ TEST(every_operator_follows_its_definition_on_every_shape) {
     lathe_context_free(&context);
 }
 
+/* A matrix that is large enough for bands repeats three rows, which are scored without. */
+TEST(a_large_matrix_is_scored_as_its_rows_are) {
+    enum { WIDE = 401, FEW = 3 * WIDE, TALL = 124, ALL = TALL * WIDE };
+    static float w[ALL], g[ALL], x[WIDE], few[FEW], all[ALL];
+    lathe_rng rng = lathe_rng_seeded(1, "bands");
+    for (int i = 0; i < ALL; i++) {
+        w[i] = i < FEW ? (float)lathe_rng_normal(&rng) : w[i - FEW];
+        g[i] = i < FEW ? (float)lathe_rng_uniform(&rng) : g[i - FEW];
+        x[i % WIDE] = (float)(i % WIDE % 7);
+    }
+    static const char *const texts[] = {"sqr(W)*mms(G)", "mms(G)/(W-X)",    "(X-G)/mms(W)",
+                                        "X-mms(W)",      "W/rowsum(W)-G*X", "(W-G)/3"};
+    lathe_context context = {0};
+    for (size_t t = 0; t < LATHE_COUNT(texts); t++) {
+        lathe_formula formula = parsed(texts[t]);
+        assert_true(
+            lathe_formula_score(&context, &formula, &(lathe_prune_leaves){3, WIDE, w, g, x}, few));
+        assert_true(lathe_formula_score(&context, &formula,
+                                        &(lathe_prune_leaves){TALL, WIDE, w, g, x}, all));
+        for (int i = 0; i < ALL; i++)
+            assert_true(all[i] == few[i % FEW]);
+    }
+    lathe_context_free(&context);
+}
+
 static void assert_lowest_removed(const float *scores, const uint8_t *removed, int count,
                                   int wanted) {
     int last = -1, total = 0; /* the removed score that would go last */
@@ -325,6 +350,7 @@ int main(void) {
         cmocka_unit_test(a_bad_formula_is_refused_at_its_column),
         cmocka_unit_test(the_authors_trees_are_translated),
         cmocka_unit_test(opposing_operations_cancel),
+        cmocka_unit_test(a_large_matrix_is_scored_as_its_rows_are),
         cmocka_unit_test(every_operator_follows_its_definition_on_every_shape),
         cmocka_unit_test(masks_are_exact_and_ties_go_by_index),
         cmocka_unit_test(sparsegpt_equals_the_plain_sweep),

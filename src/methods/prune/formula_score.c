@@ -21,6 +21,7 @@ typedef struct {
     int spare_count;
 } evaluator;
 
+enum { BAND_NUMBERS = 1 << 14 };
 enum { LANES = 8 }; /* loops of this fixed length become vector code at -O2 */
 
 #define MAP_IN_PLACE(data, count, expression)                                                      \
@@ -193,6 +194,60 @@ static value apply(evaluator *e, lathe_formula_op op, value v) {
     return v;
 }
 
+static value evaluate(evaluator *e);
+
+/* The node after the subtree at `at`. `*local` is cleared if one of its numbers depends on more
+ * than its own entry of the leaves. */
+static int skip(const lathe_formula *formula, int at, bool *local) {
+    for (int wanted = 1; wanted > 0; at++) {
+        wanted += lathe_formula_arity(formula->nodes[at].op) - 1;
+        if (lathe_formula_arity(formula->nodes[at].op) == 1 &&
+            formula->nodes[at].op >= LATHE_OP_MMS)
+            *local = false;
+    }
+    return at;
+}
+
+/* Combines a whole matrix, in place, with the local subtree at `at`, which is evaluated a few rows
+ * at a time. Fresh memory for a second whole matrix would cost more than all the arithmetic. */
+static value combine_in_bands(evaluator *e, lathe_formula_op op, value whole, int at,
+                              bool whole_is_left) {
+    const lathe_prune_leaves *all = e->leaves;
+    int64_t height = BAND_NUMBERS / all->columns + 1;
+    for (int64_t top = 0; top < all->rows && lathe_ok(e->context); top += height) {
+        int64_t first = top * all->columns;
+        lathe_prune_leaves leaves = {all->rows - top < height ? all->rows - top : height,
+                                     all->columns, all->w ? all->w + first : NULL,
+                                     all->g ? all->g + first : NULL, all->x};
+        lathe_arena_mark mark = lathe_arena_here(&e->context->arena);
+        evaluator band = {e->context, e->formula, &leaves, e->f32, .at = at};
+        value own = {leaves.rows, leaves.columns, whole.data + first}, out = evaluate(&band);
+        if (out.data)
+            out = whole_is_left ? combine(&band, op, own, out) : combine(&band, op, out, own);
+        if (out.data && out.data != own.data)
+            memcpy(own.data, out.data, (size_t)(own.rows * own.columns) * sizeof(float));
+        lathe_arena_release(&e->context->arena, mark);
+    }
+    return lathe_ok(e->context) ? whole : (value){0};
+}
+
+/* An operand that is local goes second, so that it can go in bands. */
+static value evaluate_both(evaluator *e, lathe_formula_op op) {
+    bool local[] = {true, true};
+    int starts[] = {e->at, skip(e->formula, e->at, &local[0])};
+    int end = skip(e->formula, starts[1], &local[1]), lead = local[0] && !local[1];
+    e->at = starts[lead];
+    value first = evaluate(e), out = first;
+    e->at = starts[!lead];
+    if (first.data && local[!lead] && is_whole(e, first) &&
+        (first.rows - 1) * first.columns > 2 * (int64_t)BAND_NUMBERS)
+        out = combine_in_bands(e, op, first, e->at, !lead);
+    else if (first.data && (out = evaluate(e)).data)
+        out = lead ? combine(e, op, out, first) : combine(e, op, first, out);
+    e->at = end;
+    return out;
+}
+
 /* No data after a failure. */
 static value evaluate(evaluator *e) {
     lathe_formula_node node = e->formula->nodes[e->at++];
@@ -200,13 +255,10 @@ static value evaluate(evaluator *e) {
         return (value){0};
     if (lathe_formula_arity(node.op) == 0)
         return leaf(e, node);
+    if (lathe_formula_arity(node.op) == 2)
+        return evaluate_both(e, node.op);
     value a = evaluate(e);
-    if (!a.data)
-        return a;
-    if (lathe_formula_arity(node.op) == 1)
-        return apply(e, node.op, a);
-    value b = evaluate(e);
-    return b.data ? combine(e, node.op, a, b) : b;
+    return a.data ? apply(e, node.op, a) : a;
 }
 
 bool lathe_formula_score(lathe_context *context, const lathe_formula *formula,

@@ -31,7 +31,7 @@ typedef struct {
     const lathe_lm_weight *weight;
     int index;
     int64_t count;
-    const float *w, *scores; /* `scores` may be NULL */
+    const float *w, *g, *scores; /* the last two may be NULL */
     lathe_mask_source source;
     bool stands_in; /* the mask is not the one that was asked for */
     lathe_error problem;
@@ -60,7 +60,7 @@ static void fill(look *l, sheet which, void *data) {
         lathe_prune_leaf_read(lathe_inspect_leaf(scene, leaf), leaf, l->weight->name,
                               which == INPUTS ? l->weight->in : l->count, data, &l->context.error);
     else if (which == SCORES)
-        lathe_inspect_score(&l->context, scene, &scene->a, l->index, l->w, data);
+        lathe_inspect_score(&l->context, scene, &scene->a, l->index, l->w, l->g, data);
     else if (which == KEPT)
         lathe_inspect_keep(&l->context, scene, &scene->a, l->index, l->w, l->scores, data);
     else if (which == OTHER)
@@ -122,6 +122,8 @@ static void gather(look *l) {
     if (a->metric && !a->problem.code && lathe_inspect_lacks(scene, a) == LATHE_OP_W) {
         char *text = lathe_formula_text(&a->formula);
         char *key = lathe_format("%s\n%s", text, scene->leaves[1] ? scene->leaves[1] : "");
+        if (lathe_formula_uses(&a->formula, LATHE_OP_G))
+            l->g = get(l, GRADIENTS, scene->leaves[0]);
         l->scores = get(l, SCORES, key);
         free(key);
         free(text);

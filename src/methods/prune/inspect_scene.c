@@ -240,11 +240,12 @@ static const float *read_leaf(lathe_context *context, const lathe_inspect_scene 
 }
 
 bool lathe_inspect_score(lathe_context *context, const lathe_inspect_scene *scene,
-                         const lathe_inspect_side *side, int index, const float *w, float *scores) {
+                         const lathe_inspect_side *side, int index, const float *w, const float *g,
+                         float *scores) {
     const lathe_lm_weight *weight = lathe_prune_nth_matrix(scene->dense, index);
     lathe_arena_mark scope = lathe_scope_open(context);
     lathe_prune_leaves leaves = {weight->out, weight->in, w,
-                                 read_leaf(context, scene, side, LATHE_OP_G, weight),
+                                 g ? g : read_leaf(context, scene, side, LATHE_OP_G, weight),
                                  read_leaf(context, scene, side, LATHE_OP_X, weight)};
     if (lathe_ok(context) && lathe_formula_score(context, &side->formula, &leaves, scores) &&
         !lathe_prune_all_finite(scores, weight->out * weight->in))
@@ -266,7 +267,7 @@ bool lathe_inspect_keep(lathe_context *context, const lathe_inspect_scene *scene
         for (int64_t i = 0; i < count; i++)
             kept[i] = values[i] != 0;
     } else if (lathe_ok(context) &&
-               (scores || lathe_inspect_score(context, scene, side, index, w, values))) {
+               (scores || lathe_inspect_score(context, scene, side, index, w, NULL, values))) {
         lathe_prune_choose(&side->rule, scores ? scores : values, weight->out, weight->in, kept);
         for (int64_t i = 0; i < count; i++) /* what is zero already stays removed */
             kept[i] = !kept[i] & (w[i] != 0);

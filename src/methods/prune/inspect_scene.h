@@ -49,7 +49,8 @@ bool lathe_inspect_is_ready(const lathe_inspect_scene *scene, const lathe_inspec
 
 /* These fill arrays [out, in] for matrix `index`, whose dense weights are `w`. */
 bool lathe_inspect_score(lathe_context *context, const lathe_inspect_scene *scene,
-                         const lathe_inspect_side *side, int index, const float *w, float *scores);
+                         const lathe_inspect_side *side, int index, const float *w,
+                         const float *g /* NULL: read it */, float *scores);
 /* `scores` are the side's, or NULL to have them worked out. */
 bool lathe_inspect_keep(lathe_context *context, const lathe_inspect_scene *scene,
                         const lathe_inspect_side *side, int index, const float *w,
