@@ -1,5 +1,6 @@
 #include "base/arena.h"
 
+#include "base/arena_gauge.h"
 #include "base/room.h"
 
 #ifdef __SANITIZE_ADDRESS__
@@ -16,6 +17,7 @@ enum { ALIGNMENT = 64, FIRST_BYTES = 1 << 16, BLOCK_BYTES = 1 << 20, MOST_HEADRO
 struct lathe_arena_block {
     lathe_arena_block *below;
     size_t size, used;
+    size_t beneath, peak; /* in use in the blocks below; and the most in all, at a release */
     _Alignas(ALIGNMENT) char bytes[];
 };
 
@@ -26,6 +28,19 @@ static void free_blocks(lathe_arena *arena, lathe_arena_block **list) {
         arena->reserved -= block->size;
         free(block);
     }
+}
+
+size_t lathe_arena_peak(const lathe_arena *arena) {
+    size_t peak = arena->top ? arena->top->beneath + arena->top->used : 0;
+    const lathe_arena_block *lists[] = {arena->top, arena->spare};
+    for (size_t i = 0; i < LATHE_COUNT(lists); i++)
+        for (const lathe_arena_block *block = lists[i]; block; block = block->below)
+            peak = block->peak > peak ? block->peak : peak;
+    return peak;
+}
+
+void lathe_arena_drop_spares(lathe_arena *arena) {
+    free_blocks(arena, &arena->spare);
 }
 
 /* Unlinks the smallest spare block that holds `size` bytes. */
@@ -42,7 +57,8 @@ static lathe_arena_block *take_spare(lathe_arena *arena, size_t size) {
 
 static lathe_arena_block *new_block(lathe_arena *arena, size_t size, lathe_error *error) {
     /* Spares are all too small. Dropping them keeps a loop with growing sizes flat. */
-    free_blocks(arena, &arena->spare);
+    size_t peak = arena->spare ? lathe_arena_peak(arena) : 0;
+    lathe_arena_drop_spares(arena);
     /* Headroom lets slightly larger requests, such as the next Poisson batch, reuse the block. */
     size_t headroom = size / 8 < MOST_HEADROOM ? size / 8 / ALIGNMENT * ALIGNMENT : MOST_HEADROOM;
     /* The first block may be small, as there may be an arena for each of many small things. */
@@ -58,6 +74,7 @@ static lathe_arena_block *new_block(lathe_arena *arena, size_t size, lathe_error
         return NULL;
     }
     block->size = size;
+    block->peak = peak;
     arena->reserved += size;
     ASAN_POISON_MEMORY_REGION(block->bytes, size);
     return block;
@@ -76,6 +93,7 @@ void *lathe_arena_alloc(lathe_arena *arena, size_t count, size_t size, lathe_err
         if (!block && !(block = new_block(arena, padded, error)))
             return NULL;
         block->used = 0;
+        block->beneath = arena->top ? arena->top->beneath + arena->top->used : 0;
         block->below = arena->top;
         arena->top = block;
     }
@@ -90,6 +108,9 @@ lathe_arena_mark lathe_arena_here(const lathe_arena *arena) {
 }
 
 void lathe_arena_release(lathe_arena *arena, lathe_arena_mark mark) {
+    lathe_arena_block *top = arena->top;
+    if (top && top->beneath + top->used > top->peak)
+        top->peak = top->beneath + top->used;
     while (arena->top != mark.block) {
         lathe_arena_block *block = arena->top;
         ASAN_POISON_MEMORY_REGION(block->bytes, block->used);

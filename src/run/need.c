@@ -1,5 +1,6 @@
 #include "run/need.h"
 
+#include "base/arena_gauge.h"
 #include "base/number.h"
 #include "base/room.h"
 #include "run/engine.h"
@@ -19,7 +20,7 @@ static void advise(lathe_buffer *message, const lathe_run *run, const lathe_stri
         if (!file || lathe_config_has(run->config, param->name))
             lathe_strings_add(&kinds[number ? 0 : file ? 2 : 1], param->name);
     }
-    static const char *const verbs[] = {"lower", "change", "give a smaller"};
+    static const char *const verbs[] = {"lower", "change", "give a smaller input as"};
     const char *joint = "; ";
     for (size_t kind = 0; kind < LATHE_COUNT(kinds); kind++) {
         if (kinds[kind].count) {
@@ -52,11 +53,7 @@ static bool refuse(lathe_run *run, lathe_buffer *message, lathe_strings *keys) {
 /* What is taken and will stay so. The arena's spare blocks go first, and a resumed run's checkpoint
  * is left out, as the task's estimate counts those arrays. */
 static double held_by(lathe_run *run) {
-    lathe_arena *arena = &run->context.arena;
-    lathe_arena spares = {.spare = arena->spare, .reserved = arena->reserved};
-    lathe_arena_free(&spares);
-    arena->spare = NULL;
-    arena->reserved = spares.reserved;
+    lathe_arena_drop_spares(&run->context.arena);
     double held = (double)lathe_room_taken();
     for (size_t i = 0; run->position && i < run->saved.arrays.count; i++)
         held -= (double)lathe_array_bytes(&run->saved.arrays.items[i].array);
@@ -84,7 +81,7 @@ static double bytes_of_trial(lathe_context *context, int64_t rows, void (*work)(
     lathe_arena kept = context->arena;
     context->arena = (lathe_arena){.limit = kept.limit};
     work(user, rows);
-    double bytes = (double)context->arena.reserved;
+    double bytes = (double)lathe_arena_peak(&context->arena);
     lathe_arena_free(&context->arena);
     context->arena = kept;
     return bytes;
@@ -92,17 +89,16 @@ static double bytes_of_trial(lathe_context *context, int64_t rows, void (*work)(
 
 double lathe_rehearse(lathe_context *context, int64_t rows, void (*work)(void *user, int64_t rows),
                       void *user) {
-    /* Small blocks are part empty and have headroom, which a large run's do not. */
-    const double packed = 0.8, enough_to_scale = 8e6;
+    const double enough_to_scale = 8e6; /* more than kernels' scratch, which does not grow */
     double before = 0, each = 0;
     for (int64_t tried = rows < 2 ? rows : 2, last = 0; tried > 0 && lathe_ok(context);
          last = tried, tried *= 2) {
         double bytes = bytes_of_trial(context, tried, work, user);
         if (bytes * (double)rows / (double)tried < (double)lathe_memory_limit() / 8)
-            return packed * bytes;
+            return bytes;
         each = last ? fmax(bytes - before, 0) / (double)(tried - last) : 0;
         if (2 * tried > rows || (last && bytes - before > enough_to_scale))
-            return packed * (bytes + each * (double)(rows - tried));
+            return bytes + each * (double)(rows - tried);
         before = bytes;
     }
     return 0;

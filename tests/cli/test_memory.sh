@@ -36,13 +36,14 @@ test_large_batches_and_samples_are_refused() {
     too_large rows otm.simulate rows=100M
     too_large repeats protogate.cv data=digits repeats=100
     too_large lissa_batch unlearn.remove lissa_batch=10M
+    too_large inducing valla.fit data=digits inducing=1000
     too_large sampled_draws valla.compare sampled_draws=1M
 }
 
 test_a_matrix_of_all_pairs_is_refused_for_a_long_table() {
     printf 'u,v,weight\na,b,1\n' >graph.csv
     seq 10000 | sed 's/$/,a,1/; 1i id,node,mass' >measures.csv
-    too_large "give a smaller measures" gst.pairwise graph=graph.csv measures=measures.csv
+    too_large "give a smaller input as measures" gst.pairwise graph=graph.csv measures=measures.csv
     contains "$(lathe show last)" "about 40"
     head -50 measures.csv >few.csv
     LATHE_MEMORY=150M lathe run gst.pairwise graph=graph.csv measures=few.csv >/dev/null

@@ -1,4 +1,4 @@
-#include "base/arena.h"
+#include "base/arena_gauge.h"
 #include "base/files.h"
 #include "base/room.h"
 #include "support/check.h"
@@ -67,11 +67,25 @@ TEST(blocks_that_each_fit_are_refused_together_until_one_is_freed) {
     unsetenv("LATHE_MEMORY");
 }
 
+TEST(an_arena_remembers_its_peak_when_blocks_come_and_go) {
+    lathe_arena arena = {0};
+    lathe_arena_mark start = lathe_arena_here(&arena);
+    for (int i = 0; i < 5; i++)
+        lathe_arena_alloc(&arena, 640000, 1, NULL);
+    lathe_arena_release(&arena, start);
+    lathe_arena_alloc(&arena, 2000000, 1, NULL); /* which no spare block holds */
+    assert_in_range(lathe_arena_peak(&arena), 3200000, 3201000);
+    lathe_arena_alloc(&arena, 2000000, 1, NULL);
+    assert_in_range(lathe_arena_peak(&arena), 4000000, 4001000);
+    lathe_arena_free(&arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_least_limit_among_a_group_and_its_ancestors_holds),
         cmocka_unit_test(a_slurm_job_has_its_allocation),
         cmocka_unit_test(blocks_that_each_fit_are_refused_together_until_one_is_freed),
+        cmocka_unit_test(an_arena_remembers_its_peak_when_blocks_come_and_go),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

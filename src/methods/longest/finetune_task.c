@@ -103,13 +103,15 @@ static double bytes_needed(const lathe_longest_study *study) {
         if (lm->weights[i]->role)
             trained += (double)(lm->weights[i]->out + lm->weights[i]->in) *
                        lathe_config_number(config, "rank");
-    if (lathe_config_is(config, "mode", "full"))
-        trained = (double)lathe_lm_size(lm);
+    bool full = lathe_config_is(config, "mode", "full");
+    trained = full ? (double)lathe_lm_size(lm) : trained;
     for (size_t i = 0; i < study->arms[0].examples.count; i++)
         tokens = fmax(tokens, (double)study->arms[0].examples.items[i].tokens.count);
     const lathe_lm_design *d = &lm->design;
     double each = (double)((d->blocks + 24) * d->width + 7 * d->hidden);
-    return sizeof(float) * (trained * (3 * study->arm_count + 1) + tokens * each);
+    each += full ? 0 : 4 * lm->matrices * lathe_config_number(config, "rank");
+    double embedding = full ? 2 * (double)(d->vocab * d->width) : 0; /* its gradient, twice */
+    return sizeof(float) * (trained * (3 * study->arm_count + 1) + tokens * each + embedding);
 }
 
 static bool make_trainable(lathe_longest_study *study) {

@@ -242,7 +242,8 @@ static void unfreeze(lathe_vit *vit, int64_t freeze) {
         items[i]->tracked = true;
 }
 
-/* Two backbones' trained blocks with Adam's moments, and an episode's graph through those blocks.
+/* Two backbones' trained blocks with Adam's moments, an episode's graph through those blocks, and
+ * the adapter's moments.
  */
 static double bytes_needed(const lathe_metaformer_tuning *self, int64_t trained_blocks) {
     const lathe_vit_design *d = &self->vit.design;
@@ -254,7 +255,8 @@ static double bytes_needed(const lathe_metaformer_tuning *self, int64_t trained_
     double weights = (double)(d->width * (4 * d->width + 2 * d->hidden));
     double graph =
         (double)self->train_way * each_class * tokens * (double)(20 * d->width + 4 * d->hidden);
-    return sizeof(float) * (double)trained_blocks * (5 * weights + graph);
+    return sizeof(float) * (double)trained_blocks * (7 * weights + graph) +
+           3.0 * sizeof(float) * (double)lathe_parameters_size(&self->adapter.parameters);
 }
 
 static void freeze_and_cache(lathe_metaformer_tuning *self) {

@@ -71,9 +71,11 @@ static void rehearse_step(void *user, int64_t batch) {
 static bool steps_fit(lathe_tripod_study *study, const lathe_config *config) {
     double batch = fmin(lathe_config_number(config, "batch"), (double)study->images.count);
     double moments = 2.0 * sizeof(float) * (double)lathe_parameters_size(&study->model.parameters);
-    return lathe_need(
-        study->run, moments + lathe_rehearse(study->context, (int64_t)batch, rehearse_step, study),
-        "width,batch,image_size");
+    return lathe_need(study->run, 1.5 * moments, "width,image_size") && /* with the gradients */
+           lathe_need(study->run,
+                      moments +
+                          lathe_rehearse(study->context, (int64_t)batch, rehearse_step, study),
+                      "width,batch,image_size");
 }
 
 bool lathe_tripod_begin(lathe_tripod_study *study, const lathe_config *config,

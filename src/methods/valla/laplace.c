@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { LARGEST_MATRIX = 8000, BAND = 256 };
+enum { BAND = 256 };
 
 lathe_valla_baseline *lathe_valla_baseline_named(const char *name) {
     static const struct {
@@ -61,12 +61,12 @@ bool lathe_valla_baseline_suits(const char *name, const lathe_valla_problem *pro
                                        "(likelihood=gaussian)");
         size = problem->z->shape[0] * outputs;
     }
-    return size <= LARGEST_MATRIX ||
+    return size <= LATHE_VALLA_LARGEST_MATRIX ||
            lathe_refuse(
                error,
                "methods: %s is too large here: it would factor a matrix of %" PRId64
                " rows, and the most is %d; leave it out, as in methods=map,diag,ella,valla",
-               name, size, LARGEST_MATRIX);
+               name, size, LATHE_VALLA_LARGEST_MATRIX);
 }
 
 lathe_valla_belief lathe_valla_belief_for(const lathe_valla_problem *problem) {

@@ -29,6 +29,7 @@ lathe_valla_baseline lathe_valla_map, lathe_valla_lla, lathe_valla_last, lathe_v
 #define LATHE_VALLA_BASELINES "map,lla,diag,kron,last,ella,valla_opt,sampled"
 
 lathe_valla_baseline *lathe_valla_baseline_named(const char *name); /* or NULL */
+enum { LATHE_VALLA_LARGEST_MATRIX = 8000 }; /* rows, of one that a baseline factors */
 /* Refuses a baseline that does not suit the problem, such as one that is too large. */
 bool lathe_valla_baseline_suits(const char *name, const lathe_valla_problem *problem,
                                 lathe_error *error);

@@ -226,21 +226,30 @@ static void pose_problem(lathe_valla_study *study) {
     hold_out(study);
 }
 
-/* The most that any of the methods takes; they run one after the other. */
-static double bytes_needed(const lathe_valla_study *study) {
+/* The methods run one after the other, so each need stands alone. The factors are measured: a
+ * step's graph holds that many arrays of its largest kind. */
+static bool methods_fit(const lathe_valla_study *study) {
     const lathe_config *config = study->config;
     const char *methods = lathe_config_text(config, "methods");
     double rows = (double)study->data.train.count, outputs = (double)study->network.outputs;
     double weights = (double)lathe_valla_columns(&study->problem.model);
     double points = fmin(lathe_json_get_number(config->values, "inducing", INFINITY), 0.8 * rows);
-    double most = study->network.loaded ? 0 : 4 * weights; /* Adam */
-    if (!methods || lathe_listed(methods, "valla"))
-        most = fmax(most, 20 * points * points);
-    if (lathe_listed(methods, "lla"))
-        most = fmax(most, 2 * pow(fmin(fmin(weights, rows * outputs), 8000), 2));
-    if (lathe_listed(methods, "sampled"))
-        most = fmax(most, 5 * weights * lathe_config_number(config, "sampled_draws"));
-    return most * sizeof(double);
+    double side = fmin(fmin(weights, rows * outputs), LATHE_VALLA_LARGEST_MATRIX);
+    double draws = lathe_config_number(config, "sampled_draws");
+    const struct {
+        bool wanted;
+        double doubles;
+        const char *keys;
+    } needs[] = {
+        {!study->network.loaded, 4 * weights, "arch"},
+        {!methods || lathe_listed(methods, "valla"), 40 * points * points, "inducing"},
+        {lathe_listed(methods, "lla"), 2.5 * side * side, "methods,arch"},
+        {lathe_listed(methods, "sampled"), 12 * weights * draws, "sampled_draws,methods"},
+    };
+    for (size_t i = 0; i < LATHE_COUNT(needs); i++)
+        if (needs[i].wanted)
+            lathe_need(study->run, needs[i].doubles * sizeof(double), needs[i].keys);
+    return lathe_ok(study->context);
 }
 
 bool lathe_valla_study_open(lathe_valla_study *study) {
@@ -261,7 +270,7 @@ bool lathe_valla_study_open(lathe_valla_study *study) {
     bool ok = lathe_network_open(study->context, &study->network, &study->data, keys, &options) &&
               lathe_valla_study_settle(study, likelihood);
     lathe_json_free(keys);
-    if (!ok || !lathe_need(study->run, bytes_needed(study), "inducing,sampled_draws,methods,arch"))
+    if (!ok || !methods_fit(study))
         return false;
     study->problem.train = (lathe_valla_rows){study->data.train.x, study->data.train.y};
     lathe_result(study->run, "n_params", (double)lathe_valla_columns(&study->problem.model));
