@@ -12,7 +12,8 @@ enum {
     GROUP_LENGTH = 1024,   /* places in a plane, unless one image needs more */
     MOST_SHARES = 16,      /* partial sums of a weight's gradient */
     SHARES_SIZE = 1 << 21, /* numbers in all of them, unless there is only one */
-    SHORTEST_BAND = 32,    /* outputs in a task, when there are too few shares to go round */
+    SHORTEST_BAND = 32,    /* channels in a task, when there are too few images to go round */
+    PACK_ROWS = 8,         /* the kernels pack no more rows than these together */
 };
 static const double WORTH_SHARING = 0x1p20; /* multiply-adds */
 
@@ -37,7 +38,7 @@ struct plan {
     int64_t taps, *offsets; /* of the kernel, among the planes */
     int64_t *phase_starts;  /* for the adjoint in x, which lists its taps phase by phase */
     char *x, *y, *weight;   /* the caller's; the weight may be packed, or in shares */
-    const void *bias;
+    const char *bias;
     int64_t shares, bands;
     void (*work)(const plan *p, sheets *own, int64_t task);
     bool shared;
@@ -85,6 +86,10 @@ static plan new_plan(lathe_context *context, const lathe_conv *c, bool singly) {
     p.block = span(c, c->rows) * p.pitch;
     p.group = singly ? 1 : most(1, least(GROUP_LENGTH / p.block, pieces(c->images, 2)));
     p.groups = pieces(c->images, p.group);
+    if (p.groups > 1 && !singly) { /* an even number of like groups keeps two threads level */
+        p.group = pieces(c->images, p.groups + p.groups % 2);
+        p.groups = pieces(c->images, p.group);
+    }
     p.margin = whole_lines(&p, shift_of(&p, c->rows.kernel - 1, c->columns.kernel - 1));
     /* An odd number of lines spreads the planes over the cache. */
     p.plane = ((pieces(p.group * p.block + p.margin, p.line) + 1) | 1) * p.line;
@@ -152,18 +157,20 @@ static void copy(const plan *p, lathe_conv_copy job, bool backwards) {
     p->kernels->copy(backwards ? &turned : &job);
 }
 
-/* Copies a group of x into its planes, or back. */
-static void move_x(const plan *p, const sheets *own, int64_t group, bool back) {
+/* Copies `count` channels of a group of x, from channel `first`, into its planes, or back. */
+static void move_x(const plan *p, const sheets *own, int64_t group, int64_t first, int64_t count,
+                   bool back) {
     const lathe_conv *c = &p->conv;
     int64_t s = c->stride, height = c->rows.in, width = c->columns.in, area = height * width;
     for (int64_t phase = 0; phase < p->phases; phase++) {
         int64_t top = (phase / p->phase_columns + s - c->pad % s) % s;
         int64_t left = (phase % p->phase_columns + s - c->pad % s) % s;
         for (int64_t i = 0; i < own->images && top < height && left < width; i++) {
-            int64_t from = (group * p->group + i) * c->channels * area + top * width + left;
+            int64_t from =
+                ((group * p->group + i) * c->channels + first) * area + top * width + left;
             int64_t to = phase * p->plane + i * p->block + shift_of(p, top + c->pad, left + c->pad);
             copy(p,
-                 (lathe_conv_copy){c->channels,
+                 (lathe_conv_copy){count,
                                    pieces(height - top, s),
                                    pieces(width - left, s),
                                    p->x + from * p->size,
@@ -175,7 +182,7 @@ static void move_x(const plan *p, const sheets *own, int64_t group, bool back) {
     }
 }
 
-/* The same for `count` channels of y, from channel `first`. */
+/* The same for y. */
 static void move_y(const plan *p, const sheets *own, int64_t group, int64_t first, int64_t count,
                    bool back) {
     const lathe_conv *c = &p->conv;
@@ -198,13 +205,50 @@ static int64_t y_length(const plan *p, int64_t images) {
                               p->conv.columns.out);
 }
 
-static void forward_group(const plan *p, sheets *own, int64_t group) {
-    int64_t images = begin_group(p, own, group);
-    move_x(p, own, group, false);
-    p->kernels->sweep(&(lathe_conv_sweep){p->conv.outputs, p->taps, y_length(p, images), p->plane,
-                                          p->offsets, p->weight, p->bias, own->x,
+typedef struct {
+    const plan *p;
+    int64_t rows, taps, row_stride;
+    const char *weight;
+    const int64_t *places;
+    char *packed;
+} packing;
+
+static void pack_range(void *given, int64_t first, int64_t count) {
+    const packing *job = given;
+    int64_t row = first * PACK_ROWS, size = job->p->size;
+    job->p->kernels->pack(least(count * PACK_ROWS, job->rows - row), job->taps,
+                          job->weight + row * job->row_stride * size, job->row_stride, job->places,
+                          job->packed + row * job->taps * size);
+}
+
+static void pack(packing job) {
+    lathe_in_ranges(job.p->context, pieces(job.rows, PACK_ROWS), PACK_ROWS * job.taps, pack_range,
+                    &job);
+}
+
+/* Where the groups would leave threads idle, the rows of a sweep are cut into bands as well. No bit
+ * depends on that. */
+static void run_sweeps(plan *p, int64_t rows, void (*work)(const plan *, sheets *, int64_t)) {
+    int64_t threads = lathe_thread_count();
+    bool level = p->groups % threads == 0 || p->groups >= 4 * threads;
+    p->bands = level ? 1 : most(1, least(threads, rows / SHORTEST_BAND));
+    run(p, p->groups * p->bands, work);
+}
+
+static int64_t band_start(const plan *p, int64_t rows, int64_t band) {
+    return least(rows, pieces(rows, PACK_ROWS) * band / p->bands * PACK_ROWS);
+}
+
+static void forward_task(const plan *p, sheets *own, int64_t task) {
+    int64_t group = task / p->bands, images = begin_group(p, own, group);
+    int64_t first = band_start(p, p->conv.outputs, task % p->bands);
+    int64_t count = band_start(p, p->conv.outputs, task % p->bands + 1) - first;
+    move_x(p, own, group, 0, p->conv.channels, false);
+    p->kernels->sweep(&(lathe_conv_sweep){count, p->taps, y_length(p, images), p->plane, p->offsets,
+                                          p->weight + first * p->taps * p->size,
+                                          p->bias ? p->bias + first * p->size : NULL, own->x,
                                           own->y + p->margin * p->size});
-    move_y(p, own, group, 0, p->conv.outputs, true);
+    move_y(p, own, group, first, count, true);
 }
 
 void lathe_conv_forward(lathe_context *context, const lathe_conv *conv, const void *x,
@@ -219,28 +263,29 @@ void lathe_conv_forward(lathe_context *context, const lathe_conv *conv, const vo
     p.weight = lathe_scratch(context, conv->outputs * p.taps, (size_t)p.size);
     const int64_t *places = lathe_tensor_range(context, LATHE_I64, p.taps)->data;
     if (list_offsets(&p)) {
-        p.kernels->pack(conv->outputs, p.taps, weight, p.taps, places, p.weight);
-        run(&p, p.groups, forward_group);
+        pack((packing){&p, conv->outputs, p.taps, p.taps, weight, places, p.weight});
+        run_sweeps(&p, conv->outputs, forward_task);
     }
     lathe_scope_close(context, scope);
 }
 
 /* Each phase of x gathers from y by its own taps, turned round. */
-static void inputs_group(const plan *p, sheets *own, int64_t group) {
+static void inputs_task(const plan *p, sheets *own, int64_t task) {
     const lathe_conv *c = &p->conv;
+    int64_t group = task / p->bands, channel = band_start(p, c->channels, task % p->bands);
+    int64_t count = band_start(p, c->channels, task % p->bands + 1) - channel;
     int64_t images = begin_group(p, own, group), start = shift_of(p, c->pad, c->pad);
     int64_t stop = (images - 1) * p->block +
                    shift_of(p, c->rows.in - 1 + c->pad, c->columns.in - 1 + c->pad) + 1;
     move_y(p, own, group, 0, c->outputs, false);
     for (int64_t phase = 0; phase < p->phases; phase++) {
-        int64_t first = p->phase_starts[phase];
+        int64_t first = p->phase_starts[phase], taps = p->phase_starts[phase + 1] - first;
         p->kernels->sweep(&(lathe_conv_sweep){
-            c->channels, p->phase_starts[phase + 1] - first, whole_lines(p, stop - start),
-            p->phases * p->plane, p->offsets + first, p->weight + first * c->channels * p->size,
-            NULL, own->y + (p->margin + start) * p->size,
-            own->x + (phase * p->plane + start) * p->size});
+            count, taps, whole_lines(p, stop - start), p->phases * p->plane, p->offsets + first,
+            p->weight + (first * c->channels + channel * taps) * p->size, NULL,
+            own->y + (p->margin + start) * p->size, own->x + (phase * p->plane + start) * p->size});
     }
-    move_x(p, own, group, true);
+    move_x(p, own, group, channel, count, true);
 }
 
 /* Lists a phase's taps from number `first` on, and returns the next number. */
@@ -274,15 +319,15 @@ void lathe_conv_to_inputs(lathe_context *context, const lathe_conv *conv, const 
     int64_t *places = lathe_scratch(context, conv->outputs * area, sizeof *places);
     for (int64_t phase = 0, first = 0; places && phase < p.phases; phase++) {
         int64_t next = list_phase(&p, phase, first, places);
-        p.kernels->pack(conv->channels, next - first, weight, area, places + first,
-                        p.weight + first * conv->channels * p.size);
+        pack((packing){&p, conv->channels, next - first, area, weight, places + first,
+                       p.weight + first * conv->channels * p.size});
         p.phase_starts[phase] = first;
         p.phase_starts[phase + 1] = first = next;
     }
     if (places && p.phases < conv->stride * conv->stride) /* some pixels are never looked at */
         memset(x, 0,
                (size_t)(conv->images * conv->channels * conv->rows.in * conv->columns.in * p.size));
-    run(&p, p.groups, inputs_group);
+    run_sweeps(&p, conv->channels, inputs_task);
     lathe_scope_close(context, scope);
 }
 
@@ -318,7 +363,7 @@ static void weights_task(const plan *p, sheets *own, int64_t task) {
     for (int64_t group = p->groups * share / p->shares; group < p->groups * (share + 1) / p->shares;
          group++) {
         int64_t images = begin_group(p, own, group);
-        move_x(p, own, group, false);
+        move_x(p, own, group, 0, p->conv.channels, false);
         move_y(p, own, group, first, count, false);
         p->kernels->match(&(lathe_conv_match){count, p->taps, y_length(p, images), p->plane,
                                               p->offsets, own->x, own->y + p->margin * p->size,

@@ -1,54 +1,101 @@
-"""One training step of a small convolutional network, beside PyTorch in its faster layout."""
+"""One training step of a convolutional network, beside PyTorch in its faster layout."""
 
 import statistics
+import tempfile
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from harness import Row, median_seconds, run_json
 
-ARCH = "conv:16:3:1:1,relu,maxpool:2,conv:32:3:1:1,relu,maxpool:2,flatten,linear:10"
-BATCH, STEPS = 64, 20
+
+@dataclass
+class Design:
+    """Each stage is some 3x3 convolutions with ReLU, given by their widths, and then a max pool."""
+
+    name: str
+    stages: list[list[int]]
+    channels: int
+    side: int
+    batch: int
+    steps: int
+    goal: float
+
+    def arch(self) -> str:
+        stages = ("".join(f"conv:{width}:3:1:1,relu," for width in stage) for stage in self.stages)
+        return "".join(f"{stage}maxpool:2," for stage in stages) + "flatten,linear:10"
+
+    def model(self) -> Any:
+        from torch import nn
+
+        layers: list[nn.Module] = []
+        channels = self.channels
+        for stage in self.stages:
+            for width in stage:
+                layers += [nn.Conv2d(channels, width, 3, padding=1), nn.ReLU(inplace=True)]
+                channels = width
+            layers.append(nn.MaxPool2d(2))
+        side = self.side >> len(self.stages)
+        return nn.Sequential(*layers, nn.Flatten(), nn.Linear(channels * side * side, 10))
 
 
-def torch_step_seconds(threads: int, channels_last: bool) -> float:
+SMALL = Design("cnn", [[16], [32]], channels=1, side=28, batch=64, steps=20, goal=3)
+WIDE = Design("cnn-wide", [[64, 64], [128, 128], [256, 256]], 3, 32, batch=32, steps=1, goal=1.2)
+
+
+def torch_step_seconds(design: Design, start: dict[str, Any], channels_last: bool) -> float:
+    """From Lathe's weights and batch, on which the gradients must agree."""
     import torch
     from torch import nn
 
-    torch.set_num_threads(threads)
-    torch.manual_seed(0)
-    model = nn.Sequential(
-        *(nn.Conv2d(1, 16, 3, padding=1), nn.ReLU(inplace=True), nn.MaxPool2d(2)),
-        *(nn.Conv2d(16, 32, 3, padding=1), nn.ReLU(inplace=True), nn.MaxPool2d(2)),
-        *(nn.Flatten(), nn.Linear(32 * 7 * 7, 10)),
-    )
-    images, labels = torch.randn(BATCH, 1, 28, 28), torch.randint(10, (BATCH,))
+    model = design.model()
+    nn.utils.vector_to_parameters(torch.tensor(start["weights"]), model.parameters())
+    images = torch.tensor(start["images"]).view(-1, design.channels, design.side, design.side)
+    labels, ours = torch.tensor(start["labels"]), torch.tensor(start["gradient"])
+    nn.functional.cross_entropy(model(images), labels).backward()
+    theirs = torch.cat([parameter.grad.flatten() for parameter in model.parameters()])
+    miss = float((ours - theirs).norm() / theirs.norm())
+    assert miss < 1e-3, miss
     if channels_last:
-        for parameter in model.parameters():
-            if parameter.dim() == 4:
-                parameter.data = parameter.data.to(memory_format=torch.channels_last)
+        model = model.to(memory_format=torch.channels_last)
         images = images.to(memory_format=torch.channels_last)
     adam = torch.optim.Adam(model.parameters(), lr=1e-5, fused=True)
 
     def train() -> None:
-        for _ in range(STEPS):
+        for _ in range(design.steps):
             adam.zero_grad()
             nn.functional.cross_entropy(model(images), labels).backward()
             adam.step()
 
-    return median_seconds(train) / STEPS
+    return median_seconds(train) / design.steps
 
 
-def cnn(build: Path) -> list[Row]:
+def compare(build: Path, design: Design) -> list[Row]:
+    import numpy as np
+    import torch
+
+    size = f"{design.side}x{design.side}"
+    words = [design.arch(), f"{design.channels}x{size}", str(design.batch), str(3 * design.steps)]
     rows = []
     for threads in (1, 2):
-        command: list[str | Path] = [build / "tests/bench/bench_cnn", ARCH, "1x28x28"]
-        lathe = statistics.median(run_json([*command, str(BATCH), str(3 * STEPS)], threads))
-        default, last = (torch_step_seconds(threads, layout) for layout in (False, True))
+        with tempfile.TemporaryDirectory() as scratch:
+            file = Path(scratch, "start.npz")
+            times = run_json([build / "tests/bench/bench_cnn", *words, file], threads)
+            start = dict(np.load(file))
+        lathe = statistics.median(times)
+        torch.set_num_threads(threads)
+        default, last = (torch_step_seconds(design, start, layout) for layout in (False, True))
         note = (
-            f"16 and 32 channels, 28x28, batch {BATCH}; "
-            f"{default / lathe:.3g}x of its default layout, {last / lathe:.3g}x of channels-last"
+            f"{design.stages[0][0]} to {design.stages[-1][-1]} channels, {size}, "
+            f"batch {design.batch}; {default / lathe:.3g}x of its default layout, "
+            f"{last / lathe:.3g}x of channels-last"
         )
-        rows.append(Row("cnn", threads, lathe, "PyTorch", min(default, last), goal=3, note=note))
+        peer = min(default, last)
+        rows.append(Row(design.name, threads, lathe, "PyTorch", peer, design.goal, note))
     return rows
 
 
-BENCHMARKS = {"cnn": cnn}
+BENCHMARKS = {
+    "cnn": lambda build: compare(build, SMALL),
+    "cnn-wide": lambda build: compare(build, WIDE),
+}

@@ -2,13 +2,37 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 from harness import Row
 
 MODEL, LENGTH, REPEATS = "HuggingFaceTB/SmolLM2-135M", 512, 3
+
+# In a process of its own, since OpenBLAS reads its number of threads when it is loaded.
+SGEMM = """
+import numpy, timeit
+a, b, c = numpy.random.default_rng(0).random((3, 2048, 2048), dtype=numpy.float32)
+print(2 * 2048**3 / min(timeit.repeat(lambda: numpy.matmul(a, b, out=c), number=1, repeat=8)))
+"""
+
+
+def sgemm_rate(threads: int) -> float:
+    """The best FLOP/s of NumPy's OpenBLAS on large square matrices."""
+    environment = {**os.environ, "OPENBLAS_NUM_THREADS": str(threads)}
+    return float(subprocess.check_output([sys.executable, "-c", SGEMM], env=environment))
+
+
+def flops_of(model: Any) -> float:
+    """Those of the matrix products alone, and of attention only the half that is not masked."""
+    import torch
+
+    weights = sum(m.weight.numel() for m in model.modules() if isinstance(m, torch.nn.Linear))
+    attention = model.config.num_hidden_layers * model.config.hidden_size * LENGTH
+    return float(2 * LENGTH * (weights + attention))
 
 
 def llama(build: Path) -> list[Row]:
@@ -37,6 +61,9 @@ def llama(build: Path) -> list[Row]:
         assert abs(ours - theirs) < 1e-3, (ours, theirs)
         note = f"SmolLM2-135M, {LENGTH} tokens, best of {REPEATS}"
         rows.append(Row("llama", threads, seconds, "transformers", min(times), 1.5, note))
+        flops, rate = flops_of(model), sgemm_rate(threads)
+        note = f"{flops / seconds / 1e9:.0f} against {rate / 1e9:.0f} GFLOP/s"
+        rows.append(Row("llama-sgemm", threads, seconds, "sgemm's rate", flops / rate, 0.75, note))
     return rows
 
 

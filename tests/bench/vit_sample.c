@@ -3,7 +3,7 @@
  *     vit_sample picture FILE OUT.npy [WIDTH HEIGHT FILTER]   its pixels, resized if asked
  *     vit_sample pixels MODEL IMAGES OUT.npz                  the model's input
  *     vit_sample model MODEL IMAGES OUT.npz                   also its outputs and a gradient
- *     vit_sample time MODEL BATCH                             seconds an image, as a JSON list */
+ *     vit_sample time MODEL BATCH OUT.npz                     seconds an image, as a JSON list */
 #include "base/clock.h"
 #include "io/npy_writer.h"
 #include "learn/image_set.h"
@@ -61,7 +61,8 @@ static void sample(lathe_context *context, char **arguments, bool model) {
     lathe_vit_free(&vit);
 }
 
-static void time_model(lathe_context *context, const char *folder, int64_t batch) {
+static void time_model(lathe_context *context, const char *folder, int64_t batch,
+                       const char *path) {
     lathe_vit vit;
     lathe_vit_open(context, &vit, folder, 224);
     lathe_rng rng = lathe_rng_seeded(0, "bench");
@@ -76,6 +77,10 @@ static void time_model(lathe_context *context, const char *folder, int64_t batch
         lathe_scope_close(context, scope);
     }
     puts("]");
+    lathe_npy_writer *out = lathe_npy_open(path, &context->error);
+    lathe_npy_put(out, "pixels", lathe_tensor_array(x));
+    lathe_npy_put(out, "tokens", lathe_tensor_array(lathe_vit_forward(context, &vit, x)));
+    lathe_npy_commit(out, &context->error);
     lathe_vit_free(&vit);
 }
 
@@ -83,8 +88,8 @@ int main(int count, char **arguments) {
     lathe_context context = {0};
     if ((count == 4 || count == 7) && lathe_same(arguments[1], "picture"))
         picture(arguments + 2, &context.error);
-    else if (count == 4)
-        time_model(&context, arguments[2], whole(arguments[3]));
+    else if (count == 5 && lathe_same(arguments[1], "time"))
+        time_model(&context, arguments[2], whole(arguments[3]), arguments[4]);
     else if (count == 5)
         sample(&context, arguments + 2, lathe_same(arguments[1], "model"));
     else

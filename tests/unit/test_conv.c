@@ -64,7 +64,8 @@ TEST(convolution_equals_a_product_of_patches) {
     static const design large[] = {{7, 3, 15, 19, 21, 3, 1, 1},
                                    {2, 1, 70, 9, 9, 3, 1, 0},
                                    {1, 2, 3, 50, 47, 3, 1, 1},
-                                   {37, 2, 2, 20, 20, 1, 2, 0}};
+                                   {37, 2, 2, 20, 20, 1, 2, 0},
+                                   {1, 67, 75, 11, 9, 3, 2, 1}};
     lathe_rng rng = lathe_rng_seeded(1, "conv");
     EACH_FLOAT(dtype) {
         for (size_t i = 0; i < LATHE_COUNT(large); i++)
@@ -153,5 +154,6 @@ int main(int count, char **arguments) {
         cmocka_unit_test(a_norm_keeps_its_precision_far_from_zero),
     };
     (void)count;
+    setenv("LATHE_THREADS", "3", 1);
     return again_on_portable_kernels(cmocka_run_group_tests(tests, NULL, NULL), arguments);
 }
