@@ -10,7 +10,7 @@
 /* Waking a sleeper costs as much as a small kernel. So a thread that waits first spins for some
  * microseconds, then offers its core to others for a fraction of a millisecond, and only then
  * sleeps. */
-enum { SPINS = 200, YIELDS = 400, MOST_THREADS = 256, CACHE_LINE = 64 };
+enum { SPINS = 3000, YIELDS = 300, MOST_THREADS = 256, CACHE_LINE = 64 };
 
 /* A run of consecutive parts, with which one thread begins. A thread gets the same seat call after
  * call, so the rows that it wrote in one op are in its cache for the next. */
