@@ -13,6 +13,7 @@ enum {
     MOST_SHARES = 16,      /* partial sums of a weight's gradient */
     SHARES_SIZE = 1 << 21, /* numbers in all of them, unless there is only one */
     SHORTEST_BAND = 32,    /* channels in a task, when there are too few images to go round */
+    SEAT_GAP = 1 << 13,    /* bytes between two threads' planes, which no prefetcher crosses */
     PACK_ROWS = 8,         /* the kernels pack no more rows than these together */
 };
 static const double WORTH_SHARING = 0x1p20; /* multiply-adds */
@@ -126,13 +127,14 @@ static void run(plan *p, int64_t tasks, void (*work)(const plan *, sheets *, int
     p->work = work;
     int64_t seats = p->shared ? least(tasks, lathe_thread_count()) : 1,
             x_planes = c->channels * p->phases;
+    int64_t spare = seats > 1 ? pieces(SEAT_GAP, p->plane * p->size) : 0;
     char *scratch = lathe_tensor_empty(p->context, c->dtype,
-                                       LATHE_SHAPE(seats, x_planes + c->outputs, p->plane))
+                                       LATHE_SHAPE(seats, x_planes + c->outputs + spare, p->plane))
                         ->data;
     p->seats = lathe_scratch(p->context, seats, sizeof *p->seats);
     if (!lathe_ok(p->context))
         return;
-    for (int64_t i = 0; i < seats; i++, scratch += sheet_bytes(p))
+    for (int64_t i = 0; i < seats; i++, scratch += sheet_bytes(p) + spare * p->plane * p->size)
         p->seats[i] = (sheets){scratch, scratch + x_planes * p->plane * p->size, INT64_MAX};
     if (p->shared)
         lathe_parallel(tasks, one_task, p);

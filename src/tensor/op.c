@@ -154,7 +154,12 @@ void lathe_in_ranges(lathe_context *context, int64_t count, int64_t cost,
         work(job, 0, count);
         return;
     }
-    ranges all = {context->cancel, count, (RANGE_COST + cost - 1) / cost, work, job};
+    /* An even number of like ranges: op after op, two threads then meet at the same place. Long
+     * ones end on cache lines. */
+    int64_t longest = (RANGE_COST + cost - 1) / cost, pairs = (count - 1) / (2 * longest) + 1;
+    int64_t length = (count - 1) / (2 * pairs) + 1;
+    ranges all = {context->cancel, count, length < 1024 ? length : (length + 15) / 16 * 16, work,
+                  job};
     lathe_parallel((count + all.length - 1) / all.length, work_on_range, &all);
     lathe_ok(context); /* skipped ranges must not pass for a result */
 }
