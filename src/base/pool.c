@@ -10,12 +10,17 @@
 /* Waking a sleeper costs as much as a small kernel. So a thread that waits first spins for some
  * microseconds, then offers its core to others for a fraction of a millisecond, and only then
  * sleeps. */
-enum { SPINS = 3000, YIELDS = 300, MOST_THREADS = 256, CACHE_LINE = 64 };
+enum {
+    SPINS = 3000,
+    YIELDS = 300,
+    MOST_THREADS = 256,
+    APART = 128 /* bytes: cache lines are fetched in pairs */
+};
 
 /* A run of consecutive parts, with which one thread begins. A thread gets the same seat call after
  * call, so the rows that it wrote in one op are in its cache for the next. */
 typedef struct {
-    _Alignas(CACHE_LINE) atomic_int_fast64_t next;
+    _Alignas(APART) atomic_int_fast64_t next;
     int64_t stop;
     bool taken; /* under the mutex */
 } seat;
@@ -34,8 +39,8 @@ typedef struct batch {
 static struct {
     pthread_mutex_t mutex;
     batch *batches;
-    _Alignas(CACHE_LINE) atomic_uint posts;
-    _Alignas(CACHE_LINE) atomic_int sleeping_workers, sleeping_callers, workers;
+    _Alignas(APART) atomic_uint posts;
+    _Alignas(APART) atomic_int sleeping_workers, sleeping_callers, workers;
     int threads;
     pthread_cond_t posted, helper_left;
 } pool = {.mutex = PTHREAD_MUTEX_INITIALIZER,

@@ -139,14 +139,22 @@ static lathe_tensor *part_like(lathe_context *context, lathe_tensor *flat, int64
     return lathe_op_reshape(context, part, like->rank, like->shape);
 }
 
-static lathe_tensor *apply(lathe_context *context, const lathe_network *network, int index,
-                           lathe_tensor *x, const lathe_network_pass *pass) {
-    const lathe_module *module = &network->modules[index];
+/* A module's weight and bias in this pass. */
+static lathe_layer layer_of(lathe_context *context, const lathe_module *module,
+                            const lathe_network_pass *pass) {
     lathe_tensor *weight = module->weight, *bias = module->bias;
     if (pass->flat && module->trained) {
         bias = bias ? part_like(context, pass->flat, module->offset + weight->count, bias) : NULL;
         weight = part_like(context, pass->flat, module->offset, weight);
     }
+    return (lathe_layer){weight, bias};
+}
+
+static lathe_tensor *apply(lathe_context *context, const lathe_network *network, int index,
+                           lathe_tensor *x, const lathe_network_pass *pass) {
+    const lathe_module *module = &network->modules[index];
+    lathe_layer layer = layer_of(context, module, pass);
+    lathe_tensor *weight = layer.weight, *bias = layer.bias;
     switch (module->kind) {
     case LATHE_MODULE_LINEAR:
         return lathe_op_linear(context, x, weight, bias);
@@ -192,6 +200,15 @@ lathe_tensor *lathe_network_forward(lathe_context *context, const lathe_network 
                          lathe_tensor_describe(pass->flat).text);
     x = shaped(context, x, network->input);
     for (int i = 0; i < network->count; i++) {
+        const lathe_module *module = &network->modules[i];
+        if (!pass->trace && module->kind == LATHE_MODULE_CONV && is_relu_then_max(network, i + 1)) {
+            lathe_layer layer = layer_of(context, module, pass);
+            x = lathe_op_relu(context, lathe_op_conv_max_pool(context, x, layer.weight, layer.bias,
+                                                              module->stride, module->pad,
+                                                              module[2].kernel));
+            i += 2;
+            continue;
+        }
         if (!pass->trace && is_relu_then_max(network, i)) {
             x = lathe_op_relu(context, apply(context, network, ++i, x, pass));
             continue;

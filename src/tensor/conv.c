@@ -22,8 +22,7 @@ typedef struct plan plan;
 
 /* A thread's planes: those on the side of x, and those on the side of y. */
 typedef struct {
-    _Alignas(LATHE_CONV_LINE) char *x;
-    char *y;
+    char *x, *y;
     int64_t images; /* that were last put there */
 } sheets;
 
@@ -148,7 +147,9 @@ static int64_t begin_group(const plan *p, sheets *own, int64_t group) {
     int64_t images = least(p->group, p->conv.images - group * p->group);
     if (images < own->images)
         memset(own->x, 0, (size_t)sheet_bytes(p));
-    return own->images = images;
+    if (images != own->images) /* other threads read this cache line */
+        own->images = images;
+    return images;
 }
 
 static void copy(const plan *p, lathe_conv_copy job, bool backwards) {
@@ -184,10 +185,36 @@ static void move_x(const plan *p, const sheets *own, int64_t group, int64_t firs
     }
 }
 
-/* The same for y. */
+/* As move_y, where the caller's y is pooled. */
+static void move_pooled(const plan *p, const sheets *own, int64_t group, int64_t first,
+                        int64_t count, bool back) {
+    const lathe_conv *c = &p->conv;
+    const lathe_image_kernels *kernels = lathe_image_kernels_of(c->dtype);
+    int64_t bytes = c->rows.out / 2 * (c->columns.out / 2) * p->size;
+    for (int64_t i = 0; i < own->images; i++) {
+        int64_t at = ((group * p->group + i) * c->outputs + first) * bytes;
+        lathe_pool_job job = {c->rows.out,
+                              c->columns.out,
+                              2,
+                              own->y + (p->margin + i * p->block) * p->size,
+                              p->y + at,
+                              (char *)c->choices + at,
+                              .choose = back,
+                              .pitch = p->pitch,
+                              .area = p->plane,
+                              .gaps = true};
+        (back ? kernels->shrink : kernels->grow)(&job, 0, count);
+    }
+}
+
+/* As move_x, for y. */
 static void move_y(const plan *p, const sheets *own, int64_t group, int64_t first, int64_t count,
                    bool back) {
     const lathe_conv *c = &p->conv;
+    if (c->choices) {
+        move_pooled(p, own, group, first, count, back);
+        return;
+    }
     int64_t area = c->rows.out * c->columns.out;
     for (int64_t i = 0; i < own->images; i++)
         copy(

@@ -20,6 +20,9 @@ typedef struct {
     lathe_dtype dtype;
     int64_t images, channels, outputs, stride, pad;
     lathe_conv_axis rows, columns;
+    /* If set, y holds only the largest of each square of 2 x 2, and these, shaped like it, say
+     * which that is. The forward pass writes them. */
+    void *choices;
 } lathe_conv;
 
 /* Each fills its last array. Scratch memory comes from the context, and so may a failure. */
@@ -30,6 +33,9 @@ void lathe_conv_to_inputs(lathe_context *context, const lathe_conv *conv, const 
 /* With `each` there is a weight for every image. */
 void lathe_conv_to_weights(lathe_context *context, const lathe_conv *conv, bool each, const void *x,
                            const void *y, void *weight);
+
+/* The op that puts such a y back in its places, among zeros. */
+lathe_tensor *lathe_conv_unpool(lathe_context *context, const lathe_conv *conv, lathe_tensor *y);
 
 /* Adds up partial sums [shares, count], of which there are two or more, in their order. */
 void lathe_conv_sum_shares(lathe_context *context, lathe_dtype dtype, int64_t shares, int64_t count,

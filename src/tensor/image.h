@@ -26,6 +26,10 @@ lathe_tensor *lathe_op_unfold(lathe_context *context, lathe_tensor *x, int64_t k
  * is the first of equals, or a NaN. */
 lathe_tensor *lathe_op_max_pool(lathe_context *context, lathe_tensor *x, int64_t kernel);
 lathe_tensor *lathe_op_avg_pool(lathe_context *context, lathe_tensor *x, int64_t kernel);
+/* max_pool(conv(...), kernel). In a narrow layer the large images then never leave the cache. */
+lathe_tensor *lathe_op_conv_max_pool(lathe_context *context, lathe_tensor *x, lathe_tensor *weight,
+                                     lathe_tensor *bias, int64_t stride, int64_t pad,
+                                     int64_t kernel);
 /* Repeats each pixel `factor` times along both axes. */
 lathe_tensor *lathe_op_upsample(lathe_context *context, lathe_tensor *x, int64_t factor);
 

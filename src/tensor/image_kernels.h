@@ -53,6 +53,9 @@ typedef struct {
     void *choices;
     bool choose;   /* `shrink` first sets the choices to the largest */
     double factor; /* without choices */
+    /* From row to row and plane to plane of `large`. */
+    int64_t pitch, area;
+    bool gaps; /* for squares of 2 x 2: `large` is padded, and what no square covers is 0 already */
 } lathe_pool_job;
 
 /* x is [images, channels, inner]. A set shares a mean: a channel, or an image's group. */

@@ -43,7 +43,7 @@ INLINE void shrink_pairs(const lathe_pool_job *job, pooling how, places at, plac
                          bool roomy) {
     lanes values[4];
     UNROLLED for (int64_t row = 0; row < 2; row++) {
-        int64_t place = at.large + row * job->width, left = room(place, end.large, roomy);
+        int64_t place = at.large + row * job->pitch, left = room(place, end.large, roomy);
         lanes a = load(job->large, place, left);
         lanes b = left > WIDTH ? load(job->large, place + WIDTH, left - WIDTH) : all(0);
         values[2 * row] = __builtin_shufflevector(a, b, EVENS);
@@ -67,10 +67,11 @@ INLINE void shrink_pairs(const lathe_pool_job *job, pooling how, places at, plac
     store(job->small, at.small, left, result);
 }
 
-/* Fills the upper or the lower half of the squares. */
+/* Fills the upper or the lower half of the squares, of which those past `count` get zeros. */
 INLINE void grow_pairs(const lathe_pool_job *job, pooling how, places at, places end, bool roomy,
-                       int half) {
+                       int64_t count, int half) {
     lanes a = load(job->small, at.small, room(at.small, end.small, roomy)), b;
+    a = (lanes)(first_lanes(count) & (whole_lanes)a);
     if (how == MEAN) {
         a = b = a * (real)job->factor;
     } else {
@@ -78,7 +79,7 @@ INLINE void grow_pairs(const lathe_pool_job *job, pooling how, places at, places
         b = (lanes)((choice == all(2 * half + 1)) & (whole_lanes)a);
         a = (lanes)((choice == all(2 * half)) & (whole_lanes)a);
     }
-    int64_t place = at.large + half * job->width, left = room(place, end.large, roomy);
+    int64_t place = at.large + half * job->pitch, left = room(place, end.large, roomy);
     store(job->large, place, left, __builtin_shufflevector(a, b, FIRST_PAIRS));
     if (left > WIDTH)
         store(job->large, place + WIDTH, left - WIDTH, __builtin_shufflevector(a, b, LAST_PAIRS));
@@ -121,7 +122,7 @@ INLINE void grow_square(const lathe_pool_job *job, places at) {
 
 INLINE places row_of_squares(const lathe_pool_job *job, int64_t plane, int64_t row, int64_t rows,
                              int64_t columns) {
-    return (places){(plane * job->height + row * job->kernel) * job->width,
+    return (places){plane * job->area + row * job->kernel * job->pitch,
                     (plane * rows + row) * columns};
 }
 
@@ -131,13 +132,13 @@ INLINE void pair_planes(const lathe_pool_job *job, bool growing, pooling how, in
     int64_t rows = job->height / 2, columns = job->width / 2;
     for (int64_t plane = first; plane < stop; plane++) {
         places at = row_of_squares(job, plane, 0, rows, columns);
-        for (int64_t row = 0; row < rows; row++, at.large += 2 * job->width, at.small += columns) {
+        for (int64_t row = 0; row < rows; row++, at.large += 2 * job->pitch, at.small += columns) {
             for (int64_t i = 0; !growing && i < columns; i += WIDTH)
                 shrink_pairs(job, how, (places){at.large + 2 * i, at.small + i}, end, roomy);
             UNROLLED for (int half = 0; half < 2; half++) {
                 for (int64_t i = 0; growing && i < columns; i += WIDTH)
                     grow_pairs(job, how, (places){at.large + 2 * i, at.small + i}, end, roomy,
-                               half);
+                               columns - i, half);
             }
         }
     }
@@ -181,7 +182,7 @@ KERNEL void shrink(void *given, int64_t first, int64_t count) {
 
 KERNEL void grow(void *given, int64_t first, int64_t count) {
     const lathe_pool_job *job = given;
-    if (job->kernel == 2 && job->height % 2 == 0 && job->width % 2 == 0) {
+    if (job->kernel == 2 && (job->gaps || (job->height % 2 == 0 && job->width % 2 == 0))) {
         pair_range(*job, true, first, count);
         return;
     }

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { LONGEST = 1 << 20 };
+enum { LONGEST = 1 << 20, NARROW = 32 * 32 /* channels times outputs */ };
 
 static bool is_filled(const lathe_tensor *x) {
     return x->rank == 4 && x->shape[1] && x->shape[2] && x->shape[3];
@@ -101,23 +101,74 @@ static void conv_backward(lathe_context *context, const lathe_backward *at) {
             lathe_op_sum(context, flat_images(context, at->saved, at->gradient), 2, false);
 }
 
+static bool describe(lathe_context *context, const lathe_tensor *x, const lathe_tensor *weight,
+                     const lathe_tensor *bias, int64_t stride, int64_t pad, lathe_conv *conv) {
+    const char *name = "conv";
+    if (!check_pair(context, name, x, weight) || !lathe_check_floats(context, name, x, bias))
+        return false;
+    *conv = of_images(x, weight->shape[0], weight->shape[2], weight->shape[3], stride, pad);
+    return complete(context, name, conv) &&
+           check_shape(context, name, "the weight", weight, WEIGHT_SHAPE(*conv)) &&
+           (!bias || check_shape(context, name, "the bias", bias, 1, &conv->outputs));
+}
+
+static lathe_tensor *convolve(lathe_context *context, const lathe_op *op, const lathe_conv *conv,
+                              lathe_tensor *x, lathe_tensor *weight, lathe_tensor *bias,
+                              lathe_tensor *y) {
+    if (y->count)
+        lathe_conv_forward(context, conv, x->data, weight->data, bias ? bias->data : NULL, y->data);
+    return lathe_record_op(context, op, y, bias ? 3 : 2, (lathe_tensor *[]){x, weight, bias}, conv,
+                           sizeof *conv);
+}
+
 lathe_tensor *lathe_op_conv(lathe_context *context, lathe_tensor *x, lathe_tensor *weight,
                             lathe_tensor *bias, int64_t stride, int64_t pad) {
     static const lathe_op op = {.name = "conv", .backward = conv_backward};
-    if (!check_pair(context, op.name, x, weight) || !lathe_check_floats(context, op.name, x, bias))
+    lathe_conv conv;
+    if (!describe(context, x, weight, bias, stride, pad, &conv))
         return lathe_poison();
-    lathe_conv conv =
-        of_images(x, weight->shape[0], weight->shape[2], weight->shape[3], stride, pad);
-    if (!complete(context, op.name, &conv) ||
-        !check_shape(context, op.name, "the weight", weight, WEIGHT_SHAPE(conv)) ||
-        (bias && !check_shape(context, op.name, "the bias", bias, 1, &conv.outputs)))
+    return convolve(context, &op, &conv, x, weight, bias,
+                    lathe_tensor_empty(context, x->dtype, Y_SHAPE(conv)));
+}
+
+static void pooled_backward(lathe_context *context, const lathe_backward *at) {
+    const lathe_conv *c = at->saved;
+    if (!context->no_grad) {
+        lathe_backward plain = *at;
+        plain.gradient = lathe_conv_unpool(context, c, at->gradient);
+        conv_backward(context, &plain);
+        return;
+    }
+    if (at->wanted[0] &&
+        (at->gradients[0] = lathe_tensor_empty(context, c->dtype, X_SHAPE(*c)))->count)
+        lathe_conv_to_inputs(context, c, at->gradient->data, at->inputs[1]->data,
+                             at->gradients[0]->data);
+    if (at->wanted[1] &&
+        (at->gradients[1] = lathe_tensor_empty(context, c->dtype, WEIGHT_SHAPE(*c)))->count)
+        lathe_conv_to_weights(context, c, false, at->inputs[0]->data, at->gradient->data,
+                              at->gradients[1]->data);
+    if (at->count == 3 && at->wanted[2])
+        at->gradients[2] = lathe_op_sum(
+            context,
+            lathe_op_reshape(context, at->gradient, LATHE_SHAPE(c->images, c->outputs, -1)), 2,
+            false);
+}
+
+lathe_tensor *lathe_op_conv_max_pool(lathe_context *context, lathe_tensor *x, lathe_tensor *weight,
+                                     lathe_tensor *bias, int64_t stride, int64_t pad,
+                                     int64_t kernel) {
+    static const lathe_op op = {.name = "conv_max_pool", .backward = pooled_backward};
+    lathe_conv c;
+    if (!describe(context, x, weight, bias, stride, pad, &c))
         return lathe_poison();
-    lathe_tensor *y = lathe_tensor_empty(context, x->dtype, Y_SHAPE(conv));
-    if (y->count)
-        lathe_conv_forward(context, &conv, x->data, weight->data, bias ? bias->data : NULL,
-                           y->data);
-    return lathe_record_op(context, &op, y, bias ? 3 : 2, (lathe_tensor *[]){x, weight, bias},
-                           &conv, sizeof conv);
+    if (kernel != 2 || !c.images || c.rows.out < 2 || c.columns.out < 2 ||
+        c.channels * c.outputs > NARROW)
+        return lathe_op_max_pool(context, lathe_op_conv(context, x, weight, bias, stride, pad),
+                                 kernel);
+    const int64_t shape[] = {c.images, c.outputs, c.rows.out / 2, c.columns.out / 2};
+    c.choices = lathe_tensor_empty(context, x->dtype, 4, shape)->data;
+    return convolve(context, &op, &c, x, weight, bias,
+                    lathe_tensor_empty(context, x->dtype, 4, shape));
 }
 
 static void transposed_backward(lathe_context *context, const lathe_backward *at) {

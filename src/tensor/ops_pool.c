@@ -1,5 +1,6 @@
 /* Pooling and upsampling. Once a maximum has chosen its places, all of them are one of two linear
  * maps, each the other's adjoint: shrinking squares to pixels, and growing pixels to squares. */
+#include "tensor/conv.h"
 #include "tensor/image.h"
 #include "tensor/image_kernels.h"
 #include "tensor/op.h"
@@ -28,6 +29,8 @@ static lathe_tensor *resize(lathe_context *context, lathe_tensor *x, lathe_pool_
     lathe_tensor *y = lathe_tensor_empty(context, x->dtype, 4, shape);
     if (job.choose)
         job.choices = lathe_tensor_empty(context, x->dtype, 4, shape)->data;
+    job.pitch = job.width;
+    job.area = job.height * job.width;
     job.large = growing ? y->data : x->data;
     job.small = growing ? x->data : y->data;
     const lathe_image_kernels *kernels = lathe_image_kernels_of(x->dtype);
@@ -57,6 +60,12 @@ lathe_tensor *lathe_op_max_pool(lathe_context *context, lathe_tensor *x, int64_t
         return lathe_poison();
     return resize(context, x, (lathe_pool_job){x->shape[2], x->shape[3], kernel, .choose = true},
                   false);
+}
+
+lathe_tensor *lathe_conv_unpool(lathe_context *context, const lathe_conv *conv, lathe_tensor *y) {
+    return resize(context, y,
+                  (lathe_pool_job){conv->rows.out, conv->columns.out, 2, .choices = conv->choices},
+                  true);
 }
 
 lathe_tensor *lathe_op_avg_pool(lathe_context *context, lathe_tensor *x, int64_t kernel) {

@@ -65,7 +65,7 @@ static int64_t pieces(int64_t length, int64_t piece) {
 }
 
 static bool suits(const lathe_conv *c) {
-    return c->dtype == LATHE_F32 && c->rows.kernel == 3 && c->columns.kernel == 3 &&
+    return c->dtype == LATHE_F32 && !c->choices && c->rows.kernel == 3 && c->columns.kernel == 3 &&
            c->stride == 1 && c->pad >= 0 && c->pad <= 2 && c->channels >= FEWEST_CHANNELS &&
            c->outputs >= FEWEST_OUTPUTS &&
            c->images * pieces(c->rows.out, 2) * pieces(c->columns.out, 2) >= FEWEST_TILES &&
@@ -281,7 +281,8 @@ bool lathe_winograd_to_inputs(lathe_context *context, const lathe_conv *conv, co
                        conv->stride,
                        2 - conv->pad,
                        .rows = {rows.out, rows.kernel, rows.in},
-                       .columns = {columns.out, columns.kernel, columns.in}};
+                       .columns = {columns.out, columns.kernel, columns.in},
+                       .choices = conv->choices};
     return convolve(context, &back, y, weight, true, NULL, x);
 }
 

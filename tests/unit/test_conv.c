@@ -37,6 +37,19 @@ typedef struct {
     int64_t images, in, out, height, width, kernel, stride, pad;
 } design;
 
+/* To the second order too. */
+static void check_pooled(lathe_context *context, design d, lathe_tensor *const *inputs,
+                         lathe_tensor *y, lathe_rng *rng) {
+    lathe_tensor *both[] = {
+        lathe_op_conv_max_pool(context, inputs[0], inputs[1], inputs[2], d.stride, d.pad, 2),
+        lathe_op_max_pool(context, y, 2)};
+    lathe_tensor *seed = draw(context, y->dtype, 4, both[1]->shape, rng), *slopes[2];
+    assert_alike(context, both[0], both[1], 3, inputs, seed);
+    for (int i = 0; i < 2; i++)
+        lathe_grad(context, 1, &both[i], 1, inputs, &seed, true, &slopes[i]);
+    assert_alike(context, slopes[0], slopes[1], LATHE_TENSORS(inputs[1], seed), inputs[0]);
+}
+
 static void check_conv(design d, lathe_dtype dtype, lathe_rng *rng) {
     lathe_context own = {0}, *context = &own;
     lathe_tensor *x = draw(context, dtype, LATHE_SHAPE(d.images, d.in, d.height, d.width), rng);
@@ -49,6 +62,8 @@ static void check_conv(design d, lathe_dtype dtype, lathe_rng *rng) {
     plain = lathe_op_add(context, plain, lathe_op_reshape(context, b, LATHE_SHAPE(d.out, 1)));
     lathe_tensor *seed = draw(context, dtype, y->rank, y->shape, rng);
     assert_alike(context, y, plain, LATHE_TENSORS(x, w, b), seed);
+    if (y->shape[2] > 1 && y->shape[3] > 1)
+        check_pooled(context, d, (lathe_tensor *[]){x, w, b}, y, rng);
     lathe_tensor *each = lathe_op_conv_weights_each(context, x, seed, d.kernel, d.stride, d.pad);
     lathe_no_grad(context, true);
     assert_close(context, lathe_op_conv_weights_each(context, x, seed, d.kernel, d.stride, d.pad),
@@ -61,11 +76,9 @@ static int64_t up_to(lathe_rng *rng, uint64_t most) {
 }
 
 TEST(convolution_equals_a_product_of_patches) {
-    static const design large[] = {{7, 3, 15, 19, 21, 3, 1, 1},
-                                   {2, 1, 70, 9, 9, 3, 1, 0},
-                                   {1, 2, 3, 50, 47, 3, 1, 1},
-                                   {37, 2, 2, 20, 20, 1, 2, 0},
-                                   {1, 67, 75, 11, 9, 3, 2, 1}};
+    static const design large[] = {{7, 3, 15, 19, 21, 3, 1, 1}, {2, 1, 70, 9, 9, 3, 1, 0},
+                                   {1, 2, 3, 50, 47, 3, 1, 1},  {2, 3, 70, 12, 35, 3, 1, 1},
+                                   {37, 2, 2, 20, 20, 1, 2, 0}, {1, 67, 75, 11, 9, 3, 2, 1}};
     lathe_rng rng = lathe_rng_seeded(1, "conv");
     EACH_FLOAT(dtype) {
         for (size_t i = 0; i < LATHE_COUNT(large); i++)
