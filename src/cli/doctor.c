@@ -7,6 +7,7 @@
 #include "numeric/openblas.h"
 #include "run/build.h"
 #include "script/script.h"
+#include "tensor/kernels.h"
 
 #include <ctype.h>
 #include <langinfo.h>
@@ -43,7 +44,7 @@ static void check_blas(lathe_json *checks) {
     lathe_error error = {0};
     lathe_openblas_names blas = lathe_openblas_loaded();
     const char *best = lathe_openblas_best_kernel(), *chosen = getenv("OPENBLAS_CORETYPE");
-    const char *cure = chosen && *chosen ? "unset OPENBLAS_CORETYPE"
+    const char *cure = chosen && *chosen ? "OPENBLAS_CORETYPE chose it"
                                          : "install an OpenBLAS built with DYNAMIC_ARCH";
     if (!lathe_openblas_load(&error))
         add_check(checks, "blas", PROBLEM, "%s", error.message);
@@ -62,7 +63,8 @@ static void check_blas(lathe_json *checks) {
 static void check_computing(lathe_json *checks, const lathe_json *facts) {
     add_check(checks, "version", FINE, "Lathe %s", lathe_json_get_text(facts, "lathe", ""));
     check_blas(checks);
-    add_check(checks, "kernels", FINE, "%s", lathe_json_get_text(facts, "vector_kernels", ""));
+    add_check(checks, "kernels", FINE, "%s%s", lathe_json_get_text(facts, "vector_kernels", ""),
+              lathe_vector_bits() == 512 ? ", with AVX-512" : "");
     add_check(checks, "threads", FINE, "%.0f (LATHE_THREADS sets it)",
               lathe_json_get_number(facts, "threads", 1));
     add_check(checks, "memory", FINE, "%s (%s)",

@@ -136,9 +136,7 @@ interpreter lathe_ahac_execute_portable, lathe_ahac_execute_avx2, lathe_ahac_exe
 static interpreter *choose_interpreter(void) {
 #ifdef __x86_64__
     if (lathe_same(lathe_kernel_path(), "avx2"))
-        return __builtin_cpu_supports("avx512f") && !lathe_same(getenv("LATHE_KERNELS"), "avx2")
-                   ? lathe_ahac_execute_avx512
-                   : lathe_ahac_execute_avx2;
+        return lathe_vector_bits() == 512 ? lathe_ahac_execute_avx512 : lathe_ahac_execute_avx2;
 #endif
     return lathe_ahac_execute_portable;
 }

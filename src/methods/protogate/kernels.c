@@ -16,7 +16,7 @@ static void choose(void) {
     if (lathe_same(lathe_kernel_path(), "portable"))
         return;
     chosen = lathe_protogate_kernels_avx2;
-    if (__builtin_cpu_supports("avx512f") && !lathe_same(getenv("LATHE_KERNELS"), "avx2"))
+    if (lathe_vector_bits() == 512)
         chosen.product = lathe_protogate_product_avx512;
 #endif
 }
