@@ -18,8 +18,7 @@ def torch_stepper(sample: Any) -> Callable[[Any, Any], list[Any]]:
 
     def mlp(inputs: int, outputs: int) -> nn.Sequential:
         first, second = (
-            [nn.Linear(size, WIDTH), nn.LayerNorm(WIDTH), nn.GELU()]
-            for size in (inputs, WIDTH)
+            [nn.Linear(size, WIDTH), nn.LayerNorm(WIDTH), nn.GELU()] for size in (inputs, WIDTH)
         )
         return nn.Sequential(*first, *second, nn.Linear(WIDTH, outputs))
 
