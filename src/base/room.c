@@ -12,6 +12,7 @@
 /* What is taken is looked up once for each CLAIMED_UNSEEN bytes, and never held against a limit
  * below LEAST_TOTAL, which the program alone comes near. */
 enum { CLAIMED_UNSEEN = 4 << 20, LEAST_TOTAL = 32 << 20 };
+enum { PROGRAM_BYTES = 12000000 }; /* its code, stacks and OpenBLAS's buffers */
 static const char LACKING[] = " of memory, and the limit is ";
 
 static void lower(lathe_room *room, double bytes, const char *source) {
@@ -108,12 +109,12 @@ size_t lathe_memory_resident(void) {
 size_t __sanitizer_get_current_allocated_bytes(void);
 
 size_t lathe_room_taken(void) {
-    return __sanitizer_get_current_allocated_bytes();
+    return PROGRAM_BYTES + __sanitizer_get_current_allocated_bytes();
 }
 #else
 size_t lathe_room_taken(void) {
     struct mallinfo2 heap = mallinfo2();
-    return heap.uordblks + heap.hblkhd;
+    return PROGRAM_BYTES + heap.uordblks + heap.hblkhd;
 }
 #endif
 

@@ -15,8 +15,8 @@ lathe_room lathe_room_allowed(void);
  * Slurm job's allocation. `root` goes before /proc and /sys, and is "" outside tests. */
 lathe_room lathe_room_of_system(const char *root);
 
-/* Bytes that the heap has handed out, touched or not. Mapped files do not count, since the system
- * can drop their pages. */
+/* The program itself, and what the heap has handed out, touched or not. Mapped files do not count,
+ * since the system can drop their pages. */
 size_t lathe_room_taken(void);
 /* For allocators: false, with an error, unless `bytes` more fit beside what is taken. */
 bool lathe_room_claim(double bytes, lathe_error *error);

@@ -1,6 +1,7 @@
 /* A network's tensors, and the pass through its modules. */
 #include "nn/network_parts.h"
 
+#include "base/room.h"
 #include "nn/image_layers.h"
 #include "tensor/op.h"
 
@@ -69,6 +70,11 @@ bool lathe_network_build(lathe_context *context, lathe_network *network, lathe_e
         return false;
     if (!network->loaded && !rng)
         return lathe_refuse(&context->error, "weights: name the network's safetensors file");
+    double weights = 0;
+    for (const lathe_module *m = network->modules; m < network->modules + network->count; m++)
+        weights += (double)m->out * (double)m->input.channels *
+                   (m->kernel ? (double)(m->kernel * m->kernel) : 1);
+    lathe_room_claim(weights * (double)lathe_dtype_size(network->dtype), &context->error);
     for (int i = 0; i < network->count && lathe_ok(context); i++) {
         lathe_arena_mark scope = lathe_scope_open(context);
         find_values(context, network, i, rng);

@@ -1,6 +1,7 @@
 /* A vision transformer's weights: from a checkpoint or from a generator, and back to a folder. */
 #include "nn/vit.h"
 
+#include "base/room.h"
 #include "io/model_folder.h"
 #include "tensor/half.h"
 #include "tensor/op.h"
@@ -166,7 +167,12 @@ bool lathe_vit_open(lathe_context *context, lathe_vit *vit, const char *folder, 
         if (!lathe_state_find(&files->tensors, "embeddings.cls_token"))
             vit->prefix = vit->design.dinov2 ? "dinov2." : "vit.";
         read_head(vit, files);
-        ok = build(&(builder){context, vit, files, NULL, ""},
+        double numbers = 0;
+        for (size_t i = 0; i < files->tensors.count; i++)
+            if (lathe_starts_with(files->tensors.items[i].name, vit->prefix))
+                numbers += (double)lathe_array_count(&files->tensors.items[i].array);
+        ok = lathe_room_claim(numbers * sizeof(float), error) &&
+             build(&(builder){context, vit, files, NULL, ""},
                    lathe_json_get_bool(files->config, "qkv_bias", true));
     }
     lathe_model_folder_close(files);

@@ -44,7 +44,7 @@ test_a_matrix_of_all_pairs_is_refused_for_a_long_table() {
     printf 'u,v,weight\na,b,1\n' >graph.csv
     seq 10000 | sed 's/$/,a,1/; 1i id,node,mass' >measures.csv
     too_large "give a smaller input as measures" gst.pairwise graph=graph.csv measures=measures.csv
-    contains "$(lathe show last)" "about 40"
+    [[ $(lathe show last) == *"about 4"[0-9][0-9]" MB"* ]] || fail "50 million pairs take 400 MB"
     head -50 measures.csv >few.csv
     LATHE_MEMORY=150M lathe run gst.pairwise graph=graph.csv measures=few.csv >/dev/null
 }

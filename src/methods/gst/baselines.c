@@ -1,6 +1,7 @@
 #include "methods/gst/baselines.h"
 
 #include "base/pool.h"
+#include "base/room.h"
 #include "io/decode.h"
 
 #include <math.h>
@@ -32,6 +33,12 @@ lathe_gst_reach lathe_gst_reach_from(lathe_context *context, const lathe_gst_met
                  lathe_alloc_data((size_t)(support * corpus->network.nodes), sizeof(double),
                                   &context->error)},
                 metric->trees[0].unit};
+    /* The costs of a problem with a measure of like size, and its plan. */
+    if (s.reach.lengths &&
+        !lathe_room_claim(2 * sizeof(double) * (double)(support * support), &context->error)) {
+        free(s.reach.lengths);
+        s.reach.lengths = NULL;
+    }
     if (s.reach.lengths)
         lathe_parallel(support, survey_from, &s);
     return s.reach;

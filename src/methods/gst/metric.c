@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/pool.h"
 #include "base/random.h"
+#include "base/room.h"
 
 lathe_json *lathe_gst_settings(const lathe_config *config) {
     lathe_json *settings = lathe_json_object();
@@ -66,6 +67,8 @@ static bool grow_trees(lathe_context *context, lathe_gst_metric *metric,
     if (reaches_all_mass(corpus, &first, &context->error) && (roots < 1 || roots > first.reached))
         lathe_refuse(&context->error, "roots: must be from 1 to the %d nodes that the root reaches",
                      first.reached);
+    lathe_room_claim((double)roots * corpus->network.nodes * (2 * sizeof(int32_t) + sizeof(double)),
+                     &context->error);
     lathe_key key = lathe_key_from_seed((uint64_t)lathe_json_get_int(options.settings, "seed", 0));
     lathe_rng rng = lathe_rng_keyed(&key, "roots", (uint64_t)options.trial);
     for (int64_t i = 0; i < roots && lathe_ok(context); i++) {

@@ -1,5 +1,6 @@
 #include "methods/levels/study.h"
 
+#include "base/room.h"
 #include "run/task.h"
 
 #include <inttypes.h>
@@ -148,7 +149,9 @@ static bool load(lathe_levels_study *study, const char *data, lathe_error *error
     lathe_levels_release(sheet);
     lathe_levels_release(people);
     study->benchmark = benchmark_in(study->graded);
-    return ok;
+    /* Views hold the table several times over, as text. */
+    const double bytes_a_row = 900;
+    return ok && lathe_room_claim(bytes_a_row * (double)study->benchmark->sheet->rows, error);
 }
 
 static bool rate(lathe_levels_study *study, lathe_error *error) {

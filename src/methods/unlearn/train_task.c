@@ -1,6 +1,7 @@
 /* unlearn.train: a classifier inside the ball that the bound needs. */
 #include "methods/unlearn/study.h"
 #include "methods/unlearn/tasks.h"
+#include "run/need.h"
 
 static void report(lathe_unlearn_study *study) {
     lathe_run *run = study->run;
@@ -26,7 +27,9 @@ static void report(lathe_unlearn_study *study) {
 
 static void run_training(lathe_run *run) {
     lathe_unlearn_study study = {run, lathe_run_context(run), .config = lathe_run_config(run)};
-    if (lathe_unlearn_load(&study, NULL)) {
+    /* Beside the weights: their gradient, and Adam's two moments. */
+    if (lathe_unlearn_load(&study, NULL) &&
+        lathe_need(run, 3 * sizeof(double) * (double)study.size, "arch")) {
         lathe_unlearn_train_original(&study);
         report(&study);
     }
