@@ -1,7 +1,14 @@
 # shellcheck shell=bash
 # What every way of installing must give. The tests run in a scratch folder, away from the tree.
-# shellcheck source=tests/support/shell.sh
-. "$ROOT/tests/support/shell.sh"
+# shellcheck source=tests/support/screen.sh
+. "$ROOT/tests/support/screen.sh"
+
+# open_terminal COMMAND...: it closes when the calling shell ends.
+open_terminal() {
+    sockets=$(mktemp -d /tmp/lathe-screen.XXXXXX)
+    trap 'in_tmux kill-server; rm -rf "$sockets"' EXIT
+    in_tmux -f /dev/null new-session -d -x 80 -y 24 "$@"
+}
 
 # A make of its own: it takes neither the settings nor the jobs of the one that runs the tests.
 fresh_make() { env -u MAKEFLAGS -u MAKELEVEL -u BUILD make --no-print-directory "$@"; }
@@ -11,6 +18,11 @@ runs_a_demo() {
     lathe export last loss --png --out loss.png >/dev/null
     contains "$(head -c 4 loss.png | tail -c 3)" PNG
     holds "$(lathe doctor --json)" 'all(.checks[]; .status != "problem")'
+}
+
+plays_a_lesson() {
+    lathe lesson dp --play --out screens >/dev/null
+    contains "$(cat screens/dp-*.txt)" epsilon
 }
 
 # links_programs PREFIX: the manual's example as C, and the program of tests/compat as C++.
@@ -44,13 +56,16 @@ completes() {
             "$1/share/bash-completion/completions/lathe")" dp.train
         contains "$(fish --no-config -c 'set fish_complete_path $argv[1]; complete -C "lathe run dp.tr"' \
             "$1/share/fish/vendor_completions.d")" dp.train
-        # zsh completes only at a terminal.
-        contains "$(FOLDER=$(dirname "$1"/share/zsh/*/_lathe) timeout 60 zsh -fc 'zmodload zsh/zpty; zpty inner zsh -f
-            zpty -w inner "fpath=(\$FOLDER \$fpath); autoload compinit; compinit -u -D; echo set\${:-}up"
-            zpty -r inner said "*setup*"
-            zpty -w -n inner $'\''lathe run dp.tr\t\C-aecho \C-e\${:-}over\n'\''
-            zpty -r inner said "* over*"; print -r -- $said')" "lathe run dp.train over"
     }
+    # zsh completes only at a terminal.
+    # shellcheck disable=SC2016 # zsh expands it
+    printf 'fpath=(%q $fpath)\nautoload compinit\ncompinit -u -D\nPS1="ready> "\n' "$(dirname "$1"/share/zsh/*/_lathe)" >.zshrc
+    (
+        open_terminal env ZDOTDIR="$PWD" zsh -d
+        see "ready>"
+        press "lathe run dp.tr" Tab
+        see "lathe run dp.train"
+    )
 }
 
 # works PREFIX: with its program on the PATH, and its library where pkg-config looks.
@@ -59,6 +74,7 @@ works() {
     lathe() { command lathe "$@"; }
     equal "$(realpath "$(type -P lathe)")" "$(realpath "$1/bin/lathe")"
     runs_a_demo
+    plays_a_lesson
     links_programs "$1"
     has_its_manual "$1"
     completes "$1"

@@ -29,14 +29,10 @@ test_each_library_has_its_licence() {
 }
 
 test_the_workbench_opens_on_a_terminal_that_only_it_knows() {
-    local socket=$PWD/tmux
     mkdir -p "$prefix/lib/lathe/terminfo/o"
     cp "$prefix/lib/lathe/terminfo/s/screen-256color" "$prefix/lib/lathe/terminfo/o/only-carried"
-    # shellcheck disable=SC2064 # the name is local
-    trap "tmux -S '$socket' kill-server" EXIT
-    tmux -S "$socket" -f /dev/null new-session -d -x 80 -y 24 'TERM=only-carried lathe; sleep 60'
-    is_open() { contains "$(tmux -S "$socket" capture-pane -p)" "? help"; }
-    eventually is_open
+    open_terminal env TERM=only-carried lathe
+    see "? help"
 }
 
 run_tests
