@@ -1,4 +1,5 @@
 /* Ops on each element of one tensor. Each is a way to compute it and a rule for its gradient. */
+#include "tensor/half.h"
 #include "tensor/kernels.h"
 #include "tensor/layout.h"
 #include "tensor/op.h"
@@ -264,6 +265,14 @@ static void cast_backward(lathe_context *context, const lathe_backward *at) {
     at->gradients[0] = lathe_op_cast(context, at->gradient, at->inputs[0]->dtype);
 }
 
+static void cast_floats(void *pair, int64_t first, int64_t count) {
+    const lathe_tensor *x = ((lathe_tensor **)pair)[0], *y = ((lathe_tensor **)pair)[1];
+    if (x->dtype == LATHE_F32)
+        lathe_floats_store(LATHE_F64, count, (float *)x->data + first, (double *)y->data + first);
+    else
+        lathe_floats_load(LATHE_F64, count, (double *)x->data + first, (float *)y->data + first);
+}
+
 lathe_tensor *lathe_op_cast(lathe_context *context, lathe_tensor *x, lathe_dtype dtype) {
     static const lathe_op op = {.name = "cast", .backward = cast_backward};
     if (!lathe_check_tensor(context, op.name, x))
@@ -271,7 +280,10 @@ lathe_tensor *lathe_op_cast(lathe_context *context, lathe_tensor *x, lathe_dtype
     if (x->dtype == dtype)
         return lathe_unchanged(context, x);
     lathe_tensor *y = lathe_tensor_empty(context, dtype, x->rank, x->shape);
-    for (int64_t i = 0; i < y->count; i++)
+    bool floats = lathe_is_float(x->dtype) && lathe_is_float(dtype);
+    if (floats)
+        lathe_in_ranges(context, y->count, 1, cast_floats, (lathe_tensor *[]){x, y});
+    for (int64_t i = 0; !floats && i < y->count; i++)
         if (!lathe_tensor_set(y, i, lathe_tensor_at(x, i)))
             return lathe_misuse(context, op.name, "%g does not fit %s", lathe_tensor_at(x, i),
                                 lathe_dtype_name(dtype));

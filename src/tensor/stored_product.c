@@ -224,19 +224,19 @@ static void by_dots(const lathe_stored_product *p, int64_t first, int64_t stop) 
 /* C in tasks. No bit depends on this, so it may suit the number of threads. */
 typedef struct {
     const lathe_stored_product *product;
-    int64_t bands, span, across;
+    int64_t bands, across;
+    int64_t wide; /* the first tasks of a band, which have SPAN columns; the rest have PANEL */
 } tiling;
 
 /* Where there are rows enough, each thread has its own, as in the ops before and after this one.
- * Narrow tasks keep the threads level where wide ones would not go round. */
+ * Narrow tasks at the end keep the threads level, also when one core is slower than another. */
 static tiling choose_tiles(const lathe_stored_product *p, int64_t threads) {
     int64_t bands = pieces(p->m, BAND), shared = pieces(bands, threads) * threads;
     bands = p->m >= shared * SHORT_BAND ? shared : bands;
-    int64_t wide = bands * pieces(p->n, SPAN);
-    bool level =
-        wide >= 16 * threads || bands % threads == 0 || (wide % threads == 0 && p->n % SPAN == 0);
-    int64_t span = level ? SPAN : PANEL;
-    return (tiling){p, bands, span, pieces(p->n, span)};
+    int64_t wide = pieces(p->n, SPAN);
+    if (threads > 1)
+        wide = bands % threads == 0 || bands * wide >= 16 * threads ? wide - 1 : 0;
+    return (tiling){p, bands, wide + pieces(p->n - least(p->n, wide * SPAN), PANEL), wide};
 }
 
 static int64_t band_start(const tiling *tiles, int64_t band) {
@@ -249,7 +249,9 @@ static void work(void *given, int64_t index) {
     const lathe_stored_product *p = tiles->product;
     if (p->cancel && atomic_load_explicit(p->cancel, memory_order_relaxed))
         return;
-    int64_t first = index % tiles->across * tiles->span, stop = least(first + tiles->span, p->n);
+    int64_t place = index % tiles->across, wide = least(place, tiles->wide);
+    int64_t first = wide * SPAN + (place - wide) * PANEL;
+    int64_t stop = least(first + (place < tiles->wide ? SPAN : PANEL), p->n);
     int64_t band = index / tiles->across, row = band_start(tiles, band);
     if (p->m <= FEW_ROWS && p->transpose_b && !p->transpose_a)
         by_dots(p, first, stop);
@@ -260,6 +262,8 @@ static void work(void *given, int64_t index) {
 void lathe_stored_gemm(const lathe_stored_product *p) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, choose);
+    if (p->m < 1 || p->n < 1)
+        return;
     bool shared = !p->alone && (double)(p->m + 16) * (double)p->n * (double)p->k >= WORTH_SHARING;
     tiling tiles = choose_tiles(p, shared ? lathe_thread_count() : 1);
     if (shared)
