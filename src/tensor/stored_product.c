@@ -69,6 +69,21 @@ static inline int64_t least(int64_t a, int64_t b) {
 #define VECTORS 4
 #define FMA _mm512_fmadd_ps
 #include "tensor/stored_product_template.h"
+
+#define TARGET __attribute__((target("avx512f")))
+#define NAMED(name) name##_half_avx512
+#define LANES 16
+#define ROWS 6
+#define VECTORS 2
+#define FMA _mm512_fmadd_ps
+#include "tensor/stored_product_template.h"
+
+/* Narrow panels, such as a small head of attention, would leave most of a wide tile idle. */
+static void multiply_by_width(const block *at) {
+    (at->columns > 32   ? multiply_avx512
+     : at->columns > 16 ? multiply_half_avx512
+                        : multiply_avx2)(at);
+}
 #endif
 
 static void (*multiply)(const block *at) = multiply_portable;
@@ -80,7 +95,7 @@ static void choose(void) {
         return;
     has_avx2 = true;
     bool wide = __builtin_cpu_supports("avx512f") && !lathe_same(getenv("LATHE_KERNELS"), "avx2");
-    multiply = wide ? multiply_avx512 : multiply_avx2;
+    multiply = wide ? multiply_by_width : multiply_avx2;
 #endif
 }
 
@@ -232,7 +247,8 @@ typedef struct {
  * Narrow tasks at the end keep the threads level, also when one core is slower than another. */
 static tiling choose_tiles(const lathe_stored_product *p, int64_t threads) {
     int64_t bands = pieces(p->m, BAND), shared = pieces(bands, threads) * threads;
-    bands = p->m >= shared * SHORT_BAND ? shared : bands;
+    bool narrow = pieces(p->n, PANEL) < 2 * threads;
+    bands = p->m >= shared * (narrow ? 4 * TILE_ROWS : SHORT_BAND) ? shared : bands;
     int64_t wide = pieces(p->n, SPAN);
     if (threads > 1)
         wide = bands % threads == 0 || bands * wide >= 16 * threads ? wide - 1 : 0;
