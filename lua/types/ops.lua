@@ -69,6 +69,7 @@
 ---@field index_add fun(x: lathe.Tensor, indices: lathe.Tensor, axis: integer, length: integer): lathe.Tensor
 ---@field scatter_add fun(x: lathe.Tensor, indices: lathe.Tensor, axis: integer, length: integer): lathe.Tensor
 ---@field conv fun(x: lathe.Tensor, weight: lathe.Tensor, bias?: lathe.Tensor|integer, stride?: integer, pad?: integer): lathe.Tensor
+---@field conv_max_pool fun(x: lathe.Tensor, weight: lathe.Tensor, bias?: lathe.Tensor|integer, stride?: integer, pad?: integer, kernel?: integer): lathe.Tensor
 ---@field conv_transposed fun(y: lathe.Tensor, weight: lathe.Tensor, stride: integer, pad: integer, height: integer, width: integer): lathe.Tensor
 ---@field conv_weights fun(x: lathe.Tensor, y: lathe.Tensor, stride: integer, pad: integer, height: integer, width: integer): lathe.Tensor
 ---@field conv_weights_each fun(x: lathe.Tensor, y: lathe.Tensor, kernel: integer, stride?: integer, pad?: integer): lathe.Tensor

@@ -95,6 +95,11 @@ static lathe_tensor *call_conv(lathe_context *context, const arguments *given) {
                          small(given, 0, 1), given->whole[1]);
 }
 
+static lathe_tensor *call_conv_max_pool(lathe_context *context, const arguments *given) {
+    return lathe_op_conv_max_pool(context, given->x[0], given->x[1], tensor_or_null(given, 2),
+                                  small(given, 0, 1), given->whole[1], small(given, 2, 2));
+}
+
 static lathe_tensor *call_conv_transposed(lathe_context *context, const arguments *given) {
     const int64_t *n = given->whole;
     return lathe_op_conv_transposed(context, given->x[0], given->x[1], n[0], n[1], n[2], n[3]);
@@ -213,6 +218,8 @@ static const row rows[] = {
     {{"index_add", "x, indices, axis, length", 2, 2, 2, 2}, .other = call_index_add},
     {{"scatter_add", "x, indices, axis, length", 2, 2, 2, 2}, .other = call_scatter_add},
     {{"conv", "x, weight, bias?, stride?, pad?", 2, 3, 0, 2}, .other = call_conv},
+    {{"conv_max_pool", "x, weight, bias?, stride?, pad?, kernel?", 2, 3, 0, 3},
+     .other = call_conv_max_pool},
     {{"conv_transposed", "y, weight, stride, pad, height, width", 2, 2, 4, 4},
      .other = call_conv_transposed},
     {{"conv_weights", "x, y, stride, pad, height, width", 2, 2, 4, 4}, .other = call_conv_weights},

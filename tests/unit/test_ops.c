@@ -266,6 +266,14 @@ static double is_conv(const trial *t, const int64_t *place) {
     return total;
 }
 
+static double is_conv_max_pool(const trial *t, const int64_t *place) {
+    double best = -INFINITY;
+    for (int64_t i = 0, k = NUMBER(2); i < k * k; i++)
+        best = fmax(best, is_conv(t, (int64_t[]){place[0], place[1], place[2] * k + i / k,
+                                                 place[3] * k + i % k}));
+    return best;
+}
+
 static double is_conv_transposed(const trial *t, const int64_t *place) {
     double total = 0;
     EACH_PLACE(0) {
@@ -432,6 +440,8 @@ static const op_case cases[] = {
     {"conv", "3x2x3x4 2x2x2x3 2", "1 1", "3x2x4x4", is_conv},
     {"conv", "1x1x5x4 3x1x3x3", "2 1", "1x3x3x2", is_conv},
     {"conv", "0x1x3x3 2x1x2x2 2", "1 0", "0x2x2x2", is_conv},
+    {"conv_max_pool", "2x1x4x4 2x1x2x3 2", "1 1 2", "2x2x2x2", is_conv_max_pool},
+    {"conv_max_pool", "1x1x4x4 1x1x2x2", "1 0 3", "1x1x1x1", is_conv_max_pool},
     {"conv_transposed", "2x2x2x3 2x1x2x2", "2 0 5 6", "2x1x5x6", is_conv_transposed},
     {"conv_weights", "2x1x3x3 2x2x2x2", "2 1 3 2", "2x1x3x2", is_conv_weights},
     {"conv_weights_each", "2x2x3x3 2x2x2x2", "2 1 0", "2x2x2x2x2", is_conv_weights},
