@@ -4,6 +4,7 @@
 #include "base/number.h"
 
 #include <math.h>
+#include <string.h>
 
 bool lathe_csv_open(lathe_csv *csv, const char *path, lathe_error *error) {
     *csv = (lathe_csv){0};
@@ -50,4 +51,8 @@ bool lathe_csv_commit(lathe_csv *csv, lathe_error *error) {
 void lathe_csv_discard(lathe_csv *csv) {
     lathe_buffer_free(&csv->row);
     lathe_draft_discard(&csv->draft);
+}
+
+const char *lathe_csv_unguarded(const char *text) {
+    return text + (text[0] == '\'' && text[1] && strchr("=+-@", text[1]));
 }

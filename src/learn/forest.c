@@ -3,6 +3,7 @@
 #include "learn/forest.h"
 
 #include "base/memory.h"
+#include "numeric/order.h"
 
 #include <math.h>
 #include <string.h>
@@ -22,21 +23,16 @@ struct lathe_forest {
 };
 
 typedef struct {
-    double value;
-    int64_t row;
-} entry;
-
-typedef struct {
     lathe_forest *forest;
     const lathe_forest_options *options;
     lathe_rng *rng;
     int64_t rows, features, sample;
     const double *y;
-    entry *sorted, *order, *spare; /* features x rows, features x sample, and sample */
-    int64_t *chosen, *candidates;  /* a flag for each row; a permutation of the features */
-    double *total, *below;         /* [outputs] the node's mean, and sums of deviations from it */
-    double *n_log_n;               /* [sample + 1] for entropy */
-    int64_t *classes;              /* [rows] likewise: where each row's 1 is */
+    lathe_ranked *sorted, *order, *spare; /* features x rows, features x sample, and sample */
+    int64_t *chosen, *candidates;         /* a flag for each row; a permutation of the features */
+    double *total, *below; /* [outputs] the node's mean, and sums of deviations from it */
+    double *n_log_n;       /* [sample + 1] for entropy */
+    int64_t *classes;      /* [rows] likewise: where each row's 1 is */
 } grower;
 
 typedef struct {
@@ -44,19 +40,12 @@ typedef struct {
     double gain;
 } split;
 
-static int by_value(const void *a, const void *b) {
-    const entry *first = a, *second = b;
-    if (first->value != second->value)
-        return first->value < second->value ? -1 : 1;
-    return first->row < second->row ? -1 : 1;
-}
-
 static void try_feature(grower *g, int64_t feature, int64_t start, int64_t count, split *best) {
     int64_t outputs = g->forest->outputs;
-    const entry *order = g->order + feature * g->sample + start;
+    const lathe_ranked *order = g->order + feature * g->sample + start;
     memset(g->below, 0, (size_t)outputs * sizeof *g->below);
     for (int64_t left = 1; left < count; left++) {
-        const double *y = g->y + order[left - 1].row * outputs;
+        const double *y = g->y + order[left - 1].index * outputs;
         double squares = 0, pairs = (double)left * (double)(count - left);
         for (int64_t k = 0; k < outputs; k++) {
             g->below[k] += y[k] - g->total[k];
@@ -71,12 +60,12 @@ static void try_feature(grower *g, int64_t feature, int64_t start, int64_t count
 /* n times the entropy of counts c is n log n - sum c log c, and moving a row changes one count on
  * each side. */
 static void try_entropy(grower *g, int64_t feature, int64_t start, int64_t count, split *best) {
-    const entry *order = g->order + feature * g->sample + start;
+    const lathe_ranked *order = g->order + feature * g->sample + start;
     const double *n_log_n = g->n_log_n;
     double moved = 0;
     memset(g->below, 0, (size_t)g->forest->outputs * sizeof *g->below);
     for (int64_t left = 1; left < count; left++) {
-        int64_t k = g->classes[order[left - 1].row], below = (int64_t)g->below[k]++;
+        int64_t k = g->classes[order[left - 1].index], below = (int64_t)g->below[k]++;
         int64_t above = (int64_t)(g->total[k] * (double)count + 0.5) - below;
         moved += n_log_n[below + 1] - n_log_n[below] + n_log_n[above - 1] - n_log_n[above];
         double gain = n_log_n[count] - n_log_n[left] - n_log_n[count - left] + moved;
@@ -103,15 +92,15 @@ static split find_split(grower *g, int64_t start, int64_t count) {
 
 static void partition(grower *g, split by, int64_t start, int64_t count) {
     for (int64_t i = 0; i < count; i++)
-        g->chosen[g->order[by.feature * g->sample + start + i].row] = i < by.count;
+        g->chosen[g->order[by.feature * g->sample + start + i].index] = i < by.count;
     for (int64_t feature = 0; feature < g->features; feature++) {
-        entry *order = g->order + feature * g->sample + start;
+        lathe_ranked *order = g->order + feature * g->sample + start;
         int64_t left = 0, right = 0;
         for (int64_t i = 0; i < count; i++) { /* without a branch, which would be a coin toss */
-            entry item = order[i];
+            lathe_ranked item = order[i];
             order[left] = g->spare[right] = item;
-            left += g->chosen[item.row];
-            right += 1 - g->chosen[item.row];
+            left += g->chosen[item.index];
+            right += 1 - g->chosen[item.index];
         }
         memcpy(order + left, g->spare, (size_t)right * sizeof *order);
     }
@@ -120,12 +109,12 @@ static void partition(grower *g, split by, int64_t start, int64_t count) {
 /* Sets `total` to the mean target of a node's rows. False if they all have the same target. */
 static bool average(grower *g, int64_t start, int64_t count) {
     int64_t outputs = g->forest->outputs;
-    const double *first = g->y + g->order[start].row * outputs;
+    const double *first = g->y + g->order[start].index * outputs;
     bool mixed = false;
     for (int64_t k = 0; k < outputs; k++) {
         double sum = 0;
         for (int64_t i = start; i < start + count; i++) {
-            double offset = g->y[g->order[i].row * outputs + k] - first[k];
+            double offset = g->y[g->order[i].index * outputs + k] - first[k];
             sum += offset;
             mixed = mixed || offset != 0;
         }
@@ -143,7 +132,7 @@ static size_t grow(grower *g, int64_t start, int64_t count, int64_t depth) {
         for (int64_t k = 0; k < forest->outputs; k++)
             *LATHE_PUSH(forest->leaves, forest->leaf_count) = g->total[k];
     } else {
-        const entry *above = g->order + best.feature * g->sample + start + best.count;
+        const lathe_ranked *above = g->order + best.feature * g->sample + start + best.count;
         double middle = above[-1].value / 2 + above->value / 2;
         made.threshold = middle < above->value ? middle : above[-1].value;
         forest->importances[best.feature] += best.gain;
@@ -180,9 +169,9 @@ static void prepare_entropy(grower *g) {
 
 static void add_tree(grower *g) {
     draw_rows(g);
-    entry *next = g->order;
+    lathe_ranked *next = g->order;
     for (int64_t i = 0; i < g->features * g->rows; i++)
-        for (int64_t copy = 0; copy < g->chosen[g->sorted[i].row]; copy++)
+        for (int64_t copy = 0; copy < g->chosen[g->sorted[i].index]; copy++)
             *next++ = g->sorted[i];
     size_t root = grow(g, 0, g->sample, g->options->depth);
     *LATHE_PUSH(g->forest->roots, g->forest->root_count) = root;
@@ -195,8 +184,8 @@ lathe_forest *lathe_forest_fit(int64_t rows, int64_t features, const double *x, 
         return lathe_refuse(error, "a forest needs a row, a feature and a tree at least"), NULL;
     int64_t sample = (int64_t)fmin(fmax(round(options->row_share * (double)rows), 1), (double)rows);
     grower g = {NULL, options, rng, rows, features, sample, .y = y};
-    g.sorted =
-        lathe_alloc_data((size_t)(features * (rows + sample) + sample), sizeof(entry), error);
+    g.sorted = lathe_alloc_data((size_t)(features * (rows + sample) + sample), sizeof(lathe_ranked),
+                                error);
     if (!g.sorted)
         return NULL;
     g.order = g.sorted + features * rows;
@@ -211,8 +200,8 @@ lathe_forest *lathe_forest_fit(int64_t rows, int64_t features, const double *x, 
     for (int64_t feature = 0; feature < features; feature++) {
         g.candidates[feature] = feature;
         for (int64_t i = 0; i < rows; i++)
-            g.sorted[feature * rows + i] = (entry){x[i * features + feature], i};
-        qsort(g.sorted + feature * rows, (size_t)rows, sizeof(entry), by_value);
+            g.sorted[feature * rows + i] = (lathe_ranked){x[i * features + feature], i};
+        lathe_rank_rising(g.sorted + feature * rows, (size_t)rows);
     }
     if (options->entropy)
         prepare_entropy(&g);

@@ -1,6 +1,7 @@
 #include "learn/metrics.h"
 
 #include "base/text.h"
+#include "numeric/order.h"
 
 #include <math.h>
 
@@ -41,21 +42,11 @@ void lathe_confusion_matrix(const int64_t *truth, const int64_t *predicted, int6
             matrix[truth[i] * classes + predicted[i]]++;
 }
 
-static int rising(const void *a, const void *b) {
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
-void lathe_sort_scores(double *scores, int64_t count) {
-    if (count)
-        qsort(scores, (size_t)count, sizeof *scores, rising);
-}
-
 double lathe_auc(double *low, int64_t low_count, double *high, int64_t high_count) {
     if (!low_count || !high_count)
         return NAN;
-    lathe_sort_scores(low, low_count);
-    lathe_sort_scores(high, high_count);
+    lathe_sort(low, (size_t)low_count);
+    lathe_sort(high, (size_t)high_count);
     double wins = 0;
     for (int64_t i = 0, under = 0, up_to = 0; i < high_count; i++) {
         while (under < low_count && low[under] < high[i])

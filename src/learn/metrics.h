@@ -13,7 +13,6 @@ double lathe_balanced_accuracy(const int64_t *truth, const int64_t *predicted, i
 void lathe_confusion_matrix(const int64_t *truth, const int64_t *predicted, int64_t count,
                             int64_t classes, double *matrix);
 
-void lathe_sort_scores(double *scores, int64_t count); /* rising */
 /* AUROC: the chance that a score of `high` exceeds one of `low`, a tie counting half. Sorts both.
  */
 double lathe_auc(double *low, int64_t low_count, double *high, int64_t high_count);

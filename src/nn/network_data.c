@@ -1,6 +1,7 @@
 /* Rows for a network: their classes, their scaling and their split. */
 #include "nn/network_parts.h"
 
+#include "io/metadata.h"
 #include "learn/categories.h"
 #include "tensor/op.h"
 
@@ -10,7 +11,7 @@
 #define NOTE(data, ...) lathe_strings_take(&(data)->notes, lathe_format(__VA_ARGS__))
 
 static void recall_names(const lathe_network *network, const char *key, lathe_strings *names) {
-    lathe_json *list = lathe_metadata_get(network, key);
+    lathe_json *list = lathe_metadata_get(network->metadata, key);
     LATHE_JSON_EACH (item, list)
         lathe_strings_add(names, lathe_json_to_text(item, ""));
     lathe_json_free(list);
@@ -18,7 +19,7 @@ static void recall_names(const lathe_network *network, const char *key, lathe_st
 
 bool lathe_network_saved_encoding(const lathe_network *network, lathe_encoding *encoding,
                                   lathe_error *error) {
-    lathe_json *json = lathe_metadata_get(network, "encoding");
+    lathe_json *json = lathe_metadata_get(network->metadata, "encoding");
     *encoding = (lathe_encoding){0};
     bool ok = !lathe_json_get(network->metadata, "encoding") ||
               lathe_encoding_from_json(encoding, json, error);

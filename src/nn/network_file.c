@@ -1,24 +1,13 @@
 /* A network's keys, and its weights as a safetensors file with metadata. */
 #include "nn/network_parts.h"
 
+#include "io/metadata.h"
 #include "tensor/half.h"
 #include "tensor/op.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
-
-lathe_json *lathe_metadata_get(const lathe_network *network, const char *key) {
-    const char *text = lathe_json_get_text(network->metadata, key, NULL);
-    return text ? lathe_json_parse(text, strlen(text), &(lathe_error){0}) : NULL;
-}
-
-void lathe_metadata_put(lathe_json *metadata, const char *key, lathe_json *value) {
-    char *text = value ? lathe_json_text(value, false) : NULL;
-    lathe_json_set_text(metadata, key, text);
-    free(text);
-    lathe_json_free(value);
-}
 
 /* The length of a name without its last two parts: 7 for "module.0.weight". */
 static size_t prefix_length(const char *name) {
@@ -192,7 +181,7 @@ static bool read_statistic(const lathe_network *network, const char *key, int64_
                            double **values, lathe_error *error) {
     if (!lathe_json_get(network->metadata, key))
         return true;
-    lathe_json *list = lathe_metadata_get(network, key);
+    lathe_json *list = lathe_metadata_get(network->metadata, key);
     bool single = lathe_json_is(list, LATHE_JSON_NUMBER);
     bool ok = single || lathe_json_count(list) == (size_t)count;
     *values = lathe_alloc((size_t)count, sizeof(double));

@@ -26,9 +26,6 @@ lathe_tensor *lathe_stored_tensor(lathe_context *context, const lathe_network *n
                                   const char *name, int rank, const int64_t *shape, bool optional);
 /* After the tensors are made: refuses those that are left over, and takes the statistics. */
 bool lathe_stored_finish(lathe_network *network, lathe_error *error);
-/* A JSON value that the metadata holds as text, or NULL. The caller frees it. */
-lathe_json *lathe_metadata_get(const lathe_network *network, const char *key);
-void lathe_metadata_put(lathe_json *metadata, const char *key, lathe_json *value); /* frees it */
 
 /* network_columns.c */
 

@@ -1,7 +1,7 @@
 #include "run/folder.h"
 
 #include "base/clock.h"
-#include "io/safetensors.h"
+#include "io/metadata.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -78,8 +78,7 @@ lathe_json *lathe_checkpoint_position(const char *dir, int64_t step, lathe_error
     lathe_safetensors file;
     if (!lathe_safetensors_open(&file, place.text, error))
         return NULL;
-    const char *text = lathe_json_get_text(file.metadata, "lathe", "");
-    lathe_json *position = lathe_json_parse(text, strlen(text), NULL);
+    lathe_json *position = lathe_metadata_get(file.metadata, "lathe");
     lathe_safetensors_close(&file);
     if (lathe_json_get_int(position, "step", -1) != step ||
         !lathe_json_get_text(position, "stage", NULL)) {

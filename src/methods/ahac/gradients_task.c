@@ -4,8 +4,8 @@
 #include "methods/ahac/setup.h"
 #include "methods/ahac/tasks.h"
 
-#include "io/csv.h"
 #include "numeric/special.h"
+#include "run/reporting.h"
 
 #include <math.h>
 
@@ -164,17 +164,15 @@ static void report_throws(const throws *t) {
     show_paths(t);
     show_variances(t);
     lathe_csv csv;
-    if (!lathe_csv_open(&csv, lathe_artifact(t->run, "curve", "curve.csv"),
-                        lathe_run_error(t->run)))
+    if (!lathe_report_open(t->run, &csv, "curve", "horizon,loss,grad_x,grad_z,var_fo,var_zo,error"))
         return;
-    lathe_csv_header(&csv, "horizon,loss,grad_x,grad_z,var_fo,var_zo,error");
     for (int64_t h = 0; h < t->done; h++) {
         lathe_csv_number(&csv, (double)h + 1);
         for (int i = LOSS; i <= ERROR; i++)
             lathe_csv_number(&csv, t->rows[h * COLUMNS + i]);
         lathe_csv_end_row(&csv);
     }
-    lathe_csv_commit(&csv, lathe_run_error(t->run));
+    lathe_report_close(t->run, &csv);
 }
 
 static void throw_balls(throws *t, int64_t horizon, int64_t lanes) {

@@ -1,6 +1,6 @@
 #include "methods/ahac/policy.h"
 
-#include "io/safetensors.h"
+#include "io/metadata.h"
 
 #include <math.h>
 
@@ -79,21 +79,16 @@ static lathe_state name_arrays(const lathe_ahac_policy *policy) {
 bool lathe_ahac_policy_save(const lathe_ahac_policy *policy, const lathe_json *settings,
                             const char *path, lathe_error *error) {
     const lathe_ahac_design *design = &policy->actor.design;
-    lathe_json *about = lathe_json_object(), *metadata = lathe_json_object();
+    lathe_json *about = lathe_json_object();
     lathe_json_set_number(about, "format", 1);
     lathe_json *widths = lathe_json_set(about, "widths", lathe_json_array());
     for (int l = 0; l <= design->layers; l++)
         lathe_json_push(widths, lathe_json_number(design->widths[l]));
     lathe_json_set_bool(about, "layer_norm", design->normed);
     lathe_json_set(about, "settings", lathe_json_copy(settings));
-    char *text = lathe_json_text(about, false);
-    lathe_json_set_text(metadata, "ahac", text);
     lathe_state state = name_arrays(policy);
-    bool ok = lathe_safetensors_save(path, &state, metadata, error);
+    bool ok = lathe_metadata_save(path, &state, "ahac", about, error);
     lathe_state_free(&state);
-    free(text);
-    lathe_json_free(metadata);
-    lathe_json_free(about);
     return ok;
 }
 
@@ -139,8 +134,7 @@ lathe_json *lathe_ahac_policy_load(lathe_ahac_policy *policy, const char *path,
     lathe_safetensors file;
     if (!lathe_safetensors_open(&file, path, error))
         return NULL;
-    const char *text = lathe_json_get_text(file.metadata, "ahac", "");
-    lathe_json *about = lathe_json_parse(text, strlen(text), &(lathe_error){0}), *settings = NULL;
+    lathe_json *about = lathe_metadata_get(file.metadata, "ahac"), *settings = NULL;
     lathe_ahac_design design = {0};
     if (read_design(about, &design, error) &&
         lathe_ahac_policy_open(policy, design, design.widths[0], design.widths[design.layers], 1,

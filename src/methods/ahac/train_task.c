@@ -1,9 +1,10 @@
 #include "methods/ahac/tasks.h"
 #include "methods/ahac/training.h"
 
-#include "io/csv.h"
-#include "io/safetensors.h"
+#include "io/metadata.h"
+#include "run/name_list.h"
 #include "run/need.h"
+#include "run/reporting.h"
 
 #include <math.h>
 
@@ -53,30 +54,12 @@ static const lathe_param more_params[] = {
     {0},
 };
 
-static bool check_baselines(const lathe_config *config, lathe_error *error) {
-    lathe_strings asked = lathe_split(lathe_config_text(config, "baselines"), ','),
-                  known = lathe_split(AHAC_ALGORITHMS, ',');
-    bool ok = true;
-    for (size_t i = 0; ok && i < asked.count; i++)
-        if (!lathe_listed(AHAC_ALGORITHMS ",none", asked.items[i]))
-            ok = lathe_refuse_unknown(error, "algo", asked.items[i], &known) ||
-                 lathe_error_at(error, "baselines");
-    lathe_strings_free(&asked);
-    lathe_strings_free(&known);
-    return ok;
-}
-
 /* Other programs call their models policy.safetensors too. */
 static bool check_out(const char *out, lathe_error *error) {
     if (!out)
         return true;
     char *path = lathe_path_join(out, "policy.safetensors");
-    lathe_safetensors file;
-    bool ok = !lathe_path_exists(path);
-    if (!ok && lathe_safetensors_open(&file, path, &(lathe_error){0})) {
-        ok = lathe_json_get(file.metadata, "ahac") != NULL;
-        lathe_safetensors_close(&file);
-    }
+    bool ok = !lathe_metadata_is_foreign(path, "ahac");
     free(path);
     return ok || lathe_refuse(error,
                               "out: %s holds a policy.safetensors that ahac.train did not save; "
@@ -98,7 +81,8 @@ static bool prepare(lathe_config *config, lathe_error *error) {
         return lathe_refuse(error, "h_min: cannot be above h_max");
     if (lathe_json_count(lathe_config_list(config, "hidden")) >= AHAC_MOST_DEPTH)
         return lathe_refuse(error, "hidden: at most %d layers", AHAC_MOST_DEPTH - 1);
-    return check_baselines(config, error) && check_out(lathe_config_text(config, "out"), error);
+    return lathe_name_list_check(config, "baselines", "algo", AHAC_ALGORITHMS ",none", error) &&
+           check_out(lathe_config_text(config, "out"), error);
 }
 
 lathe_ahac_recipe lathe_ahac_recipe_of(const lathe_config *config, lathe_ahac_algorithm algorithm) {
@@ -164,10 +148,9 @@ static void report_leader(lathe_ahac_training *t) {
 
 static void save_curves(const lathe_ahac_training *t) {
     lathe_csv csv;
-    if (!lathe_csv_open(&csv, lathe_artifact(t->run, "curve", "curve.csv"),
-                        lathe_run_error(t->run)))
+    if (!lathe_report_open(t->run, &csv, "curve",
+                           "algo,env_steps,seconds,cpu_seconds,return,episode_length,distance"))
         return;
-    lathe_csv_header(&csv, "algo,env_steps,seconds,cpu_seconds,return,episode_length,distance");
     for (int a = 0; a < AHAC_ALGORITHM_COUNT; a++)
         for (size_t n = 0; n < (size_t)t->curves[a].count; n++) {
             const lathe_ahac_test *test = &t->curves[a].tests[n];
@@ -183,7 +166,7 @@ static void save_curves(const lathe_ahac_training *t) {
                 lathe_csv_number(&csv, cells[i]);
             lathe_csv_end_row(&csv);
         }
-    lathe_csv_commit(&csv, lathe_run_error(t->run));
+    lathe_report_close(t->run, &csv);
 }
 
 static void train_baselines(lathe_ahac_training *t, lathe_ahac_algorithm leader) {

@@ -3,6 +3,7 @@
 #include "io/dictionary.h"
 #include "methods/dp/payer.h"
 #include "methods/dp/tasks.h"
+#include "run/reporting.h"
 
 static const lathe_param params[] = {
     {"ledger", LATHE_INPUT, NULL, "the file that dp.train or dp.plan was given as its ledger",
@@ -62,9 +63,9 @@ static account *by_run(const lathe_dp_ledger *ledger, size_t *count) {
 static void show_accounts(lathe_run *run, const lathe_dp_ledger *ledger) {
     size_t count, seeded = 0;
     account *accounts = by_run(ledger, &count);
-    lathe_view *table = lathe_view_new(LATHE_VIEW_TABLE, views[1].title);
+    lathe_view *table =
+        lathe_table_view(views[1].title, "run,task,noise,steps,share,epsilon so far");
     lathe_view *bars = lathe_view_new(LATHE_VIEW_BARS, views[0].title);
-    table->columns = lathe_split("run,task,noise,steps,share,epsilon so far", ',');
     lathe_view_label(bars, NULL, "share of the budget");
     lathe_replace(&bars->caption, "Shares add up, and epsilons do not. The guarantee to quote is "
                                   "the ledger's whole budget.");

@@ -1,6 +1,6 @@
 #include "methods/dp/classifier.h"
 
-#include "io/safetensors.h"
+#include "io/metadata.h"
 #include "methods/dp/network.h"
 #include "methods/dp/statement.h"
 
@@ -9,7 +9,6 @@
 void lathe_dp_classifier_save(lathe_run *run, const lathe_dp_model *model,
                               const lathe_encoding *encoding, const lathe_dp_promise *promise) {
     lathe_json *json = lathe_encoding_to_json(encoding), *metadata = lathe_json_object();
-    char *text = lathe_json_text(json, false);
     lathe_json_set_text(metadata, "format", "1");
     lathe_json_set_text(metadata, "task", "dp.train");
     lathe_json_set_text(metadata, "activation", model->net ? NULL : "tanh");
@@ -19,7 +18,7 @@ void lathe_dp_classifier_save(lathe_run *run, const lathe_dp_model *model,
     lathe_json_set_text(metadata, "generated", promise->generated ? "true" : NULL);
     lathe_json_set_text(metadata, "classes_from_rows", promise->classes_from_rows ? "true" : NULL);
     lathe_json_set_text(metadata, "rare_class", promise->rare_class ? "true" : NULL);
-    lathe_json_set_text(metadata, "encoding", text);
+    lathe_metadata_put(metadata, "encoding", lathe_json_copy(json));
     lathe_json_set_text(metadata, "statement", promise->statement);
     lathe_state state = model->net ? (lathe_state){0} : lathe_dp_model_state(model);
     const char *path = lathe_artifact(run, "model", "model.safetensors");
@@ -28,7 +27,6 @@ void lathe_dp_classifier_save(lathe_run *run, const lathe_dp_model *model,
         lathe_json_save(json, lathe_artifact(run, "encoding", "encoding.json"), LATHE_WRITE_DURABLE,
                         lathe_run_error(run));
     lathe_state_free(&state);
-    free(text);
     lathe_json_free(metadata);
     lathe_json_free(json);
 }

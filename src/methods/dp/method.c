@@ -19,11 +19,6 @@ bool lathe_dp_wants_secrecy(const lathe_config *config) {
            !lathe_dataset_is_builtin(lathe_config_text(config, "data"));
 }
 
-void lathe_dp_pass_on(lathe_run *run, const lathe_strings *notes) {
-    for (size_t i = 0; i < notes->count; i++)
-        lathe_warn(run, "%s", notes->items[i]);
-}
-
 void lathe_dp_show_statement(lathe_run *run, const char *text) {
     lathe_artifact_text(run, "statement", "statement.md", text);
     lathe_view *view = lathe_view_new(LATHE_VIEW_TEXT, "privacy statement");

@@ -1,7 +1,7 @@
 /* The planner's views, results and files. */
 #include "base/number.h"
-#include "io/csv.h"
 #include "methods/dp/planning.h"
+#include "run/reporting.h"
 
 #include <math.h>
 
@@ -83,8 +83,8 @@ static lathe_view *scatter(const lathe_dp_planning *planning, const lathe_dp_can
 }
 
 static lathe_view *ranking(const lathe_dp_candidate *list, size_t count) {
-    lathe_view *view = lathe_view_new(LATHE_VIEW_TABLE, "candidates by accuracy");
-    view->columns = lathe_split("clip,batch,epochs,steps,sigma,epsilon,accuracy,pareto", ',');
+    lathe_view *view = lathe_table_view("candidates by accuracy",
+                                        "clip,batch,epochs,steps,sigma,epsilon,accuracy,pareto");
     for (size_t i = 0; i < count; i++) {
         lathe_json *row = lathe_view_add_row(view);
         const double cells[] = {list[i].setting.clip, list[i].setting.batch, list[i].epochs,
@@ -134,10 +134,8 @@ void lathe_dp_show_graph(const lathe_dp_planning *planning) {
 static void report_graph(const lathe_dp_planning *planning) {
     lathe_run *run = planning->trainer.run;
     lathe_csv csv;
-    if (!lathe_csv_open(&csv, lathe_artifact(run, "utility_graph", "utility_graph.csv"),
-                        lathe_run_error(run)))
+    if (!lathe_report_open(run, &csv, "utility_graph", "clip,sigma,utility"))
         return;
-    lathe_csv_header(&csv, "clip,sigma,utility");
     double sigma_max = 0;
     for (size_t i = 0; i < planning->clipping_count; i++) {
         const lathe_dp_clipping *clipping = &planning->clippings[i];
@@ -150,7 +148,7 @@ static void report_graph(const lathe_dp_planning *planning) {
         int point = last_useful_point(planning, clipping);
         sigma_max = fmax(sigma_max, point < 0 ? 0 : lathe_dp_graph_sigma(point));
     }
-    lathe_csv_commit(&csv, lathe_run_error(run));
+    lathe_report_close(run, &csv);
     lathe_artifact_view(run, "utility_graph_png", "utility_graph.png", "utility_graph");
     if (!lathe_stopping(run))
         lathe_result(run, "graph_sigma_max", sigma_max);

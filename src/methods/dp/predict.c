@@ -1,8 +1,8 @@
 /* dp.predict: labels new rows with a model from dp.train or a release. It spends no privacy. */
-#include "io/csv.h"
 #include "methods/dp/classifier.h"
 #include "methods/dp/network.h"
 #include "methods/dp/tasks.h"
+#include "run/reporting.h"
 
 #include <math.h>
 
@@ -84,8 +84,7 @@ static bool *carried_columns(const labelling *job) {
 static void save_predictions(const labelling *job, lathe_run *run) {
     const lathe_table *table = job->data.table;
     lathe_csv csv;
-    if (!lathe_csv_open(&csv, lathe_artifact(run, "predictions", "predictions.csv"),
-                        lathe_run_error(run)))
+    if (!lathe_report_open(run, &csv, "predictions", NULL))
         return;
     bool *carried = carried_columns(job);
     lathe_csv_text(&csv, "row");
@@ -104,15 +103,14 @@ static void save_predictions(const labelling *job, lathe_run *run) {
         lathe_csv_number(&csv, round(job->confidence[i] * 1e6) / 1e6);
         lathe_csv_end_row(&csv);
     }
-    lathe_csv_commit(&csv, lathe_run_error(run));
+    lathe_report_close(run, &csv);
     free(carried);
 }
 
 static void show_predictions(const labelling *job, lathe_run *run) {
     const lathe_strings *classes = &job->classifier.encoding.classes;
     double *counts = lathe_alloc(classes->count, sizeof *counts);
-    lathe_view *table = lathe_view_new(LATHE_VIEW_TABLE, views[1].title);
-    table->columns = lathe_split("row,predicted,confidence", ',');
+    lathe_view *table = lathe_table_view(views[1].title, "row,predicted,confidence");
     for (int64_t i = 0; i < job->examples.count; i++) {
         counts[job->predicted[i]]++;
         if (i >= SHOWN_ROWS)
@@ -137,8 +135,8 @@ static void report(const labelling *job, lathe_run *run) {
     if (!isnan(accuracy))
         lathe_result(run, "accuracy", accuracy);
     lathe_result_bool(run, "generated", job->classifier.promise.generated);
-    lathe_dp_pass_on(run, &job->data.notes);
-    lathe_dp_pass_on(run, &job->examples.notes);
+    lathe_warn_each(run, &job->data.notes);
+    lathe_warn_each(run, &job->examples.notes);
     save_predictions(job, run);
     show_predictions(job, run);
 }

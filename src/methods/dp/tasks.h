@@ -15,8 +15,6 @@ bool lathe_dp_one_of(const lathe_config *config, const char *key, const char *ot
                      lathe_error *error);
 /* Whether the data is the user's own and no seed was given. */
 bool lathe_dp_wants_secrecy(const lathe_config *config);
-/* Makes a warning of each note. */
-void lathe_dp_pass_on(lathe_run *run, const lathe_strings *notes);
 /* Writes the artefact `statement`, and shows it as the view of that name. */
 void lathe_dp_show_statement(lathe_run *run, const char *text);
 /* A hand-off of the artefact `model`. */

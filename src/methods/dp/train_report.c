@@ -1,12 +1,12 @@
 /* What a private training leaves behind: results, the model, predictions and the statement. */
 #include "base/escape.h"
 #include "base/number.h"
-#include "io/csv.h"
 #include "methods/dp/classifier.h"
 #include "methods/dp/network.h"
 #include "methods/dp/statement.h"
 #include "methods/dp/tasks.h"
 #include "methods/dp/training.h"
+#include "run/reporting.h"
 #include "run/spending.h"
 #include "tensor/kernels.h"
 
@@ -44,9 +44,7 @@ static void save_predictions(lathe_dp_trainer *trainer) {
     lathe_error *error = lathe_run_error(trainer->run);
     float *confidence = lathe_alloc_data((size_t)test->count + 1, sizeof *confidence, error);
     lathe_csv csv;
-    if (confidence &&
-        lathe_csv_open(&csv, lathe_artifact(trainer->run, "predictions", "predictions.csv"),
-                       error)) {
+    if (confidence && lathe_report_open(trainer->run, &csv, "predictions", NULL)) {
         lathe_dp_predict(&trainer->model, test, trainer->predicted, confidence);
         lathe_csv_header(&csv, ids ? "row,id,label,predicted,confidence"
                                    : "row,label,predicted,confidence");
@@ -60,7 +58,7 @@ static void save_predictions(lathe_dp_trainer *trainer) {
             lathe_csv_number(&csv, round(confidence[i] * 1e6) / 1e6);
             lathe_csv_end_row(&csv);
         }
-        lathe_csv_commit(&csv, error);
+        lathe_report_close(trainer->run, &csv);
     }
     free(confidence);
 }
@@ -230,7 +228,7 @@ static void save_model(const lathe_dp_training *training, const lathe_dp_guarant
     const lathe_dp_trainer *trainer = &training->trainer;
     lathe_run *run = trainer->run;
     lathe_strings notes = caveats(training, guarantee->course);
-    lathe_dp_pass_on(run, &notes);
+    lathe_warn_each(run, &notes);
     lathe_buffer text = {0};
     lathe_dp_statement(&text, guarantee);
     add_limits(&text, trainer);

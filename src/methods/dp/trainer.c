@@ -4,6 +4,7 @@
 #include "methods/dp/statement.h"
 #include "methods/dp/tasks.h"
 #include "run/need.h"
+#include "run/reporting.h"
 
 #include <math.h>
 
@@ -187,8 +188,8 @@ bool lathe_dp_trainer_open(lathe_dp_trainer *trainer, lathe_run *run, const lath
     if (!load(trainer, error) || !encode(trainer, feature_range, error) ||
         (!described && !make_model(trainer, hidden, error)))
         return false;
-    lathe_dp_pass_on(run, &trainer->data.notes);
-    lathe_dp_pass_on(run, &trainer->train.notes);
+    lathe_warn_each(run, &trainer->data.notes);
+    lathe_warn_each(run, &trainer->train.notes);
     trainer->rows = lathe_alloc_data((size_t)trainer->train.count, sizeof(int64_t), error);
     trainer->predicted = lathe_alloc_data((size_t)trainer->test.count + 1, sizeof(int64_t), error);
     return trainer->rows && trainer->predicted;

@@ -2,6 +2,7 @@
 
 #include "base/pool.h"
 #include "learn/svm.h"
+#include "numeric/order.h"
 #include "tensor/kernels.h"
 
 #include <inttypes.h>
@@ -126,11 +127,6 @@ int64_t lathe_gst_bandwidths(const lathe_gst_classifier *classifier) {
     return (classifier->full_grid ? 9 : 3) * (int64_t)LATHE_COUNT(multiples);
 }
 
-static int rising(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 /* Distances of zero, between equal items, would make a bandwidth of zero, and are left out. */
 static void find_deciles(lathe_gst_classifier *classifier, const lathe_gst_matrix *matrix,
                          lathe_rows rows) {
@@ -141,7 +137,7 @@ static void find_deciles(lathe_gst_classifier *classifier, const lathe_gst_matri
             sorted[count] = lathe_gst_matrix_at(matrix, rows.items[i], rows.items[j]);
             count += sorted[count] > 0;
         }
-    qsort(sorted, count, sizeof *sorted, rising);
+    lathe_sort(sorted, count);
     for (size_t i = 0; i < LATHE_COUNT(classifier->deciles); i++)
         classifier->deciles[i] = count ? sorted[(i + 1) * count / 10] : 1;
 }

@@ -6,6 +6,7 @@
 #include "methods/gst/tasks.h"
 
 #include "methods/gst/classifier.h"
+#include "run/reporting.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -224,8 +225,7 @@ static void report_predictions(const study *s) {
     int64_t fit = classifier->repeats;
     lathe_rows rows =
         fit < classifier->fit_count ? classifier->fits[fit].outer.test : (lathe_rows){0};
-    lathe_view *view = lathe_view_new(LATHE_VIEW_TABLE, "labels for the unlabelled");
-    view->columns = lathe_split("id,predicted", ',');
+    lathe_view *view = lathe_table_view("labels for the unlabelled", "id,predicted");
     for (int64_t i = 0; i < rows.count; i++) {
         lathe_json *row = lathe_view_add_row(view);
         lathe_json_push(row, lathe_json_string(s->passage.corpus.ids.words.items[rows.items[i]]));

@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "methods/gst/baselines.h"
+#include "run/reporting.h"
 
 #include <math.h>
 
@@ -177,7 +178,7 @@ static void save_tables(lathe_run *run, const lathe_gst_pair *pair) {
     lathe_view_save_csv(edges, lathe_artifact(run, "edges", "edges.csv"), lathe_run_error(run));
     lathe_view_free(edges);
     lathe_csv csv;
-    if (!lathe_gst_csv_open(run, &csv, "objective", "k,F"))
+    if (!lathe_report_open(run, &csv, "objective", "k,F"))
         return;
     lathe_view *objective = lathe_gst_objective_view(pair);
     const lathe_series *curve = objective->series[0];
@@ -187,7 +188,7 @@ static void save_tables(lathe_run *run, const lathe_gst_pair *pair) {
         lathe_csv_end_row(&csv);
     }
     lathe_view_free(objective);
-    lathe_gst_csv_close(run, &csv);
+    lathe_report_close(run, &csv);
 }
 
 static void run_distance(lathe_run *run) {
@@ -201,8 +202,7 @@ static void run_distance(lathe_run *run) {
         answer_with(&pair, config, &answer)) {
         LATHE_JSON_EACH (result, answer.results)
             lathe_result(run, result->key, result->number);
-        for (size_t i = 0; i < answer.warnings.count; i++)
-            lathe_warn(run, "%s", answer.warnings.items[i]);
+        lathe_warn_each(run, &answer.warnings);
         lathe_log(run, "%s", answer.notes.items[0]);
         for (const lathe_view_spec *spec = views; spec->name; spec++)
             lathe_show(run, spec->name, view_of(&pair, spec->name));

@@ -1,9 +1,10 @@
 /* gst.graph: the graph and measures that points make, saved as inputs for the other tasks. */
 #include "methods/gst/tasks.h"
+#include "run/reporting.h"
 
 static void save_edges(lathe_run *run, const lathe_gst_corpus *corpus) {
     lathe_csv csv;
-    if (!lathe_gst_csv_open(run, &csv, "edges", "u,v,weight"))
+    if (!lathe_report_open(run, &csv, "edges", "u,v,weight"))
         return;
     for (size_t i = 0; i < corpus->link_count; i++) {
         lathe_csv_text(&csv, corpus->nodes.words.items[corpus->links[i].u]);
@@ -11,13 +12,13 @@ static void save_edges(lathe_run *run, const lathe_gst_corpus *corpus) {
         lathe_csv_number(&csv, corpus->links[i].weight);
         lathe_csv_end_row(&csv);
     }
-    lathe_gst_csv_close(run, &csv);
+    lathe_report_close(run, &csv);
 }
 
 static void save_nodes(lathe_run *run, const lathe_gst_corpus *corpus) {
     size_t width = corpus->axes.count;
     lathe_csv csv;
-    if (!lathe_gst_csv_open(run, &csv, "nodes", NULL))
+    if (!lathe_report_open(run, &csv, "nodes", NULL))
         return;
     lathe_csv_text(&csv, "node");
     for (size_t axis = 0; axis < width; axis++)
@@ -28,12 +29,12 @@ static void save_nodes(lathe_run *run, const lathe_gst_corpus *corpus) {
         for (size_t axis = 0; axis < width; axis++)
             lathe_csv_number(&csv, corpus->positions[node * width + axis]);
     }
-    lathe_gst_csv_close(run, &csv);
+    lathe_report_close(run, &csv);
 }
 
 static void save_measures(lathe_run *run, const lathe_gst_corpus *corpus) {
     lathe_csv csv;
-    if (!lathe_gst_csv_open(run, &csv, "measures", "id,node,mass"))
+    if (!lathe_report_open(run, &csv, "measures", "id,node,mass"))
         return;
     for (size_t i = 0; i < corpus->atom_count; i++) {
         lathe_csv_text(&csv, corpus->ids.words.items[corpus->atoms[i].item]);
@@ -41,19 +42,19 @@ static void save_measures(lathe_run *run, const lathe_gst_corpus *corpus) {
         lathe_csv_number(&csv, corpus->atoms[i].mass);
         lathe_csv_end_row(&csv);
     }
-    lathe_gst_csv_close(run, &csv);
+    lathe_report_close(run, &csv);
 }
 
 static void save_labels(lathe_run *run, const lathe_gst_corpus *corpus) {
     lathe_csv csv;
-    if (!lathe_gst_csv_open(run, &csv, "labels", "id,label"))
+    if (!lathe_report_open(run, &csv, "labels", "id,label"))
         return;
     for (int64_t item = 0; item < corpus->count; item++) {
         lathe_csv_text(&csv, corpus->ids.words.items[item]);
         lathe_csv_text(&csv, corpus->labels.items[item]);
         lathe_csv_end_row(&csv);
     }
-    lathe_gst_csv_close(run, &csv);
+    lathe_report_close(run, &csv);
 }
 
 static void show_nodes(lathe_run *run, const lathe_gst_corpus *corpus) {

@@ -3,9 +3,9 @@
 
 #include "base/number.h"
 #include "base/pool.h"
-#include "io/csv.h"
 #include "io/npy_writer.h"
 #include "methods/gst/tasks.h"
+#include "run/reporting.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -67,7 +67,7 @@ static void print_row(void *context, int64_t index) {
 void lathe_gst_save_matrix_csv(lathe_run *run, const lathe_gst_matrix *matrix) {
     char *const *ids = matrix->corpus->ids.words.items;
     lathe_csv csv;
-    if (!lathe_gst_csv_open(run, &csv, "distances", NULL))
+    if (!lathe_report_open(run, &csv, "distances", NULL))
         return;
     lathe_csv_text(&csv, "id");
     for (int64_t b = 0; b < matrix->count; b++)
@@ -86,7 +86,7 @@ void lathe_gst_save_matrix_csv(lathe_run *run, const lathe_gst_matrix *matrix) {
     }
     for (int i = 0; i < ROWS_AT_ONCE; i++)
         lathe_buffer_free(&job.text[i]);
-    lathe_gst_csv_close(run, &csv);
+    lathe_report_close(run, &csv);
 }
 
 void lathe_gst_save_matrix_npy(lathe_run *run, const lathe_gst_matrix *matrix) {
@@ -130,11 +130,10 @@ static void list_neighbour(lathe_view *view, const lathe_gst_corpus *corpus, lat
 void lathe_gst_report_neighbours(lathe_run *run, const lathe_gst_matrix *matrix, int64_t most) {
     const lathe_gst_corpus *corpus = matrix->corpus;
     lathe_csv csv;
-    if (!lathe_gst_csv_open(run, &csv, "neighbours",
-                            "id,rank,neighbour,distance,label,neighbour_label"))
+    if (!lathe_report_open(run, &csv, "neighbours",
+                           "id,rank,neighbour,distance,label,neighbour_label"))
         return;
-    lathe_view *view = lathe_view_new(LATHE_VIEW_TABLE, "nearest neighbours");
-    view->columns = lathe_split("measure,nearest,distance", ',');
+    lathe_view *view = lathe_table_view("nearest neighbours", "measure,nearest,distance");
     if (matrix->count > MOST_LISTED)
         view->caption = lathe_format("The first %d measures; neighbours.csv has all.", MOST_LISTED);
     most = most < matrix->count ? most : matrix->count - 1;
@@ -155,5 +154,5 @@ void lathe_gst_report_neighbours(lathe_run *run, const lathe_gst_matrix *matrix,
     }
     free(nearest);
     lathe_show(run, "neighbours", view);
-    lathe_gst_csv_close(run, &csv);
+    lathe_report_close(run, &csv);
 }

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "run/download.h"
+#include "run/reporting.h"
 
 const lathe_param lathe_gst_file_params[] = {
     {"graph", LATHE_INPUT, NULL, "an undirected graph: a table of u,v,weight",
@@ -161,8 +162,7 @@ bool lathe_gst_load(lathe_context *context, lathe_gst_corpus *corpus, const lath
 bool lathe_gst_load_for_run(lathe_run *run, lathe_gst_corpus *corpus) {
     if (!lathe_gst_load(lathe_run_context(run), corpus, lathe_run_config(run), run))
         return false;
-    for (size_t i = 0; i < corpus->notes.count; i++)
-        lathe_warn(run, "%s", corpus->notes.items[i]);
+    lathe_warn_each(run, &corpus->notes);
     const lathe_links *network = &corpus->network;
     int32_t *part = lathe_alloc((size_t)network->nodes, sizeof *part);
     lathe_result(run, "n_measures", (double)corpus->count);
@@ -186,23 +186,6 @@ char *lathe_gst_phi_label(const lathe_json *settings) {
     return lathe_format("GST, phi=%s", lathe_function_is_file(lua) ? lathe_path_name(lua)
                                        : lua                       ? lua
                                              : lathe_json_get_text(settings, "phi", ""));
-}
-
-bool lathe_gst_csv_open(lathe_run *run, lathe_csv *csv, const char *name, const char *header) {
-    char *file = lathe_format("%s.csv", name);
-    bool ok = lathe_ok(lathe_run_context(run)) &&
-              lathe_csv_open(csv, lathe_artifact(run, name, file), lathe_run_error(run));
-    if (ok && header)
-        lathe_csv_header(csv, header);
-    free(file);
-    return ok;
-}
-
-void lathe_gst_csv_close(lathe_run *run, lathe_csv *csv) {
-    if (lathe_ok(lathe_run_context(run)))
-        lathe_csv_commit(csv, lathe_run_error(run));
-    else
-        lathe_csv_discard(csv);
 }
 
 const lathe_method lathe_method_gst = {

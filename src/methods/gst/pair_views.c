@@ -1,6 +1,7 @@
 #include "methods/gst/pair.h"
 
 #include "base/number.h"
+#include "run/reporting.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -129,8 +130,7 @@ lathe_view *lathe_gst_objective_view(const lathe_gst_pair *pair) {
 lathe_view *lathe_gst_edge_table(const lathe_gst_pair *pair, int64_t most) {
     const lathe_gst_gaps *gaps = pair->gaps;
     char *const *names = pair->corpus.nodes.words.items;
-    lathe_view *view = lathe_view_new(LATHE_VIEW_TABLE, "edges by share");
-    view->columns = lathe_split("edge,w,h,share", ',');
+    lathe_view *view = lathe_table_view("edges by share", "edge,w,h,share");
     if (gaps->count > most)
         view->caption = lathe_format("The largest %" PRId64 " of %" PRId64 ".", most, gaps->count);
     lathe_link *ranked = rank_edges(pair);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "methods/gst/baselines.h"
 #include "methods/gst/matrix.h"
+#include "run/reporting.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -90,8 +91,8 @@ static void do_heat(pairwise *all, int64_t heat) {
 static void save_heats(const pairwise *all, int64_t heats) {
     lathe_run *run = all->passage.run;
     lathe_csv csv;
-    if (!lathe_gst_csv_open(run, &csv, "baselines",
-                            all->racers > OW ? "a,b,gst,ot,ow" : "a,b,gst,ot"))
+    if (!lathe_report_open(run, &csv, "baselines",
+                           all->racers > OW ? "a,b,gst,ot,ow" : "a,b,gst,ot"))
         return;
     for (int64_t heat = 0, items[2]; heat < heats; heat++) {
         pair_of_heat(all, heat, items);
@@ -101,7 +102,7 @@ static void save_heats(const pairwise *all, int64_t heats) {
             lathe_csv_number(&csv, all->distances[heat * RACERS + racer]);
         lathe_csv_end_row(&csv);
     }
-    lathe_gst_csv_close(run, &csv);
+    lathe_report_close(run, &csv);
 }
 
 static void report_race(const pairwise *all, int64_t heats) {

@@ -2,7 +2,6 @@
 #ifndef LATHE_METHODS_GST_TASKS_H
 #define LATHE_METHODS_GST_TASKS_H
 
-#include "io/csv.h"
 #include "methods/gst/metric.h"
 #include "run/run.h"
 
@@ -24,10 +23,6 @@ bool lathe_gst_load(lathe_context *context, lathe_gst_corpus *corpus, const lath
 bool lathe_gst_load_for_run(lathe_run *run, lathe_gst_corpus *corpus);
 /* "GST, phi=exp1". The caller frees it. */
 char *lathe_gst_phi_label(const lathe_json *settings);
-
-/* The artefact NAME.csv. `header` may be NULL. Closing discards it if the run has failed. */
-bool lathe_gst_csv_open(lathe_run *run, lathe_csv *csv, const char *name, const char *header);
-void lathe_gst_csv_close(lathe_run *run, lathe_csv *csv);
 
 /* A run's passage through a fixed number of pieces of work under one metric. Distances of different
  * metrics cannot be mixed, so an edit that changes it starts the passage again from piece 0. An

@@ -1,11 +1,7 @@
 #include "methods/levels/benchmark.h"
+#include "numeric/order.h"
 
 #include <math.h>
-
-static int rising(const void *a, const void *b) {
-    double first = *(const double *)a, second = *(const double *)b;
-    return (first > second) - (first < second);
-}
 
 static bool add_person(lathe_levels_people *people, const lathe_levels_sheet *sheet, size_t row,
                        double score, bool percent, lathe_error *error) {
@@ -43,7 +39,7 @@ lathe_levels_people *lathe_levels_people_of(const lathe_levels_sheet *sheet, lat
     }
     for (size_t task = 0; task < people->tasks.words.count; task++) {
         lathe_levels_sample *sample = &people->samples[task];
-        qsort(sample->scores, sample->count, sizeof *sample->scores, rising);
+        lathe_sort(sample->scores, sample->count);
         sample->bounds = lathe_alloc(sample->count + 1, sizeof *sample->bounds);
     }
     for (size_t i = 0; i < sheet->notes.count; i++)

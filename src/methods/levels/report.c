@@ -2,6 +2,7 @@
 #include "base/escape.h"
 #include "methods/levels/audit.h"
 #include "methods/levels/views.h"
+#include "run/reporting.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -69,12 +70,6 @@ static void add_table(lathe_buffer *out, lathe_view *table) {
     lathe_view_free(table);
 }
 
-static lathe_view *new_table(const char *columns) {
-    lathe_view *table = lathe_view_new(LATHE_VIEW_TABLE, NULL);
-    table->columns = lathe_split(columns, ',');
-    return table;
-}
-
 static lathe_view *begin(lathe_buffer *out, const lathe_levels_study *study, const char *title) {
     lathe_view *view = lathe_levels_view(study, LATHE_VIEW_TEXT, title, NULL);
     const lathe_levels_benchmark *b = study->benchmark;
@@ -100,7 +95,7 @@ static lathe_view *begin(lathe_buffer *out, const lathe_levels_study *study, con
 
 static void add_matrix(lathe_buffer *out, const lathe_levels_study *study,
                        const lathe_levels_standing *standings) {
-    lathe_view *table = new_table("level,Narrow,General,the paper's examples (2023)");
+    lathe_view *table = lathe_table_view(NULL, "level,Narrow,General,the paper's examples (2023)");
     for (int level = LATHE_LEVELS_TOP; level >= 0; level--) {
         lathe_strings names[2] = {{0}, {0}};
         for (size_t system = 0; system < study->benchmark->systems.words.count; system++) {
@@ -127,8 +122,8 @@ static void add_matrix(lathe_buffer *out, const lathe_levels_study *study,
 
 static bool add_summary(lathe_buffer *out, const lathe_levels_study *study,
                         const lathe_levels_standing *standings, lathe_error *error) {
-    lathe_view *table =
-        new_table("system,label,best task,breadth,resamples reaching it,metacognition,general");
+    lathe_view *table = lathe_table_view(
+        NULL, "system,label,best task,breadth,resamples reaching it,metacognition,general");
     double p_breadth = 0;
     for (size_t system = 0; system < study->benchmark->systems.words.count && !isnan(p_breadth);
          system++) {
@@ -168,7 +163,8 @@ static void add_evidence_row(lathe_view *table, const lathe_levels_task *task,
 }
 
 static void add_evidence(lathe_buffer *out, const lathe_levels_benchmark *b, size_t system) {
-    lathe_view *table = new_table("domain,task,kind,percentile,level,evidence,population");
+    lathe_view *table =
+        lathe_table_view(NULL, "domain,task,kind,percentile,level,evidence,population");
     for (size_t i = 0; i < b->scored_count; i++) {
         lathe_levels_grade grade = lathe_levels_grade_at(b, system, b->scored[i]);
         add_evidence_row(table, &b->tasks[b->scored[i]], &grade);
@@ -211,7 +207,7 @@ static void add_system(lathe_buffer *out, const lathe_levels_study *study, size_
 
 static void add_offenders(lathe_buffer *out, const lathe_levels_sheet *sheet,
                           const lathe_levels_finding *finding) {
-    lathe_view *table = new_table("line,system,task,kind,population");
+    lathe_view *table = lathe_table_view(NULL, "line,system,task,kind,population");
     for (size_t i = 0; i < finding->offender_count; i++) {
         size_t row = finding->offenders[i];
         lathe_label line = lathe_format_exact((double)sheet->lines[row]);
@@ -296,7 +292,7 @@ lathe_view *lathe_levels_audit_report(const lathe_levels_study *study, lathe_err
 }
 
 static void add_risks(lathe_buffer *out, int intended) {
-    lathe_view *table = new_table("risk,from level,owner,mitigation");
+    lathe_view *table = lathe_table_view(NULL, "risk,from level,owner,mitigation");
     for (int level = intended; level > 0; level--) {
         lathe_strings risks = lathe_split(lathe_levels_autonomies[level].risks, ';');
         char *from = lathe_format("%d %s", level, lathe_levels_autonomies[level].name);

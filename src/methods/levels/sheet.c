@@ -1,5 +1,6 @@
 #include "methods/levels/sheet.h"
 
+#include "io/csv.h"
 #include "io/table.h"
 #include "io/table_cell.h"
 
@@ -162,11 +163,6 @@ bool lathe_levels_number(const lathe_levels_sheet *sheet, size_t row, lathe_leve
 
 /* Reading. */
 
-/* A saved CSV guards text such as =x with an apostrophe, which is no part of the name. */
-static const char *unguarded(const char *text) {
-    return text + (text[0] == '\'' && text[1] && strchr("=+-@", text[1]));
-}
-
 /* The mark with which a cell such as 1,234 is read. Scores of different tasks need not be written
  * alike, so the reader's other objections to a column of numbers do not count here. */
 static char decimal_mark(const lathe_table *table, const lathe_column *column, int64_t row,
@@ -188,11 +184,11 @@ static bool take_column(lathe_levels_sheet *sheet, const lathe_table *table,
                         const lathe_column *column, lathe_error *error) {
     lathe_levels_field field = lathe_levels_field_named(column->name);
     bool numeric = field >= LATHE_FIELD_SCORE && field < LATHE_FIELD_COUNT;
-    long index = add_column(sheet, unguarded(column->name));
+    long index = add_column(sheet, lathe_csv_unguarded(column->name));
     for (int64_t row = 0; row < table->rows; row++) {
         lathe_label scratch;
         char **text = slot(sheet, (size_t)row, index);
-        lathe_replace(text, unguarded(lathe_column_text(column, row, &scratch)));
+        lathe_replace(text, lathe_csv_unguarded(lathe_column_text(column, row, &scratch)));
         lathe_cell cell = lathe_cell_read(numeric ? *text : "");
         if (cell.kind == LATHE_CELL_COMMA)
             write_with_point(*text, ',');

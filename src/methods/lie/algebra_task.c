@@ -4,6 +4,7 @@
 #include "methods/lie/group.h"
 #include "methods/lie/network.h"
 #include "methods/lie/training.h"
+#include "run/reporting.h"
 
 #include <math.h>
 
@@ -15,10 +16,10 @@ static double worst_layer(lathe_run *run, const lathe_lie_algebra *algebra) {
     lathe_tensor *x =
         lathe_tensor_uniform(context, LATHE_F64, LATHE_SHAPE(8, 5, 3, algebra->k), &rng, -0.5, 0.5);
     lathe_tensor *frames = lathe_lie_random_frames(context, algebra, false, 8, &rng);
-    lathe_view *view = lathe_view_new(LATHE_VIEW_TABLE, "Equivariance of each layer");
+    lathe_view *view =
+        lathe_table_view("Equivariance of each layer", "layer,equivariant head,invariant head");
     lathe_replace(&view->caption, "|f(Ad x) - Ad f(x)| / |f(x)| with random weights and frames. "
                                   "Rounding alone gives about 1e-15.");
-    view->columns = lathe_split("layer,equivariant head,invariant head", ',');
     double worst = 0;
     for (size_t i = 0; i < LATHE_COUNT(layers); i++) {
         lathe_json *row = lathe_view_add_row(view);
@@ -55,8 +56,7 @@ static void show_killing(lathe_run *run, const lathe_lie_algebra *algebra) {
 }
 
 static void show_brackets(lathe_run *run, const lathe_lie_algebra *algebra) {
-    lathe_view *view = lathe_view_new(LATHE_VIEW_TABLE, "Brackets that are not zero");
-    view->columns = lathe_split("bracket,equals", ',');
+    lathe_view *view = lathe_table_view("Brackets that are not zero", "bracket,equals");
     int64_t k = algebra->k;
     for (int64_t pair = 0; pair < k * k; pair++) {
         lathe_buffer sum = {0};

@@ -1,9 +1,10 @@
 /* lie.dynamics: how a free body spins, learned through an ODE solver and tested by rolling out. */
 #include "base/number.h"
-#include "io/csv.h"
 #include "methods/lie/group.h"
 #include "methods/lie/spin.h"
 #include "methods/lie/training.h"
+#include "run/name_list.h"
+#include "run/reporting.h"
 
 #include <math.h>
 
@@ -210,11 +211,9 @@ static void save_rollout(study *self) {
     stretches test = test_stretches(self, INT64_MAX);
     rollout out = roll_out(self, 0, test, NULL);
     lathe_csv csv;
-    if (!lathe_ok(self->context) ||
-        !lathe_csv_open(&csv, lathe_artifact(self->run, "rollout", "rollout.csv"),
-                        &self->context->error))
+    if (!lathe_report_open(self->run, &csv, "rollout",
+                           "trajectory,t,wx,wy,wz,wx_true,wy_true,wz_true"))
         return;
-    lathe_csv_header(&csv, "trajectory,t,wx,wy,wz,wx_true,wy_true,wz_true");
     for (int64_t i = 0; i < test.count; i++)
         for (int64_t s = 0; s <= test.steps; s++) {
             if (s && lathe_tensor_at(test.dt, (s - 1) * test.count + i) == 0)
@@ -226,7 +225,7 @@ static void save_rollout(study *self) {
                                                        (s * 3 + column % 3) * test.count + i));
             lathe_csv_end_row(&csv);
         }
-    lathe_csv_commit(&csv, &self->context->error);
+    lathe_report_close(self->run, &csv);
 }
 
 static bool read_inertia(const lathe_config *config, double inertia[9], lathe_error *error) {
@@ -322,7 +321,7 @@ static bool prepare(lathe_config *config, lathe_error *error) {
     if (lathe_config_has(config, "data") && lathe_config_has(config, "inertia"))
         return lathe_refuse(error, "inertia: simulates a body; give it or data, not both");
     return read_inertia(config, inertia, error) &&
-           lathe_lie_check_baselines(config, "mlp,nomix", error);
+           lathe_name_list_check(config, "baselines", "baseline", "mlp,nomix,none", error);
 }
 
 static const lathe_param params[] = {

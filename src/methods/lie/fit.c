@@ -1,6 +1,7 @@
 /* lie.fit: a function of Lie algebra elements, learned beside MLPs. */
 #include "methods/lie/study.h"
 #include "nn/loss.h"
+#include "run/name_list.h"
 
 static lathe_tensor *random_rows(lathe_context *context, int64_t count, int64_t bound,
                                  lathe_rng *rng) {
@@ -72,7 +73,7 @@ static bool prepare_problem(lathe_config *config, lathe_error *error) {
 
 static bool prepare(lathe_config *config, lathe_error *error) {
     lathe_lie_network network;
-    if (!lathe_lie_check_baselines(config, "mlp,mlp_aug", error) ||
+    if (!lathe_name_list_check(config, "baselines", "baseline", "mlp,mlp_aug,none", error) ||
         !lathe_lie_network_parse(&network, lathe_config_text(config, "arch"), error))
         return false;
     if (!lathe_config_has(config, "data"))

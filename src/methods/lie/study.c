@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "learn/split.h"
 #include "methods/lie/group.h"
+#include "numeric/order.h"
 
 #include <math.h>
 
@@ -123,10 +124,6 @@ static bool generate_data(lathe_lie_study *self) {
     return lathe_ok(self->context);
 }
 
-static int rising(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static int64_t saved_outputs(const lathe_lie_study *self) {
     const lathe_array *head = lathe_state_find(&self->saved.state, "head.w");
     return head && head->rank == 2 && head->shape[0] ? head->shape[0] : 1;
@@ -147,7 +144,7 @@ static lathe_tensor *find_classes(lathe_lie_study *self) {
     if (!lathe_ok(context))
         return all;
     double *labels = all->data;
-    qsort(labels, (size_t)all->count, sizeof *labels, rising);
+    lathe_sort(labels, (size_t)all->count);
     int64_t count = 1;
     for (int64_t i = 1; i < all->count; i++)
         if (labels[i] != labels[count - 1])
@@ -167,8 +164,8 @@ static lathe_tensor *class_positions(lathe_lie_study *self, lathe_tensor *labels
     const double *classes = self->classes->data;
     for (int64_t i = 0; i < places->count; i++) {
         const double *label = (double *)labels->data + i;
-        const double *found =
-            bsearch(label, classes, (size_t)self->classes->count, sizeof *label, rising);
+        const double *found = bsearch(label, classes, (size_t)self->classes->count, sizeof *label,
+                                      lathe_compare_doubles);
         if (!found)
             return lathe_misuse(self->context, "weights", "they know no class %.0f", *label);
         ((int64_t *)places->data)[i] = found - classes;

@@ -3,30 +3,15 @@
 #include "base/clock.h"
 #include "methods/lie/network.h"
 #include "nn/optimizer.h"
+#include "run/name_list.h"
 #include "run/need.h"
 
 #include <math.h>
 
 static const double mlp_lr = 0.003;
 
-bool lathe_lie_check_baselines(const lathe_config *config, const char *known, lathe_error *error) {
-    lathe_strings given = lathe_split(lathe_config_text(config, "baselines"), ',');
-    lathe_strings names = lathe_split(known, ',');
-    lathe_strings_add(&names, "none");
-    bool ok = true;
-    for (size_t i = 0; ok && i < given.count; i++)
-        ok = lathe_strings_find(&names, given.items[i]) >= 0 ||
-             lathe_refuse_unknown(error, "baseline", given.items[i], &names);
-    lathe_strings_free(&given);
-    lathe_strings_free(&names);
-    return ok || lathe_error_at(error, "baselines");
-}
-
 bool lathe_lie_has_baseline(const lathe_config *config, const char *name) {
-    lathe_strings given = lathe_split(lathe_config_text(config, "baselines"), ',');
-    bool found = lathe_strings_find(&given, name) >= 0;
-    lathe_strings_free(&given);
-    return found && lathe_config_int(config, "steps") > 0;
+    return lathe_name_list_has(config, "baselines", name) && lathe_config_int(config, "steps") > 0;
 }
 
 bool lathe_lie_start_from_weights(lathe_run *run, lathe_parameters *parameters) {

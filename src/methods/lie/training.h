@@ -10,8 +10,6 @@ extern const lathe_task lathe_lie_fit_task, lathe_lie_dynamics_task, lathe_lie_r
     lathe_lie_algebra_task;
 extern const lathe_param lathe_lie_common_params[];
 
-/* Refuses a `baselines` list with a name that is not `known` or none. */
-bool lathe_lie_check_baselines(const lathe_config *config, const char *known, lathe_error *error);
 bool lathe_lie_has_baseline(const lathe_config *config, const char *name);
 
 /* Loads the file that `weights` names, if it is set. */

@@ -1,8 +1,8 @@
 #include "methods/longest/select_views.h"
 
-#include "io/csv.h"
 #include "methods/longest/listing.h"
 #include "methods/longest/tasks.h"
+#include "run/reporting.h"
 
 #include <inttypes.h>
 
@@ -31,17 +31,15 @@ void lathe_longest_write_histogram(lathe_run *run, const lathe_longest_tally *ta
                                    const lathe_longest_pick *picks, size_t count) {
     bar bars[LATHE_LONGEST_BINS];
     lathe_csv csv;
-    if (!lathe_csv_open(&csv, lathe_artifact(run, "histogram", "histogram.csv"),
-                        lathe_run_error(run)))
+    if (!lathe_report_open(run, &csv, "histogram", "min_len,max_len,records,selected"))
         return;
-    lathe_csv_header(&csv, "min_len,max_len,records,selected");
     for (const bar *at = bars, *end = at + make_bars(tally, picks, count, bars); at < end; at++) {
         const int64_t cells[] = {at->from, at->to, at->records, at->selected};
         for (size_t i = 0; i < LATHE_COUNT(cells); i++)
             lathe_csv_number(&csv, (double)cells[i]);
         lathe_csv_end_row(&csv);
     }
-    lathe_csv_commit(&csv, lathe_run_error(run));
+    lathe_report_close(run, &csv);
 }
 
 static void add_bar(lathe_series *outline, const bar *at, int64_t height) {

@@ -2,6 +2,7 @@
 
 #include "methods/longest/prompts.h"
 #include "methods/longest/record.h"
+#include "numeric/order.h"
 
 enum { RESAMPLES = 2000, TAIL = RESAMPLES / 40, NEWTON_STEPS = 100 };
 
@@ -94,10 +95,6 @@ lathe_longest_verdict lathe_longest_weigh(const lathe_longest_outcome *outcomes,
     return self;
 }
 
-static int ascending(const void *a, const void *b) {
-    return sign_of(*(const double *)a - *(const double *)b);
-}
-
 void lathe_longest_interval(const lathe_longest_outcome *outcomes, size_t count, lathe_rng *rng,
                             double interval[2]) {
     int *signs = lathe_alloc(count + 1, sizeof *signs);
@@ -112,7 +109,7 @@ void lathe_longest_interval(const lathe_longest_outcome *outcomes, size_t count,
             sum += signs[lathe_rng_below(rng, judged)];
         rates[r] = judged ? 0.5 + (double)sum / (double)judged / 2 : NAN;
     }
-    qsort(rates, RESAMPLES, sizeof *rates, ascending);
+    lathe_sort(rates, RESAMPLES);
     interval[0] = rates[TAIL];
     interval[1] = rates[RESAMPLES - 1 - TAIL];
     free(signs);

@@ -1,8 +1,9 @@
 /* metaformer.classify: labels images from a few examples of each class. */
 #include "methods/metaformer/tasks.h"
 
-#include "io/csv.h"
 #include "methods/metaformer/views.h"
+#include "numeric/order.h"
+#include "run/reporting.h"
 #include "tensor/grad.h"
 
 #include <inttypes.h>
@@ -220,8 +221,7 @@ static const char *class_name(const job *self, int64_t label) {
 static void write_predictions(const job *self) {
     int64_t classes = self->episode.support.classes;
     lathe_csv csv;
-    if (!lathe_csv_open(&csv, lathe_artifact(self->run, "predictions", "predictions.csv"),
-                        lathe_run_error(self->run)))
+    if (!lathe_report_open(self->run, &csv, "predictions", NULL))
         return;
     static const char *const first[] = {"file", "label", "confidence"};
     for (size_t i = 0; i < LATHE_COUNT(first); i++)
@@ -247,21 +247,21 @@ static void write_predictions(const job *self) {
         lathe_csv_end_row(&csv);
         free(name);
     }
-    lathe_csv_commit(&csv, lathe_run_error(self->run));
+    lathe_report_close(self->run, &csv);
 }
 
 static void show_labels(const job *self) {
     enum { MOST_ROWS = 500 };
     int64_t classes = self->episode.support.classes;
-    lathe_metaformer_ranked *doubts = NULL;
+    lathe_ranked *doubts = NULL;
     size_t count = 0;
     for (int64_t i = 0; i < self->episode.queries; i++) {
         const float *answer = self->labelling.answers + i * classes;
         if (!isnan(*answer))
             *LATHE_PUSH(doubts, count) =
-                (lathe_metaformer_ranked){-answer[lathe_metaformer_pick(answer, classes)], i};
+                (lathe_ranked){-answer[lathe_metaformer_pick(answer, classes)], i};
     }
-    lathe_metaformer_rank(doubts, count);
+    lathe_rank_falling(doubts, count);
     lathe_view *view = lathe_view_new(LATHE_VIEW_TABLE, "Labels, least confident first");
     lathe_replace(&view->caption, "An image of none of the classes still gets a label.");
     view->columns =

@@ -1,9 +1,10 @@
 /* metaformer.embed: each image's CLS token, as a row of numbers for other tools. */
 #include "methods/metaformer/tasks.h"
 
-#include "io/csv.h"
 #include "io/npy_writer.h"
 #include "methods/metaformer/views.h"
+#include "numeric/order.h"
+#include "run/reporting.h"
 #include "tensor/kernels.h"
 #include "tensor/op.h"
 
@@ -59,20 +60,19 @@ static void show_neighbours(lathe_run *run, const job *self) {
     lathe_replace(
         &view->caption,
         "Each row is an image, then the nearest others, with the cosine of their embeddings.");
-    lathe_metaformer_ranked *near = lathe_alloc((size_t)self->done, sizeof *near);
+    lathe_ranked *near = lathe_alloc((size_t)self->done, sizeof *near);
     for (int row = 0; row < rows; row++) {
         int64_t image = row * self->done / rows;
         const float *own = self->rows + image * width;
         for (int64_t i = 0; i < self->done; i++) {
             const float *other = self->rows + i * width;
             double lengths = sqrt(f32->sum_squares(width, own) * f32->sum_squares(width, other));
-            near[i] =
-                (lathe_metaformer_ranked){i == image    ? 2
-                                          : lengths > 0 ? f32->dot(width, own, other) / lengths
-                                                        : 0,
-                                          i};
+            near[i] = (lathe_ranked){i == image    ? 2
+                                     : lengths > 0 ? f32->dot(width, own, other) / lengths
+                                                   : 0,
+                                     i};
         }
-        lathe_metaformer_rank(near, (size_t)self->done);
+        lathe_rank_falling(near, (size_t)self->done);
         lathe_strings_take(&view->rows, lathe_image_set_name(&self->set, image));
         for (int i = 0; i <= NEAREST && i < self->done; i++) {
             lathe_picture *picture =
@@ -102,7 +102,7 @@ static void report(lathe_run *run, const job *self) {
     lathe_csv csv;
     if (!lathe_npy_save(lathe_artifact(run, "embeddings", "embeddings.npy"),
                         (lathe_array){LATHE_F32, 2, {self->done, width}, self->rows}, error) ||
-        !lathe_csv_open(&csv, lathe_artifact(run, "files", "files.csv"), error))
+        !lathe_report_open(run, &csv, "files", NULL))
         return;
     const int64_t *labels = self->set.labels;
     lathe_csv_header(&csv, labels ? "row,file,label" : "row,file");
@@ -115,7 +115,7 @@ static void report(lathe_run *run, const job *self) {
         lathe_csv_end_row(&csv);
         free(name);
     }
-    lathe_csv_commit(&csv, error);
+    lathe_report_close(run, &csv);
 }
 
 static void embed_all(lathe_run *run, job *self) {

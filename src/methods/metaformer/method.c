@@ -2,6 +2,7 @@
 
 #include "run/download.h"
 #include "run/model_artifact.h"
+#include "run/reporting.h"
 
 #include <math.h>
 
@@ -41,8 +42,7 @@ bool lathe_metaformer_read(lathe_run *run, const char *key, lathe_labelling labe
     bool ok = lathe_image_set_load(
         set, &(lathe_image_request){key, source, labels, *fit, .cancel = context->cancel},
         &context->error);
-    for (size_t i = 0; i < set->notes.count; i++)
-        lathe_warn(run, "%s", set->notes.items[i]);
+    lathe_warn_each(run, &set->notes);
     return ok;
 }
 

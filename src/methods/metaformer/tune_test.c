@@ -1,8 +1,8 @@
 /* MetaFormer and its baselines on the same episodes of novel classes. */
 #include "methods/metaformer/tuning.h"
 
-#include "io/csv.h"
 #include "methods/metaformer/views.h"
+#include "run/reporting.h"
 #include "tensor/grad.h"
 
 #include <inttypes.h>
@@ -171,11 +171,10 @@ static void report(const lathe_metaformer_tuning *tuning, const tally *all) {
     lathe_result(run, "ci95", estimate_of(all, LATHE_METAFORMER_INDUCTIVE, -1).reach);
     show_bars(tuning, all);
     lathe_csv csv;
-    if (!lathe_csv_open(&csv, lathe_artifact(run, "episodes", "episodes.csv"),
-                        lathe_run_error(run)))
+    if (!lathe_report_open(
+            run, &csv, "episodes",
+            "episode,way,shot,acc_pixels,acc_protonet,acc_tuned,acc_inductive,acc_transductive"))
         return;
-    lathe_csv_header(
-        &csv, "episode,way,shot,acc_pixels,acc_protonet,acc_tuned,acc_inductive,acc_transductive");
     for (int64_t i = 0; i < all->done; i++) {
         const int64_t counts[] = {i, way, shot};
         for (size_t j = 0; j < LATHE_COUNT(counts); j++)
@@ -184,7 +183,7 @@ static void report(const lathe_metaformer_tuning *tuning, const tally *all) {
             lathe_csv_number(&csv, all->accuracies[i * ENTRANTS + j]);
         lathe_csv_end_row(&csv);
     }
-    lathe_csv_commit(&csv, lathe_run_error(run));
+    lathe_report_close(run, &csv);
 }
 
 /* False if a live key changed, so that these episodes no longer say what the keys do. */

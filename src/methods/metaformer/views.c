@@ -1,5 +1,7 @@
 #include "methods/metaformer/views.h"
 
+#include "numeric/order.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -71,17 +73,16 @@ static void add_queries(lathe_view *view, const lathe_metaformer_labelling *labe
                         int first_column) {
     const lathe_metaformer_episode *episode = labelling->episode;
     int64_t classes = episode->support.classes;
-    lathe_metaformer_ranked *got = NULL;
+    lathe_ranked *got = NULL;
     size_t count = 0;
     for (int64_t i = 0; i < episode->queries; i++) {
         const float *answer = labelling->answers + i * classes;
         if (!isnan(*answer) && lathe_metaformer_pick(answer, classes) == label)
-            *LATHE_PUSH(got, count) = (lathe_metaformer_ranked){exp((double)answer[label]), i};
+            *LATHE_PUSH(got, count) = (lathe_ranked){exp((double)answer[label]), i};
     }
-    lathe_metaformer_rank(got, count);
+    lathe_rank_falling(got, count);
     for (size_t i = 0; i < count && i < MOST_QUERIES; i++) {
-        lathe_metaformer_ranked one =
-            got[count > MOST_QUERIES ? i * (count - 1) / (MOST_QUERIES - 1) : i];
+        lathe_ranked one = got[count > MOST_QUERIES ? i * (count - 1) / (MOST_QUERIES - 1) : i];
         int64_t truth = episode->truth[one.index];
         lathe_picture *picture = lathe_metaformer_thumbnail(
             view, label, first_column + (int)i, episode->query_set, episode->query_rows[one.index]);
@@ -200,16 +201,4 @@ lathe_view *lathe_metaformer_stored_view(const lathe_inspection *request, lathe_
     }
     free(path);
     return view;
-}
-
-static int by_value(const void *a, const void *b) {
-    const lathe_metaformer_ranked *x = a, *y = b;
-    return x->value > y->value   ? -1
-           : x->value < y->value ? 1
-                                 : (x->index > y->index) - (x->index < y->index);
-}
-
-void lathe_metaformer_rank(lathe_metaformer_ranked *items, size_t count) {
-    if (count)
-        qsort(items, count, sizeof *items, by_value);
 }

@@ -5,12 +5,6 @@
 #include "run/run.h"
 #include "run/view_images.h"
 
-typedef struct {
-    double value;
-    int64_t index;
-} lathe_metaformer_ranked;
-
-void lathe_metaformer_rank(lathe_metaformer_ranked *items, size_t count); /* highest first */
 /* An image of the set, shrunk if it is large; NULL if it can no longer be read. */
 lathe_picture *lathe_metaformer_thumbnail(lathe_view *view, int row, int column,
                                           const lathe_image_set *set, int64_t image);

@@ -1,7 +1,7 @@
 #include "methods/moe/board.h"
 
 #include "base/number.h"
-#include "io/csv.h"
+#include "run/reporting.h"
 
 #include <math.h>
 
@@ -196,9 +196,8 @@ const lathe_view_action lathe_moe_board_actions[] = {
 void lathe_moe_save_scores(lathe_run *run, const lathe_moe_board *board, const bool *kept,
                            const lathe_strings *modules) {
     const lathe_moe_scores *scores = board->scores;
-    lathe_error *error = lathe_run_error(run);
     lathe_csv csv;
-    if (error->code || !lathe_csv_open(&csv, lathe_artifact(run, "scores", "scores.csv"), error))
+    if (!lathe_report_open(run, &csv, "scores", NULL))
         return;
     lathe_buffer header = {0};
     lathe_buffer_format(&header, "layer,expert,kept%s", board->useful ? ",useful" : "");
@@ -222,7 +221,7 @@ void lathe_moe_save_scores(lathe_run *run, const lathe_moe_board *board, const b
             lathe_csv_text(&csv, modules->items[layer]);
         lathe_csv_end_row(&csv);
     }
-    lathe_csv_commit(&csv, error);
+    lathe_report_close(run, &csv);
 }
 
 void lathe_moe_report_kept(lathe_run *run, lathe_moe_shape shape, const bool *kept) {

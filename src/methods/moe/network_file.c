@@ -1,7 +1,7 @@
 /* The vision model as a safetensors file. Its metadata `lathe_moe` is a JSON object. */
 #include "methods/moe/network.h"
 
-#include "io/safetensors.h"
+#include "io/metadata.h"
 #include "methods/moe/tasks.h"
 #include "tensor/op.h"
 
@@ -30,9 +30,9 @@ static lathe_tensor *stored_part(lathe_context *context, const lathe_moe_network
     return tensor;
 }
 
-static lathe_json *metadata_of(const lathe_moe_design *design, lathe_moe_pruning pruning,
-                               const lathe_json *about) {
-    lathe_json *record = lathe_json_object(), *metadata = lathe_json_object();
+static lathe_json *record_of(const lathe_moe_design *design, lathe_moe_pruning pruning,
+                             const lathe_json *about) {
+    lathe_json *record = lathe_json_object();
     lathe_json_set_number(record, "format", 1);
     lathe_json_merge(record, about);
     lathe_json_set_number(record, "channels", design->channels);
@@ -42,11 +42,7 @@ static lathe_json *metadata_of(const lathe_moe_design *design, lathe_moe_pruning
         lathe_json_set_text(record, "router", pruning.drop ? "drop" : "zero");
         free(kept);
     }
-    char *text = lathe_json_text(record, false);
-    lathe_json_set_text(metadata, "lathe_moe", text);
-    free(text);
-    lathe_json_free(record);
-    return metadata;
+    return record;
 }
 
 bool lathe_moe_network_save(lathe_context *context, const lathe_moe_network *network,
@@ -59,9 +55,9 @@ bool lathe_moe_network_save(lathe_context *context, const lathe_moe_network *net
         if (part)
             lathe_state_add(&state, parameters->state.items[i].name, lathe_tensor_array(part));
     }
-    lathe_json *metadata = metadata_of(&network->design, pruning, about);
-    bool ok = lathe_ok(context) && lathe_safetensors_save(path, &state, metadata, &context->error);
-    lathe_json_free(metadata);
+    bool ok = lathe_ok(context) &&
+              lathe_metadata_save(path, &state, "lathe_moe",
+                                  record_of(&network->design, pruning, about), &context->error);
     lathe_state_free(&state);
     lathe_scope_close(context, scope);
     return ok;
@@ -93,8 +89,7 @@ lathe_json *lathe_moe_network_load(lathe_context *context, lathe_moe_network *ne
     lathe_safetensors file;
     if (!lathe_safetensors_open(&file, path, &context->error))
         return NULL;
-    const char *text = lathe_json_get_text(file.metadata, "lathe_moe", "");
-    lathe_json *about = lathe_json_parse(text, strlen(text), &(lathe_error){0});
+    lathe_json *about = lathe_metadata_get(file.metadata, "lathe_moe");
     lathe_moe_design design;
     if (!read_design(about, &design, &context->error) ||
         !lathe_moe_network_make(context, network, &design, lathe_rng_seeded(0, "unused")) ||

@@ -2,7 +2,7 @@
 #include "methods/moe/study.h"
 
 #include "base/number.h"
-#include "io/csv.h"
+#include "run/reporting.h"
 #include "run/view_images.h"
 #include "tensor/op.h"
 
@@ -121,10 +121,8 @@ static void save_model(const lathe_moe_study *study, const char *name,
 static void write_predictions(const lathe_moe_study *study, const lathe_moe_exam *exam) {
     const lathe_moe_images *data = &study->data;
     lathe_csv csv;
-    if (!lathe_csv_open(&csv, lathe_artifact(study->run, "predictions", "predictions.csv"),
-                        &study->context->error))
+    if (!lathe_report_open(study->run, &csv, "predictions", "image,label,predicted,probability"))
         return;
-    lathe_csv_header(&csv, "image,label,predicted,probability");
     for (int64_t i = 0; i < data->test_count; i++) {
         char *name = lathe_image_set_name(data->set, data->test[i]);
         lathe_csv_text(&csv, name);
@@ -134,7 +132,7 @@ static void write_predictions(const lathe_moe_study *study, const lathe_moe_exam
         lathe_csv_end_row(&csv);
         free(name);
     }
-    lathe_csv_commit(&csv, &study->context->error);
+    lathe_report_close(study->run, &csv);
 }
 
 /* The pruned model as it is delivered: retuned, if that was asked for. */

@@ -1,8 +1,9 @@
 #include "methods/moe/study.h"
 
-#include "io/safetensors.h"
+#include "io/metadata.h"
 #include "methods/moe/tasks.h"
 #include "run/need.h"
+#include "run/reporting.h"
 
 #include <math.h>
 
@@ -74,8 +75,7 @@ static bool load_images(lathe_moe_study *study) {
         return false;
     const lathe_image_set *sets[] = {&study->pre.own, &study->data.own};
     for (size_t i = 0; i < LATHE_COUNT(sets); i++) {
-        for (size_t note = 0; note < sets[i]->notes.count; note++)
-            lathe_warn(study->run, "%s", sets[i]->notes.items[note]);
+        lathe_warn_each(study->run, &sets[i]->notes);
         if (sets[i]->channels > study->design.channels)
             study->design.channels = sets[i]->channels;
     }
@@ -98,21 +98,12 @@ static bool make_trial(lathe_moe_study *study, lathe_moe_trial *trial, int index
            lathe_moe_network_make(study->context, &trial->retuned, &study->design, rng);
 }
 
-static bool is_foreign(const char *path) {
-    lathe_safetensors file;
-    if (!lathe_safetensors_open(&file, path, &(lathe_error){0}))
-        return lathe_path_exists(path);
-    bool foreign = !lathe_json_get(file.metadata, "lathe_moe");
-    lathe_safetensors_close(&file);
-    return foreign;
-}
-
 /* Other programs give their weights these names too. */
 static bool check_out(const char *out, lathe_error *error) {
     static const char *const models[] = {"base", "finetuned", "pruned"};
     for (size_t i = 0; out && i < LATHE_COUNT(models) && !error->code; i++) {
         char *path = lathe_format("%s/%s.safetensors", out, models[i]);
-        if (is_foreign(path))
+        if (lathe_metadata_is_foreign(path, "lathe_moe"))
             lathe_refuse(error,
                          "out: %s is not from moe.vision, and would be replaced; name a new folder",
                          path);

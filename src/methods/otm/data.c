@@ -193,7 +193,7 @@ void lathe_otm_data_free(lathe_otm_data *data) {
 static const lathe_column *column_named(const lathe_table *table, const char *name,
                                         lathe_error *error) {
     const lathe_column *column = lathe_table_column(table, name, NULL);
-    return column ? column : lathe_table_column(table, lathe_otm_unguarded(name), error);
+    return column ? column : lathe_table_column(table, lathe_csv_unguarded(name), error);
 }
 
 bool lathe_otm_data_read_graph(const lathe_otm_data *data, lathe_run *run, const char *key,

@@ -3,6 +3,7 @@
 #include "learn/forest.h"
 #include "learn/ridge.h"
 #include "numeric/linalg.h"
+#include "numeric/order.h"
 #include "numeric/transport.h"
 
 #include <math.h>
@@ -82,10 +83,6 @@ static void draw_batch(const lathe_otm_filler *filler, lathe_rng *rng, int64_t c
     }
 }
 
-static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static double choose_epsilon(const lathe_otm_filler *filler, lathe_rng *rng) {
     const int64_t count = 150, d = filler->sample.width;
     int64_t *rows = lathe_otm_zeros(filler->context, 2 * count, sizeof *rows);
@@ -95,7 +92,7 @@ static double choose_epsilon(const lathe_otm_filler *filler, lathe_rng *rng) {
         return 1;
     draw_batch(filler, rng, 2 * count, rows, points);
     lathe_squared_distances(count, points, count, points + count * d, d, distances);
-    qsort(distances, (size_t)(count * count), sizeof *distances, by_value);
+    lathe_sort(distances, (size_t)(count * count));
     return fmax(0.05 * distances[count * count / 2] / 2, 1e-6);
 }
 

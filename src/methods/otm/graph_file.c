@@ -6,10 +6,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-const char *lathe_otm_unguarded(const char *name) {
-    return name + (name[0] == '\'' && name[1] && strchr("=+-@", name[1]));
-}
-
 static void add_edge(lathe_otm_graph_file *file, const char *from, const char *to, int64_t line,
                      double weight) {
     int64_t first = lathe_dictionary_add(&file->nodes, from);

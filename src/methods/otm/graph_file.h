@@ -20,8 +20,6 @@ typedef struct {
 /* Free the file whatever the outcome. */
 bool lathe_otm_graph_read(lathe_otm_graph_file *file, const char *path, lathe_error *error);
 void lathe_otm_graph_file_free(lathe_otm_graph_file *file);
-/* A name without the apostrophe that a CSV writer puts before what looks like a formula. */
-const char *lathe_otm_unguarded(const char *name);
 
 /* Weights are d x d, and 0 for no edge. The list has the strongest first, with a further column if
  * there are d x d `frequencies`. */

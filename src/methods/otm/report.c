@@ -3,6 +3,7 @@
 
 #include "methods/otm/graph_file.h"
 #include "run/graph_export.h"
+#include "run/reporting.h"
 
 #include <math.h>
 
@@ -173,9 +174,9 @@ void lathe_otm_report_scores(lathe_otm_study *study, const lathe_strings *method
     const lathe_otm_data *data = study->data;
     bool comparing = lathe_task_param(study->config->task, "baselines", NULL);
     int shown = data->truth ? SHD : data->complete && data->n_missing ? RMSE : N_EDGES;
-    lathe_view *table = lathe_view_new(LATHE_VIEW_TABLE, "Every score");
+    lathe_view *table =
+        lathe_table_view("Every score", "method,n_edges,shd,precision,recall,f1,rmse,repeats");
     lathe_view *bars = lathe_view_new(LATHE_VIEW_BARS, "OTM beside filling first");
-    table->columns = lathe_split("method,n_edges,shd,precision,recall,f1,rmse,repeats", ',');
     lathe_view_label(bars, NULL, labels[shown]);
     for (size_t m = 0; m < methods->count; m++) {
         double means[SCORES];

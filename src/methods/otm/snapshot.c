@@ -1,6 +1,6 @@
 #include "methods/otm/snapshot.h"
 
-#include "io/safetensors.h"
+#include "io/metadata.h"
 
 static const char FILE_NAME[] = "snapshot.safetensors";
 
@@ -20,30 +20,25 @@ bool lathe_otm_snapshot_allocate(lathe_otm_snapshot *snapshot, lathe_error *erro
 
 bool lathe_otm_snapshot_save(const lathe_otm_snapshot *snapshot, const char *dir,
                              lathe_error *error) {
-    lathe_json *about = lathe_json_object(), *metadata = lathe_json_object();
+    lathe_json *about = lathe_json_object();
     lathe_json_set_number(about, "format", 1);
     lathe_json_set(about, "names", lathe_json_strings(&snapshot->names));
     lathe_json_set_number(about, "rows", (double)snapshot->rows);
     lathe_json_set_number(about, "stride", (double)snapshot->stride);
     lathe_json_set_bool(about, "logged", snapshot->logged);
-    char *text = lathe_json_text(about, false), *path = lathe_path_join(dir, FILE_NAME);
-    lathe_json_set_text(metadata, "otm", text);
+    char *path = lathe_path_join(dir, FILE_NAME);
     lathe_state state = {0};
     lathe_state_add(&state, "numbers",
                     lathe_vector(LATHE_F64, snapshot->weights, size_of(snapshot)));
-    bool ok = lathe_safetensors_save(path, &state, metadata, error);
+    bool ok = lathe_metadata_save(path, &state, "otm", about, error);
     lathe_state_free(&state);
-    lathe_json_free(about);
-    lathe_json_free(metadata);
-    free(text);
     free(path);
     return ok;
 }
 
 static bool read_snapshot(lathe_otm_snapshot *snapshot, const lathe_safetensors *file) {
-    const char *text = lathe_json_get_text(file->metadata, "otm", "");
     const lathe_array *numbers = lathe_state_find(&file->state, "numbers");
-    lathe_json *about = lathe_json_parse(text, strlen(text), NULL);
+    lathe_json *about = lathe_metadata_get(file->metadata, "otm");
     LATHE_JSON_EACH (name, lathe_json_get(about, "names"))
         lathe_strings_add(&snapshot->names, lathe_json_to_text(name, "?"));
     snapshot->d = (int64_t)snapshot->names.count;

@@ -1,10 +1,10 @@
 /* pivot.control: episodes in a world, with one whole search for each move. */
-#include "io/csv.h"
 #include "methods/pivot/lua_world.h"
 #include "methods/pivot/rates.h"
 #include "methods/pivot/tasks.h"
 #include "methods/pivot/views.h"
 #include "run/function.h"
+#include "run/reporting.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -244,10 +244,9 @@ static void write_episodes(const control *self) {
     lathe_run *run = self->session.run;
     const char *mark = lathe_pivot_disclaimer(&self->session);
     lathe_csv csv;
-    if (!lathe_csv_open(&csv, lathe_artifact(run, "episodes", "episodes.csv"),
-                        lathe_run_error(run)))
+    if (!lathe_report_open(run, &csv, "episodes",
+                           "search,episode,instruction,success,moves,calls,selector"))
         return;
-    lathe_csv_header(&csv, "search,episode,instruction,success,moves,calls,selector");
     LATHE_JSON_EACH (row, self->rows) {
         LATHE_JSON_EACH (cell, row)
             if (cell->kind == LATHE_JSON_STRING)
@@ -260,7 +259,7 @@ static void write_episodes(const control *self) {
                                       : lathe_config_text(self->session.config, "selector"));
         lathe_csv_end_row(&csv);
     }
-    lathe_csv_commit(&csv, lathe_run_error(run));
+    lathe_report_close(run, &csv);
 }
 
 static void report(const control *self) {

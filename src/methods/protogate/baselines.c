@@ -5,29 +5,21 @@
 #include "learn/neighbours.h"
 #include "nn/loss.h"
 #include "nn/trainer.h"
+#include "run/name_list.h"
 
 #include <math.h>
 
 enum { MLP_EPOCHS = 40, MLP_BATCH = 32 };
 
 static bool wants(const lathe_config *config, const char *baseline) {
-    lathe_strings names = lathe_split(lathe_config_text(config, "baselines"), ',');
-    bool listed = lathe_strings_find(&names, baseline) >= 0;
-    lathe_strings_free(&names);
-    return listed;
+    return lathe_name_list_has(config, "baselines", baseline);
 }
 
 bool lathe_protogate_check_baselines(const lathe_config *config, lathe_error *error) {
-    lathe_strings names = lathe_split(lathe_config_text(config, "baselines"), ',');
-    lathe_strings known = lathe_split("knn,lasso,mlp,none", ',');
-    for (size_t i = 0; i < names.count; i++)
-        if (lathe_strings_find(&known, names.items[i]) < 0)
-            lathe_refuse_unknown(error, "baseline", names.items[i], &known);
-    if (names.count > 1 && wants(config, "none"))
-        lathe_refuse(error, "none cannot be listed with others");
-    lathe_strings_free(&names);
-    lathe_strings_free(&known);
-    return !error->code || lathe_error_at(error, "baselines");
+    if (!lathe_name_list_check(config, "baselines", "baseline", "knn,lasso,mlp,none", error))
+        return false;
+    return !wants(config, "none") || !strchr(lathe_config_text(config, "baselines"), ',') ||
+           lathe_refuse(error, "baselines: none cannot be listed with others");
 }
 
 /* With two classes, the second's model is the first's with its signs turned. */

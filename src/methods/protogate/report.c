@@ -1,6 +1,6 @@
 #include "methods/protogate/report.h"
 
-#include "io/csv.h"
+#include "run/reporting.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -98,14 +98,11 @@ void lathe_protogate_report_gates(lathe_run *run, lathe_protogate_trials trials,
 }
 
 static bool start_file(lathe_run *run, lathe_csv *csv, const char *name, const char *columns) {
-    char *file = lathe_format("%s.csv", name);
-    bool ok = lathe_ok(lathe_run_context(run)) &&
-              lathe_csv_open(csv, lathe_artifact(run, name, file), lathe_run_error(run));
+    bool ok = lathe_report_open(run, csv, name, NULL);
     lathe_strings names = lathe_split(columns, ',');
     for (size_t i = 0; ok && i < names.count; i++)
         lathe_csv_text(csv, names.items[i]);
     lathe_strings_free(&names);
-    free(file);
     return ok;
 }
 
@@ -171,7 +168,7 @@ static void write_selected(lathe_run *run, lathe_protogate_trials trials) {
                 end_row(&csv, trial);
             }
         }
-    lathe_csv_commit(&csv, lathe_run_error(run));
+    lathe_report_close(run, &csv);
 }
 
 void lathe_protogate_write_predictions(lathe_run *run, lathe_protogate_trials trials) {
@@ -192,7 +189,7 @@ void lathe_protogate_write_predictions(lathe_run *run, lathe_protogate_trials tr
     for (const lathe_protogate_trial *trial = trials.items; trial < end_of(trials); trial++)
         for (int64_t i = 0; i < trial->answers.count; i++)
             add_prediction(&csv, trial, i, most_k);
-    lathe_csv_commit(&csv, lathe_run_error(run));
+    lathe_report_close(run, &csv);
     write_selected(run, trials);
 }
 
@@ -235,7 +232,7 @@ void lathe_protogate_write_features(lathe_run *run, lathe_protogate_trials trial
         lathe_csv_end_row(&csv);
     }
     free(uses);
-    lathe_csv_commit(&csv, lathe_run_error(run));
+    lathe_report_close(run, &csv);
 }
 
 void lathe_protogate_write_folds(lathe_run *run, lathe_protogate_trials trials) {
@@ -263,5 +260,5 @@ void lathe_protogate_write_folds(lathe_run *run, lathe_protogate_trials trials) 
                 lathe_csv_number(&csv, trial->scores[score]);
         lathe_csv_end_row(&csv);
     }
-    lathe_csv_commit(&csv, lathe_run_error(run));
+    lathe_report_close(run, &csv);
 }

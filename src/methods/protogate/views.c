@@ -1,5 +1,7 @@
 #include "methods/protogate/views.h"
 
+#include "run/reporting.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -177,8 +179,7 @@ static lathe_view *heatmap(lathe_protogate_trials trials, const sample *list, si
 
 static lathe_view *predictions(const sample *list, size_t count) {
     static const char *const keys[] = {"id", "label", "predicted", "share", "open"};
-    lathe_view *view = lathe_view_new(LATHE_VIEW_TABLE, NULL);
-    view->columns = lathe_split("id,label,predicted,vote,open,verdict", ',');
+    lathe_view *view = lathe_table_view(NULL, "id,label,predicted,vote,open,verdict");
     for (const sample *s = list; s < list + count; s++) {
         lathe_json *row = lathe_view_add_row(view);
         for (size_t i = 0; i < LATHE_COUNT(keys); i++) {

@@ -1,8 +1,8 @@
 #include "methods/prune/census.h"
 
 #include "base/pool.h"
-#include "io/csv.h"
 #include "methods/prune/mask.h"
+#include "run/reporting.h"
 
 #include <math.h>
 
@@ -129,10 +129,10 @@ lathe_json *lathe_prune_shares(const lathe_prune_tally *tally, bool compared) {
 
 static void save_layers(lathe_run *run, const census *c) {
     lathe_csv csv;
-    if (!lathe_csv_open(&csv, lathe_artifact(run, "layers", "layers.csv"), lathe_run_error(run)))
+    if (!lathe_report_open(run, &csv, "layers",
+                           "matrix,block,rows,columns,zeros,sparsity,dead_rows,dead_columns,"
+                           "nm_violations,squared_weight_removed,mask_agreement"))
         return;
-    lathe_csv_header(&csv, "matrix,block,rows,columns,zeros,sparsity,dead_rows,dead_columns,"
-                           "nm_violations,squared_weight_removed,mask_agreement");
     for (int i = 0; i < c->count; i++) {
         const lathe_lm_weight *weight = lathe_prune_nth_matrix(c->pruned, i);
         const lathe_prune_tally *t = &c->tallies[i];
@@ -152,7 +152,7 @@ static void save_layers(lathe_run *run, const census *c) {
             lathe_csv_number(&csv, cells[k]);
         lathe_csv_end_row(&csv);
     }
-    lathe_csv_commit(&csv, lathe_run_error(run));
+    lathe_report_close(run, &csv);
 }
 
 static void save_shares(lathe_run *run, const census *c) {

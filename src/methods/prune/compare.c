@@ -3,6 +3,7 @@
 #include "methods/prune/inspector.h"
 #include "methods/prune/job.h"
 #include "methods/prune/tasks.h"
+#include "run/reporting.h"
 
 enum { WANDA = 1, PRUNER_ZERO = 3, CUSTOM, MOST_ENTRIES };
 
@@ -34,10 +35,9 @@ static lathe_json *add_row(const comparison *c, lathe_view *table, const char *n
 }
 
 static lathe_view *table_view(const comparison *c) {
-    lathe_view *table = lathe_view_new(LATHE_VIEW_TABLE, "The metrics");
-    table->columns = lathe_split(c->job.questions ? "metric,ppl,accuracy,accuracy_norm,sparsity"
-                                                  : "metric,ppl,sparsity",
-                                 ',');
+    lathe_view *table = lathe_table_view(
+        "The metrics",
+        c->job.questions ? "metric,ppl,accuracy,accuracy_norm,sparsity" : "metric,ppl,sparsity");
     for (int i = 0; i < c->done; i++)
         lathe_strings_take(&table->columns, lathe_format("agreement_%s", names[i]));
     lathe_json *first = add_row(c, table, "dense", c->dense);

@@ -2,6 +2,8 @@
 
 #include "base/number.h"
 #include "methods/prune/inspector.h"
+#include "numeric/order.h"
+#include "run/reporting.h"
 
 #include <math.h>
 
@@ -69,12 +71,6 @@ lathe_view *lathe_prune_tree_view(const char *title, const char *formula, lathe_
     return view;
 }
 
-static lathe_view *table_of(const char *title, const char *columns) {
-    lathe_view *view = lathe_view_new(LATHE_VIEW_TABLE, title);
-    view->columns = lathe_split(columns, ',');
-    return view;
-}
-
 static void add_candidate(lathe_view *table, const lathe_json *candidate) {
     lathe_json *row = lathe_view_add_row(table);
     for (size_t i = 0; i < table->columns.count; i++) {
@@ -86,14 +82,15 @@ static void add_candidate(lathe_view *table, const lathe_json *candidate) {
 }
 
 lathe_view *lathe_prune_population_view(const lathe_evolution *evolution) {
-    lathe_view *view = table_of("Population", "formula,fitness,iteration,origin");
+    lathe_view *view = lathe_table_view("Population", "formula,fitness,iteration,origin");
     for (size_t rank = 0; rank < evolution->population->count; rank++)
         add_candidate(view, lathe_evolution_member(evolution, rank));
     return view;
 }
 
 lathe_view *lathe_prune_history_view(const lathe_evolution *evolution) {
-    lathe_view *view = table_of("Every candidate", "iteration,origin,formula,fitness,best,median");
+    lathe_view *view =
+        lathe_table_view("Every candidate", "iteration,origin,formula,fitness,best,median");
     LATHE_JSON_EACH (candidate, evolution->history)
         add_candidate(view, candidate);
     return view;
@@ -105,20 +102,15 @@ typedef struct {
     double mean, *values;
 } operator_tally;
 
-static int by_value(const void *a, const void *b) {
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 static int by_mean(const void *a, const void *b) {
     const operator_tally *x = a, *y = b;
-    return x->mean != y->mean ? by_value(&x->mean, &y->mean) : (int)x->op - (int)y->op;
+    return x->mean != y->mean ? lathe_compare_doubles(&x->mean, &y->mean) : (int)x->op - (int)y->op;
 }
 
 static void add_operator(lathe_view *view, const operator_tally *tally) {
     static const char *const words[] = {"add", "sub", "mul", "div"}; /* safe in a spreadsheet */
-    qsort(tally->values, tally->count, sizeof(double), by_value);
-    double median = (tally->values[tally->count / 2] + tally->values[(tally->count - 1) / 2]) / 2;
+    lathe_sort(tally->values, tally->count);
+    double median = lathe_quantile(tally->values, tally->count, 0.5);
     char *note = lathe_format("median %s of %zu", lathe_format_short(median, 4).text, tally->count);
     lathe_view_add_bar(view,
                        lathe_formula_arity(tally->op) == 2 ? words[tally->op - LATHE_OP_ADD]

@@ -1,11 +1,11 @@
 /* purify.apply: cleaned copies of suspect images, and what the classifier makes of them. */
 #include "methods/purify/tasks.h"
 
-#include "io/csv.h"
 #include "learn/metrics.h"
 #include "methods/purify/output.h"
 #include "methods/purify/spool.h"
 #include "methods/purify/strip.h"
+#include "run/reporting.h"
 #include "tensor/ops.h"
 
 #include <math.h>
@@ -206,11 +206,10 @@ static void report(const job *self, int64_t count) {
                   *labels = study->test.labels;
     char *const *classes = study->classifier.classes.items;
     lathe_csv csv;
-    if (!lathe_csv_open(&csv, lathe_artifact(run, "predictions", "predictions.csv"),
-                        lathe_run_error(run)))
+    if (!lathe_report_open(run, &csv, "predictions",
+                           labels ? "image,before,after,changed,label"
+                                  : "image,before,after,changed"))
         return;
-    lathe_csv_header(&csv,
-                     labels ? "image,before,after,changed,label" : "image,before,after,changed");
     double changed = 0;
     for (int64_t i = 0; i < count; i++) {
         char *name = lathe_image_set_name(study->test.set, study->test.rows[i]);
@@ -224,7 +223,7 @@ static void report(const job *self, int64_t count) {
         lathe_csv_end_row(&csv);
         free(name);
     }
-    lathe_csv_commit(&csv, lathe_run_error(run));
+    lathe_report_close(run, &csv);
     lathe_result(run, "n_images", (double)count);
     lathe_result(run, "noise_sigma",
                  lathe_purify_sigma(lathe_config_number(study->config, "t_star")));

@@ -2,8 +2,9 @@
 #include "methods/purify/tasks.h"
 
 #include "base/number.h"
-#include "io/csv.h"
 #include "methods/purify/views.h"
+#include "run/name_list.h"
+#include "run/reporting.h"
 
 #include <math.h>
 
@@ -44,18 +45,9 @@ static const lathe_param own_params[] = {
 /* Checks a list of names, and stores it without spaces. */
 static bool settle_list(lathe_config *config, const char *key, const char *what,
                         const char *choices, lathe_error *error) {
-    lathe_strings names = lathe_split(lathe_config_text(config, key), ','),
-                  known = lathe_split(choices, ',');
-    bool ok = names.count || lathe_refuse(error, "needs some of %s", choices);
-    for (size_t i = 0; ok && i < names.count; i++)
-        ok = lathe_listed(choices, names.items[i]) ||
-             lathe_refuse_unknown(error, what, names.items[i], &known);
-    char *joined = lathe_strings_join(&names, ",");
-    lathe_json_set_text(config->values, key, joined);
-    free(joined);
-    lathe_strings_free(&names);
-    lathe_strings_free(&known);
-    return ok || lathe_error_at(error, "%s", key);
+    return lathe_name_list_tidy(config, key)
+               ? lathe_name_list_check(config, key, what, choices, error)
+               : lathe_refuse(error, "%s: needs some of %s", key, choices);
 }
 
 /* The last defence listed that purifies, or else `none`. */
@@ -154,9 +146,8 @@ static void report_trial(const lathe_purify_trials *trials, lathe_csv *csv,
 static void report_defences(const lathe_purify_trials *trials) {
     lathe_run *run = trials->study->run;
     lathe_csv csv;
-    if (!lathe_csv_open(&csv, lathe_artifact(run, "report", "report.csv"), lathe_run_error(run)))
+    if (!lathe_report_open(run, &csv, "report", "defence,attack,accuracy,low,high,n_images,batch"))
         return;
-    lathe_csv_header(&csv, "defence,attack,accuracy,low,high,n_images,batch");
     for (lathe_purify_defence defence = 0; defence < LATHE_PURIFY_DEFENCES; defence++) {
         if (!lathe_purify_is_reported(trials->study->config, defence))
             continue;
@@ -170,7 +161,7 @@ static void report_defences(const lathe_purify_trials *trials) {
         const lathe_purify_trial *worst = lathe_purify_worst(trials, defence, &all);
         report_trial(trials, &csv, all ? worst : NULL, "worst", "robust");
     }
-    lathe_csv_commit(&csv, lathe_run_error(run));
+    lathe_report_close(run, &csv);
 }
 
 /* A sweep's trials come in pairs: clean, then attacked. */
@@ -181,10 +172,10 @@ static void report_sweep(const lathe_purify_trials *trials) {
         trial++;
     lathe_csv csv;
     if (trial == end ||
-        !lathe_csv_open(&csv, lathe_artifact(run, "sweep", "sweep.csv"), lathe_run_error(run)))
+        !lathe_report_open(
+            run, &csv, "sweep",
+            "t_star,noise_sigma,clean,clean_low,clean_high,transfer,transfer_low,transfer_high"))
         return;
-    lathe_csv_header(
-        &csv, "t_star,noise_sigma,clean,clean_low,clean_high,transfer,transfer_low,transfer_high");
     double best = -1, best_t = NAN;
     for (; trial < end && !isnan(trial->swept); trial += 2) {
         lathe_purify_accuracy attacked = lathe_purify_accuracy_of(trials, trial + 1);
@@ -196,7 +187,7 @@ static void report_sweep(const lathe_purify_trials *trials) {
         best_t = attacked.value > best ? trial->swept : isnan(attacked.value) ? NAN : best_t;
         best = fmax(best, attacked.value);
     }
-    if (lathe_csv_commit(&csv, lathe_run_error(run)) && !isnan(best_t))
+    if (lathe_report_close(run, &csv) && !isnan(best_t))
         lathe_result(run, "best_t_star", best_t);
 }
 

@@ -2,6 +2,7 @@
 #include "methods/purify/study.h"
 
 #include "base/number.h"
+#include "run/reporting.h"
 #include "tensor/op.h"
 
 #include <inttypes.h>
@@ -73,8 +74,8 @@ static bool read_sized(lathe_purify_study *study, lathe_image_set *set, const ch
             lathe_warn(study->run, "%s: the images were brought to the model's %dx%d pixels", key,
                        set->width, set->height);
     }
-    for (size_t i = 0; ok && i < set->notes.count; i++)
-        lathe_warn(study->run, "%s", set->notes.items[i]);
+    if (ok)
+        lathe_warn_each(study->run, &set->notes);
     if (!ok && lathe_ends_with(error.message, "of one size"))
         return lathe_refuse(&study->context->error, "%s, or else set image_size", error.message);
     return ok || lathe_fail_from(&study->context->error, &error);

@@ -1,5 +1,6 @@
 /* scale.fit: a law from the user's own training runs. */
 #include "methods/scale/study.h"
+#include "run/reporting.h"
 
 #include <math.h>
 
@@ -109,8 +110,7 @@ static void run_fit(lathe_run *run) {
     lathe_scale_runs runs = {0};
     lathe_scale_study study = {0};
     if (lathe_scale_runs_of(&runs, lathe_run_config(run), lathe_run_error(run))) {
-        for (size_t i = 0; i < runs.notes.count; i++)
-            lathe_warn(run, "%s", runs.notes.items[i]);
+        lathe_warn_each(run, &runs.notes);
         if (lathe_scale_study_run(&study, run, &runs, &(lathe_scale_tally){0}))
             lathe_scale_study_report(&study, run);
         lathe_result(run, "skipped", (double)runs.skipped);

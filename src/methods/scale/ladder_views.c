@@ -1,4 +1,5 @@
 #include "methods/scale/ladder.h"
+#include "run/reporting.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -75,7 +76,7 @@ static double passes(const lathe_scale_ladder *ladder, const lathe_scale_rung *r
 }
 
 static lathe_view *table(const lathe_scale_ladder *ladder, const lathe_scale_rung *training) {
-    lathe_view *view = lathe_scale_table("rungs", "width,tokens,loss,params,passes,state");
+    lathe_view *view = lathe_table_view("rungs", "width,tokens,loss,params,passes,state");
     view->caption = lathe_format("%s: edit widths or token_grid to add rungs; finished ones stay.",
                                  ladder->text.name);
     for (size_t i = 0; i < ladder->count; i++) {
@@ -104,7 +105,7 @@ void lathe_scale_ladder_show(const lathe_scale_ladder *ladder, const lathe_scale
 
 bool lathe_scale_ladder_save(const lathe_scale_ladder *ladder, const char *path,
                              lathe_error *error) {
-    lathe_view *view = lathe_scale_table("runs", "params,tokens,loss,width,depth,lr,passes,data");
+    lathe_view *view = lathe_table_view("runs", "params,tokens,loss,width,depth,lr,passes,data");
     double depth = lathe_config_number(lathe_run_config(ladder->run), "depth");
     for (size_t i = 0; i < ladder->count; i++) {
         const lathe_scale_rung *rung = &ladder->rungs[i];

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "io/decode.h"
+#include "numeric/order.h"
 
 #include <math.h>
 
@@ -149,20 +150,10 @@ char *lathe_scale_beyond(const lathe_scale_evidence *evidence, double params, do
     return words.data;
 }
 
-static int ascending(const void *a, const void *b) {
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
-static double percentile(const double *sorted, size_t count, double share) {
-    double place = share * (double)(count - 1), rest = place - floor(place);
-    const double *below = sorted + (size_t)place;
-    return rest > 0 ? (1 - rest) * below[0] + rest * below[1] : below[0];
-}
-
 lathe_scale_span lathe_scale_interval(double *values, size_t count) {
-    qsort(values, count, sizeof *values, ascending);
-    return (lathe_scale_span){percentile(values, count, 0.025), percentile(values, count, 0.975)};
+    lathe_sort(values, count);
+    return (lathe_scale_span){lathe_quantile(values, count, 0.025),
+                              lathe_quantile(values, count, 0.975)};
 }
 
 lathe_scale_span lathe_scale_coefficient_interval(const lathe_scale_evidence *evidence, int which) {

@@ -52,12 +52,6 @@ bool lathe_scale_runs_of(lathe_scale_runs *runs, const lathe_config *config, lat
     return lathe_scale_runs_read(runs, lathe_config_text(config, "data"), columns, error);
 }
 
-lathe_view *lathe_scale_table(const char *title, const char *columns) {
-    lathe_view *view = lathe_view_new(LATHE_VIEW_TABLE, title);
-    view->columns = lathe_split(columns, ',');
-    return view;
-}
-
 void lathe_scale_cells(lathe_json *row, const double *numbers, size_t count) {
     for (size_t i = 0; i < count; i++)
         lathe_json_push(row, isnan(numbers[i]) ? lathe_json_null() : lathe_json_number(numbers[i]));

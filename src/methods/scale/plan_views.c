@@ -1,6 +1,7 @@
 /* The planner's views. Each solves the question again, which takes microseconds. */
 #include "methods/scale/question.h"
 #include "methods/scale/tasks.h"
+#include "run/reporting.h"
 
 #include <math.h>
 
@@ -101,9 +102,9 @@ static lathe_view *savings(const lathe_scale_question *q) {
 static lathe_view *sweep(const lathe_scale_question *q) {
     static const double demands[] = {0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3,
                                      1, 3,     10,    30,   100,  300, 1000};
-    lathe_view *view = lathe_scale_table("the optimum by demand",
-                                         "inference_tokens,opt_params,opt_tokens,total_ratio,"
-                                         "tokens_per_param,opt_total,base_total,loss");
+    lathe_view *view = lathe_table_view("the optimum by demand",
+                                        "inference_tokens,opt_params,opt_tokens,total_ratio,"
+                                        "tokens_per_param,opt_total,base_total,loss");
     if (q->in_dollars)
         lathe_replace(&view->columns.items[0], "inference_requests");
     caption(view, q, "The same target at other demands.");
@@ -143,7 +144,7 @@ lathe_view *lathe_scale_comparison(const lathe_scale_question *q) {
         memcpy(values[m], column, sizeof column);
     }
     lathe_view *view =
-        lathe_scale_table("FLOPs and dollars", "at equal loss,baseline,optimum,ratio");
+        lathe_table_view("FLOPs and dollars", "at equal loss,baseline,optimum,ratio");
     caption(view, q,
             q->in_dollars
                 ? "The optimum has the least total dollars."

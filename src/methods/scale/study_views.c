@@ -1,4 +1,5 @@
 #include "methods/scale/study.h"
+#include "run/reporting.h"
 
 #include <math.h>
 
@@ -112,7 +113,7 @@ static lathe_view *residuals(const lathe_scale_study *study) {
 
 static lathe_view *coefficients(const lathe_scale_study *study) {
     lathe_view *view =
-        lathe_scale_table("L = E + A/N^alpha + B/D^beta", "coefficient,fit,2.5%,97.5%");
+        lathe_table_view("L = E + A/N^alpha + B/D^beta", "coefficient,fit,2.5%,97.5%");
     caption(view, study,
             "A and B trade off against the exponents, so judge a law by its predictions.");
     for (int i = 0; i < LATHE_SCALE_COEFFICIENTS; i++) {
@@ -127,9 +128,9 @@ static lathe_view *coefficients(const lathe_scale_study *study) {
 }
 
 static lathe_view *ablation(const lathe_scale_study *study) {
-    lathe_view *view = lathe_scale_table("fits up to a cutoff",
-                                         "cutoff,runs,holdout_runs,holdout_bias,holdout_rmse,alpha,"
-                                         "beta,coef_a,coef_b,coef_e,fit_objective,identifiable");
+    lathe_view *view = lathe_table_view("fits up to a cutoff",
+                                        "cutoff,runs,holdout_runs,holdout_bias,holdout_rmse,alpha,"
+                                        "beta,coef_a,coef_b,coef_e,fit_objective,identifiable");
     caption(view, study, "a negative bias means that the fit overrates longer training.");
     for (size_t i = 0; i < study->variants; i++) {
         const lathe_scale_problem *problem = &study->ablation[i].problem;
@@ -165,7 +166,7 @@ void lathe_scale_study_show(const lathe_scale_study *study, lathe_run *run) {
 
 lathe_view *lathe_scale_residual_table(const lathe_scale_study *study) {
     const lathe_scale_problem *problem = &study->problem;
-    lathe_view *view = lathe_scale_table(
+    lathe_view *view = lathe_table_view(
         "runs", "line,params,tokens,tokens_per_param,loss,predicted,residual,use,data");
     for (size_t i = 0; i < problem->count; i++) {
         const lathe_scale_run *run = &problem->runs[i];

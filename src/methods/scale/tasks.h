@@ -20,8 +20,6 @@ bool lathe_scale_evidence_of(lathe_scale_evidence *evidence, lathe_strings *note
                              const lathe_config *config, const atomic_bool *cancel,
                              lathe_error *error);
 
-/* A table view with comma-separated column names, and a row of numbers for it; NaN is empty. */
-lathe_view *lathe_scale_table(const char *title, const char *columns);
 void lathe_scale_cells(lathe_json *row, const double *numbers, size_t count);
 
 #endif

@@ -1,6 +1,7 @@
 /* tripod.ablate: the variants side by side, from the same weights and batches for each seed. */
 #include "methods/tripod/tasks.h"
 #include "methods/tripod/views.h"
+#include "run/reporting.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -137,8 +138,7 @@ static lathe_view *bars(const ablation *a, const char *title, int first, int las
 }
 
 static lathe_view *table(const ablation *a) {
-    lathe_view *view = lathe_view_new(LATHE_VIEW_TABLE, "Every variant and seed");
-    view->columns = lathe_split("variant,seed", ',');
+    lathe_view *view = lathe_table_view("Every variant and seed", "variant,seed");
     for (int figure = 0; figure < a->figure_count; figure++)
         lathe_strings_add(&view->columns, FIGURE_NAMES[figure]);
     for (int64_t t = 0; t < a->done; t++) {

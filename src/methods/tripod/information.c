@@ -13,32 +13,24 @@ double *lathe_tripod_zeros(lathe_context *context, int64_t count) {
     return lathe_ok(context) ? zeros->data : NULL;
 }
 
-static int by_value(const void *a, const void *b) {
-    const lathe_tripod_ranked *first = a, *second = b;
-    if (first->value != second->value)
-        return first->value < second->value ? -1 : 1;
-    return first->row < second->row ? -1 : 1;
-}
-
-lathe_tripod_ranked *lathe_tripod_sort(lathe_context *context, const double *values,
-                                       int64_t count) {
-    lathe_tripod_ranked *sorted = lathe_scratch(context, count, sizeof *sorted);
+lathe_ranked *lathe_tripod_sort(lathe_context *context, const double *values, int64_t count) {
+    lathe_ranked *sorted = lathe_scratch(context, count, sizeof *sorted);
     if (!sorted)
         return NULL;
     for (int64_t i = 0; i < count; i++)
-        sorted[i] = (lathe_tripod_ranked){values[i], i};
-    qsort(sorted, (size_t)count, sizeof *sorted, by_value);
+        sorted[i] = (lathe_ranked){values[i], i};
+    lathe_rank_rising(sorted, (size_t)count);
     return sorted;
 }
 
 int64_t *lathe_tripod_number_values(lathe_context *context, const double *values, int64_t count,
                                     int64_t *distinct) {
-    const lathe_tripod_ranked *sorted = lathe_tripod_sort(context, values, count);
+    const lathe_ranked *sorted = lathe_tripod_sort(context, values, count);
     int64_t *numbers = lathe_scratch(context, count, sizeof *numbers);
     *distinct = 0;
     for (int64_t i = 0; numbers && i < count; i++) {
         *distinct += !i || sorted[i].value != sorted[i - 1].value;
-        numbers[sorted[i].row] = *distinct - 1;
+        numbers[sorted[i].index] = *distinct - 1;
     }
     return numbers;
 }
@@ -67,7 +59,7 @@ bool lathe_tripod_looks_discrete(lathe_context *context, const lathe_tripod_samp
 /* One latent, in rising order, against one source. */
 typedef struct {
     int64_t rows, class_count;
-    const lathe_tripod_ranked *sorted;
+    const lathe_ranked *sorted;
     const int64_t *classes;
     const double *sizes;
 } pairing;
@@ -76,10 +68,10 @@ static double counted_information(lathe_context *context, const pairing *p) {
     double *together = lathe_tripod_zeros(context, p->class_count), total = 0;
     for (int64_t start = 0, end = 0; together && start < p->rows; start = end) {
         do
-            together[p->classes[p->sorted[end++].row]]++;
+            together[p->classes[p->sorted[end++].index]]++;
         while (end < p->rows && p->sorted[end].value == p->sorted[start].value);
         for (int64_t i = start; i < end; i++) {
-            int64_t class = p->classes[p->sorted[i].row];
+            int64_t class = p->classes[p->sorted[i].index];
             double count = together[class], alone = p->sizes[class] * (double)(end - start);
             total += count > 0 ? count * log(count * (double)p->rows / alone) : 0;
             together[class] = 0;
@@ -129,12 +121,12 @@ static double neighbour_information(lathe_context *context, const pairing *p) {
         psi[i] = psi[i - 1] + 1 / (double)(i - 1);
     int64_t count = 0;
     for (int64_t i = 0; i < p->rows; i++)
-        if (p->sizes[p->classes[p->sorted[i].row]] > 1)
+        if (p->sizes[p->classes[p->sorted[i].index]] > 1)
             all[count++] = p->sorted[i].value;
     for (int64_t class = 0; class < p->class_count; class ++) {
         int64_t size = 0;
         for (int64_t i = 0; i < p->rows; i++)
-            if (p->classes[p->sorted[i].row] == class)
+            if (p->classes[p->sorted[i].index] == class)
                 own[size++] = p->sorted[i].value;
         for (int64_t i = 0; size > 1 && i < size; i++) {
             int64_t k = size > NEIGHBOURS ? NEIGHBOURS : size - 1;
@@ -147,7 +139,7 @@ static double neighbour_information(lathe_context *context, const pairing *p) {
 }
 
 static double normalised_information(lathe_context *context, const lathe_tripod_sample *sample,
-                                     const lathe_tripod_ranked *sorted, int64_t source) {
+                                     const lathe_ranked *sorted, int64_t source) {
     pairing p = {sample->rows, .sorted = sorted,
                  .classes = sample->classes + source * sample->rows};
     if (!(p.sizes = lathe_tripod_class_sizes(context, p.classes, p.rows, &p.class_count)))
@@ -160,7 +152,7 @@ static double normalised_information(lathe_context *context, const lathe_tripod_
     return shared > 1e-12 && entropy > 0 ? shared / entropy : 0;
 }
 
-static double quantile(const lathe_tripod_ranked *sorted, int64_t count, double share) {
+static double quantile(const lathe_ranked *sorted, int64_t count, double share) {
     double place = share * (double)(count - 1), below = sorted[(int64_t)place].value;
     return below + (place - floor(place)) * (sorted[(int64_t)ceil(place)].value - below);
 }
@@ -204,7 +196,7 @@ bool lathe_tripod_score(lathe_context *context, const lathe_tripod_sample *sampl
     double widest = 0;
     for (int64_t j = 0; j < n && lathe_ok(context); j++) {
         lathe_arena_mark scope = lathe_scope_open(context);
-        const lathe_tripod_ranked *sorted = lathe_tripod_sort(context, sample->z + j * rows, rows);
+        const lathe_ranked *sorted = lathe_tripod_sort(context, sample->z + j * rows, rows);
         if (sorted)
             scores->range[j] = quantile(sorted, rows, 0.75) - quantile(sorted, rows, 0.25);
         widest = fmax(widest, scores->range[j]);

@@ -1,6 +1,7 @@
 /* tripod.metrics: InfoMEC and DCI for any model's codes, from two plain tables. */
 #include "methods/tripod/tasks.h"
 #include "methods/tripod/views.h"
+#include "run/reporting.h"
 #include "tensor/op.h"
 
 #include <inttypes.h>
@@ -72,8 +73,7 @@ static lathe_tensor *read_tables(lathe_tripod_study *study, const char *path,
         const lathe_column *column = lathe_table_column(table, "file", NULL);
         for (int64_t i = 0; column && i < table->rows; i++)
             lathe_strings_add(&files, lathe_column_text(column, i, &(lathe_label){0}));
-        for (size_t i = 0; i < table->notes.count; i++)
-            lathe_warn(study->run, "%s", table->notes.items[i]);
+        lathe_warn_each(study->run, &table->notes);
         lathe_tripod_read_sources(study,
                                   &(lathe_tripod_matching){"rows of codes", table->rows, &files});
     } else {

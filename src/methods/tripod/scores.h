@@ -3,6 +3,7 @@
 #ifndef LATHE_METHODS_TRIPOD_SCORES_H
 #define LATHE_METHODS_TRIPOD_SCORES_H
 
+#include "numeric/order.h"
 #include "tensor/tensor.h"
 
 typedef struct {
@@ -34,13 +35,8 @@ bool lathe_tripod_score_dci(lathe_context *context, const lathe_tripod_sample *s
 
 /* What they share. Each is NULL after a failure. */
 
-typedef struct {
-    double value;
-    int64_t row;
-} lathe_tripod_ranked;
-
 /* Rising, with ties in the order of their rows. */
-lathe_tripod_ranked *lathe_tripod_sort(lathe_context *context, const double *values, int64_t count);
+lathe_ranked *lathe_tripod_sort(lathe_context *context, const double *values, int64_t count);
 /* For each row, the rank of its value among the different values, of which there are `*distinct`.
  */
 int64_t *lathe_tripod_number_values(lathe_context *context, const double *values, int64_t count,

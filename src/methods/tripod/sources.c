@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "io/arrays.h"
+#include "io/csv.h"
 #include "io/dictionary.h"
 #include "learn/categories.h"
 #include "tensor/op.h"
@@ -102,8 +103,7 @@ bool lathe_tripod_is_called_id(const lathe_column *column) {
 /* Without what Windows, `find` and a spreadsheet's guard against formulas put in, and cut to its
  * last `parts` unless that is 0. */
 static char *plain_path(const char *path, int parts) {
-    path += path[0] == '\'' && path[1] && strchr("=+-@", path[1]);
-    char *plain = lathe_copy(path);
+    char *plain = lathe_copy(lathe_csv_unguarded(path));
     for (char *slash = plain; (slash = strchr(slash, '\\'));)
         *slash = '/';
     const char *first = plain + (lathe_starts_with(plain, "./") ? 2 : 0);
@@ -188,14 +188,14 @@ static lathe_rows match_rows(const lathe_table *table, const lathe_tripod_matchi
 /* Equal values share the lowest of their ranks, and so a bin. Returns the number of classes. */
 static int64_t cut_into_bins(lathe_context *context, const double *values, int64_t rows,
                              int64_t bins, int64_t *classes) {
-    const lathe_tripod_ranked *sorted = lathe_tripod_sort(context, values, rows);
+    const lathe_ranked *sorted = lathe_tripod_sort(context, values, rows);
     int64_t count = 0, bin = -1;
     for (int64_t rank = 0; sorted && rank < rows; rank++) {
         if (!rank || (sorted[rank].value != sorted[rank - 1].value && bins * rank / rows > bin)) {
             bin = bins * rank / rows;
             count++;
         }
-        classes[sorted[rank].row] = count - 1;
+        classes[sorted[rank].index] = count - 1;
     }
     return count;
 }

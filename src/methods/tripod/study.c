@@ -2,6 +2,7 @@
 #include "methods/tripod/study.h"
 
 #include "methods/tripod/sprites.h"
+#include "run/reporting.h"
 
 #include <sys/stat.h>
 
@@ -15,11 +16,6 @@ void lathe_tripod_study_free(lathe_tripod_study *study) {
     lathe_image_set_free(&study->images);
     lathe_tripod_sources_free(&study->sources);
     lathe_tripod_model_free(&study->model);
-}
-
-static void warn_of(lathe_run *run, const lathe_strings *notes) {
-    for (size_t i = 0; i < notes->count; i++)
-        lathe_warn(run, "%s", notes->items[i]);
 }
 
 bool lathe_tripod_read_images(lathe_tripod_study *study) {
@@ -41,7 +37,7 @@ bool lathe_tripod_read_images(lathe_tripod_study *study) {
                                    fit,    FILES_SIDE, study->context->cancel};
     if (!lathe_image_set_load(&study->images, &request, error))
         return false;
-    warn_of(study->run, &study->images.notes);
+    lathe_warn_each(study->run, &study->images.notes);
     return (study->images.width <= MOST_SIDE && study->images.height <= MOST_SIDE) ||
            lathe_refuse(error, "image_size: is needed for images of over %d pixels a side",
                         MOST_SIDE);
@@ -72,7 +68,7 @@ bool lathe_tripod_read_sources(lathe_tripod_study *study, const lathe_tripod_mat
     lathe_table *table =
         lathe_tripod_read_table(context, path, LATHE_TRIPOD_SOURCE_ARRAYS, "source", !given);
     if (table && (given || table->width > 1)) {
-        warn_of(study->run, &table->notes);
+        lathe_warn_each(study->run, &table->notes);
         lathe_tripod_sources_of(context, sources, table, matching, lathe_config_int(config, "bins"),
                                 &notes);
     }
@@ -82,7 +78,7 @@ bool lathe_tripod_read_sources(lathe_tripod_study *study, const lathe_tripod_mat
     if (sources->names.count < 2)
         lathe_tripod_sources_free(sources);
     if (lathe_ok(context))
-        warn_of(study->run, &notes);
+        lathe_warn_each(study->run, &notes);
     lathe_strings_free(&notes);
     lathe_table_free(table);
     return lathe_ok(context) || lathe_error_at(&context->error, given ? "sources" : "data");

@@ -2,7 +2,7 @@
  * image by any process, during the run or after it. */
 #include "methods/tripod/views.h"
 
-#include "io/safetensors.h"
+#include "io/metadata.h"
 #include "run/view_images.h"
 #include "tensor/op.h"
 
@@ -51,7 +51,7 @@ void lathe_tripod_save_snapshot(lathe_tripod_study *study, const lathe_tripod_co
     lathe_tensor *stops = stops_of(study->context, model, codes->z);
     if (!lathe_ok(study->context))
         return;
-    lathe_json *about = lathe_tripod_model_describe(model), *metadata = lathe_json_object();
+    lathe_json *about = lathe_tripod_model_describe(model);
     lathe_json *swept = lathe_json_set(about, "swept", lathe_json_array());
     for (int64_t j = 0; j < model->design.latents && swept->count < MOST_ROWS; j++) {
         char *name = row_name(study, scores, j);
@@ -66,14 +66,9 @@ void lathe_tripod_save_snapshot(lathe_tripod_study *study, const lathe_tripod_co
     lathe_state_add(&state, "rows", lathe_vector(LATHE_I64, codes->rows.items, codes->rows.count));
     lathe_state_add(&state, "codes", lathe_tensor_array(codes->z));
     lathe_state_add(&state, "stops", lathe_tensor_array(stops));
-    char *text = lathe_json_text(about, false);
     char *path = lathe_path_join(lathe_run_dir(study->run), SNAPSHOT);
-    lathe_json_set_text(metadata, "tripod", text);
-    lathe_safetensors_save(path, &state, metadata, &study->context->error);
+    lathe_metadata_save(path, &state, "tripod", about, &study->context->error);
     lathe_state_free(&state);
-    lathe_json_free(about);
-    lathe_json_free(metadata);
-    free(text);
     free(path);
 }
 
@@ -194,8 +189,7 @@ static bool open_scene(scene *s, const lathe_inspection *request) {
     lathe_safetensors file = {0};
     if (lathe_path_exists(path) ? lathe_safetensors_open(&file, path, error)
                                 : lathe_refuse(error, "the run has no model yet")) {
-        const char *text = lathe_json_get_text(file.metadata, "tripod", "");
-        lathe_json *about = lathe_json_parse(text, strlen(text), NULL);
+        lathe_json *about = lathe_metadata_get(file.metadata, "tripod");
         LATHE_JSON_EACH (name, lathe_json_get(about, "swept"))
             lathe_strings_add(&s->swept, lathe_json_to_text(name, ""));
         if (lathe_tripod_model_restore(&s->context, &s->model, about, &file.state, path) &&

@@ -1,6 +1,6 @@
 #include "methods/tripod/views.h"
 
-#include "io/csv.h"
+#include "run/reporting.h"
 #include "run/view_images.h"
 #include "tensor/op.h"
 
@@ -111,11 +111,11 @@ void lathe_tripod_show_model(lathe_tripod_study *study, const lathe_tripod_codes
         lathe_tripod_save_snapshot(study, codes, scores);
 }
 
-static void write_matrix(lathe_tripod_study *study, const char *name, const char *file,
-                         const lathe_strings *latents, const double *values) {
+static void write_matrix(lathe_tripod_study *study, const char *name, const lathe_strings *latents,
+                         const double *values) {
     const lathe_strings *sources = &study->sources.names;
     lathe_csv csv;
-    if (!lathe_csv_open(&csv, lathe_artifact(study->run, name, file), &study->context->error))
+    if (!lathe_report_open(study->run, &csv, name, NULL))
         return;
     lathe_csv_text(&csv, "source");
     for (size_t j = 0; j < latents->count; j++)
@@ -127,7 +127,7 @@ static void write_matrix(lathe_tripod_study *study, const char *name, const char
             lathe_csv_number(&csv, values[i * latents->count + j]);
         lathe_csv_end_row(&csv);
     }
-    lathe_csv_commit(&csv, &study->context->error);
+    lathe_report_close(study->run, &csv);
 }
 
 void lathe_tripod_report_scores(lathe_tripod_study *study, const lathe_tripod_sample *sample,
@@ -147,16 +147,14 @@ void lathe_tripod_report_scores(lathe_tripod_study *study, const lathe_tripod_sa
     lathe_result(run, "dci_c", scores->dci_c);
     lathe_result(run, "dci_i", scores->dci_i);
     lathe_tripod_show_scores(study, latents, scores);
-    write_matrix(study, "nmi", "nmi.csv", latents, scores->nmi);
-    write_matrix(study, "importance", "importance.csv", latents, scores->importance);
+    write_matrix(study, "nmi", latents, scores->nmi);
+    write_matrix(study, "importance", latents, scores->importance);
 }
 
 void lathe_tripod_report_codes(lathe_tripod_study *study, const lathe_tripod_codes *codes) {
     const lathe_strings *files = &study->images.names;
     lathe_csv csv;
-    if (!lathe_ok(study->context) ||
-        !lathe_csv_open(&csv, lathe_artifact(study->run, "latents", "latents.csv"),
-                        &study->context->error))
+    if (!lathe_report_open(study->run, &csv, "latents", NULL))
         return;
     int64_t n = study->model.design.latents;
     lathe_strings latents = lathe_tripod_latent_names(n);
@@ -171,7 +169,7 @@ void lathe_tripod_report_codes(lathe_tripod_study *study, const lathe_tripod_cod
         lathe_csv_end_row(&csv);
     }
     lathe_strings_free(&latents);
-    lathe_csv_commit(&csv, &study->context->error);
+    lathe_report_close(study->run, &csv);
     lathe_artifact_view(study->run, "traversals", "traversals.png", "traversals");
     lathe_artifact_view(study->run, "reconstructions", "reconstructions.png", "reconstructions");
 }

@@ -2,6 +2,7 @@
 
 #include "learn/metrics.h"
 #include "numeric/linalg.h"
+#include "numeric/order.h"
 
 #include <math.h>
 
@@ -58,7 +59,7 @@ double *lathe_unlearn_sorted_losses(lathe_context *context, const lathe_unlearn_
     for (int64_t i = 0; i < answers->count; i++)
         if (occurs[answers->labels[i]])
             losses[(*count)++] = lathe_unlearn_row_loss(answers, i);
-    lathe_sort_scores(losses, *count);
+    lathe_sort(losses, (size_t)*count);
     return losses;
 }
 

@@ -1,6 +1,7 @@
 /* unlearn.remove and unlearn.sequential, which differ only in where their requests come from. */
 #include "methods/unlearn/study.h"
 #include "methods/unlearn/tasks.h"
+#include "run/name_list.h"
 #include "run/need.h"
 
 #define LISTS "requests,forget,forget_rows,forget_class"
@@ -66,18 +67,9 @@ static const lathe_param sequential_params[] = {
 };
 
 static bool check_baselines(lathe_config *config, lathe_error *error) {
-    lathe_strings asked = lathe_split(lathe_config_text(config, "baselines"), ',');
-    lathe_strings known = lathe_split("none," BASELINES, ',');
-    bool ok = true;
-    for (size_t i = 0; ok && i < asked.count; i++)
-        ok = lathe_strings_find(&known, asked.items[i]) >= 0 ||
-             lathe_refuse_unknown(error, "baseline", asked.items[i], &known);
-    char *tidy = lathe_strings_join(&asked, ",");
-    lathe_json_set_text(config->values, "baselines", asked.count ? tidy : "none");
-    free(tidy);
-    lathe_strings_free(&asked);
-    lathe_strings_free(&known);
-    return ok || lathe_error_at(error, "baselines");
+    if (!lathe_name_list_tidy(config, "baselines"))
+        lathe_json_set_text(config->values, "baselines", "none");
+    return lathe_name_list_check(config, "baselines", "baseline", "none," BASELINES, error);
 }
 
 static bool check_requests(const lathe_config *config, lathe_error *error) {

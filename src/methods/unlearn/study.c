@@ -1,6 +1,7 @@
 #include "methods/unlearn/study.h"
 
 #include "base/clock.h"
+#include "run/reporting.h"
 #include "tensor/ops.h"
 
 #include <math.h>
@@ -51,8 +52,7 @@ bool lathe_unlearn_load(lathe_unlearn_study *study, const char *weights) {
               lathe_network_copy(context, &study->blank, network);
     lathe_json_free(keys);
     const lathe_network_data *data = &study->data;
-    for (size_t i = 0; i < data->notes.count; i++)
-        lathe_warn(study->run, "%s", data->notes.items[i]);
+    lathe_warn_each(study->run, &data->notes);
     if (!ok)
         return false;
     if (network->loaded && data->test.count && !lathe_config_has(study->config, "test"))

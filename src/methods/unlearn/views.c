@@ -2,6 +2,8 @@
 #include "methods/unlearn/study.h"
 
 #include "numeric/gaussian.h"
+#include "numeric/order.h"
+#include "run/reporting.h"
 
 #include <math.h>
 
@@ -128,9 +130,8 @@ static void score_classes(lathe_unlearn_study *study, lathe_unlearn_role role, l
 }
 
 static lathe_view *class_table(lathe_unlearn_study *study) {
-    lathe_view *view = lathe_view_new(LATHE_VIEW_TABLE, "Accuracy by class");
+    lathe_view *view = lathe_table_view("Accuracy by class", "class,retained,deleted");
     lathe_replace(&view->caption, "Forget a whole class to see how little one step removes.");
-    view->columns = lathe_split("class,retained,deleted", ',');
     const int64_t *labels = study->all.y->data;
     for (size_t c = 0; c < study->data.classes.count; c++) {
         double counts[2] = {0};
@@ -160,40 +161,28 @@ void lathe_unlearn_show_models(lathe_unlearn_study *study) {
         lathe_show(study->run, "distances", distances(study));
 }
 
-typedef struct {
-    double loss;
-    int64_t place;
-} ranked_row;
-
-static int hardest_first(const void *a, const void *b) {
-    const ranked_row *x = a, *y = b;
-    return x->loss != y->loss ? (x->loss < y->loss ? 1 : -1)
-                              : (x->place > y->place) - (x->place < y->place);
-}
-
 void lathe_unlearn_show_rows(lathe_unlearn_study *study) {
     const lathe_unlearn_answers *answers = &study->before[LATHE_UNLEARN_RETAIN];
-    ranked_row *rows =
+    lathe_ranked *rows =
         lathe_alloc_data((size_t)study->all.count, sizeof *rows, &study->context->error);
     if (!rows)
         return;
     int64_t count = 0;
     for (int64_t i = 0; i < study->all.count && count < answers->count; i++)
         if (!study->deleted_by[i]) {
-            rows[count] = (ranked_row){lathe_unlearn_row_loss(answers, count), i};
+            rows[count] = (lathe_ranked){lathe_unlearn_row_loss(answers, count), i};
             count++;
         }
-    qsort(rows, (size_t)count, sizeof *rows, hardest_first);
-    lathe_view *view = lathe_view_new(LATHE_VIEW_TABLE, "The hardest retained rows");
+    lathe_rank_falling(rows, (size_t)count);
+    lathe_view *view = lathe_table_view("The hardest retained rows", "row,class,original loss");
     lathe_replace(&view->caption,
                   "These pull most on the weights. Marks gather in the key marked.");
-    view->columns = lathe_split("row,class,original loss", ',');
     const int64_t *labels = study->all.y->data;
     for (int64_t i = 0; i < count && i < MOST_ROWS; i++) {
         lathe_json *row = lathe_view_add_row(view);
-        lathe_json_push(row, cell((double)study->roll.rows[rows[i].place]));
-        lathe_json_push(row, lathe_json_string(study->data.classes.items[labels[rows[i].place]]));
-        lathe_json_push(row, cell(rows[i].loss));
+        lathe_json_push(row, cell((double)study->roll.rows[rows[i].index]));
+        lathe_json_push(row, lathe_json_string(study->data.classes.items[labels[rows[i].index]]));
+        lathe_json_push(row, cell(rows[i].value));
     }
     free(rows);
     lathe_show(study->run, "rows", view);

@@ -2,6 +2,7 @@
 #include "methods/valla/tasks.h"
 
 #include "base/clock.h"
+#include "run/reporting.h"
 
 #include <math.h>
 
@@ -82,8 +83,7 @@ static void run_baseline(lathe_valla_study *study, entry *own, bool main) {
         }
         if (context->error.code == LATHE_FAILED)
             lathe_error_at(&context->error, "%s", own->name);
-        for (size_t i = 0; i < notes.count; i++)
-            lathe_warn(run, "%s", notes.items[i]);
+        lathe_warn_each(run, &notes);
         lathe_strings_free(&notes);
     }
     lathe_stage_close(run);

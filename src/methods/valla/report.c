@@ -1,7 +1,7 @@
 /* Results, warnings and the file of predictions. */
 #include "methods/valla/study.h"
 
-#include "io/csv.h"
+#include "run/reporting.h"
 
 #include <math.h>
 
@@ -116,9 +116,8 @@ static void write_classes(lathe_csv *csv, const lathe_valla_study *study,
 }
 
 static void write_predictions(const lathe_valla_study *study, const lathe_valla_prediction *all) {
-    const char *path = lathe_artifact(study->run, "predictions", "predictions.csv");
     lathe_csv csv;
-    if (!lathe_ok(study->context) || !lathe_csv_open(&csv, path, &study->context->error))
+    if (!lathe_report_open(study->run, &csv, "predictions", NULL))
         return;
     write_header(&csv, study);
     for (int64_t row = 0; row < all->rows; row++) {
@@ -126,7 +125,7 @@ static void write_predictions(const lathe_valla_study *study, const lathe_valla_
         (all->classes ? write_classes : write_numbers)(&csv, study, all, row);
         lathe_csv_end_row(&csv);
     }
-    lathe_csv_commit(&csv, &study->context->error);
+    lathe_report_close(study->run, &csv);
 }
 
 lathe_valla_scores lathe_valla_report_posterior(lathe_valla_study *study) {

@@ -2,6 +2,7 @@
 #include "methods/valla/belief.h"
 
 #include "learn/metrics.h"
+#include "numeric/order.h"
 #include "numeric/special.h"
 
 #include <math.h>
@@ -110,6 +111,6 @@ double *lathe_valla_sorted(lathe_context *context, const double *values, int64_t
     lathe_tensor *copy = lathe_tensor_from(context, LATHE_F64, LATHE_SHAPE(count), values);
     if (!lathe_ok(context))
         return NULL;
-    lathe_sort_scores(copy->data, count);
+    lathe_sort(copy->data, (size_t)count);
     return copy->data;
 }

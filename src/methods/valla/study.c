@@ -1,11 +1,11 @@
 /* From the keys to a trained network and its rows. */
 #include "methods/valla/study.h"
 
-#include "io/csv.h"
 #include "learn/categories.h"
 #include "nn/loss.h"
 #include "nn/trainer.h"
 #include "run/need.h"
+#include "run/reporting.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -113,8 +113,7 @@ bool lathe_valla_study_settle(lathe_valla_study *study, const char *likelihood) 
     if (ood &&
         !lathe_network_read_inputs(study->context, &study->network, data, "ood", ood, &study->ood))
         return false;
-    for (size_t i = 0; i < data->notes.count; i++)
-        lathe_warn(study->run, "%s", data->notes.items[i]);
+    lathe_warn_each(study->run, &data->notes);
     return true;
 }
 
