@@ -75,7 +75,8 @@ assert(#lathe.tasks() >= 64 and #lathe.describe("dp.train").params > 10)
 -- Views and tables.
 run:export("loss", "loss.png")
 assert(run:view("sizes"):data().kind == "bars")
-local cells = lathe.view{ kind = "table", columns = { "a", "b" }, cells = { { 1, "x" }, { 2, "y" } } }
+local rows = { { 1, "x" }, { 2, "y" } }
+local cells = lathe.view{ kind = "table", columns = { "a", "b" }, cells = rows }
 cells:export("cells.csv")
 local read = lathe.read_table("cells.csv")
 assert(read.count == 2 and read.names[2] == "b" and read:column("a")[2] == 2)

@@ -17,16 +17,15 @@ result_names() { jq -r '.task as $task | (.results | keys[]), "file:\(.artifacts
 
 # A key, each of its choices as KEY=CHOICE, KEY:live if it is, and the task's views.
 key_names() {
-    local task
-    for task in $(lathe list --json | jq -r '.[].task'); do lathe describe "$task" --json; done |
+    echo 'for _, row in ipairs(lathe.tasks()) do print(lathe.json(lathe.describe(row.task))) end' >keys.lua
+    lathe script keys.lua |
         jq -r '.task as $task | (.params[] | .name, "\(.name)=\(.choices[]?)", "\(select(.live).name):live"), "view:\(.views[])" | "\($task) \(.)"'
 }
 
 option_names() {
     local command
-    for command in $(lathe --help | sed -n '/^commands/,/^$/s/^  \([a-z]*\) .*/\1/p'); do
-        lathe "$command" --help | sed -n "s/^  \(--[a-z-]*\) .*/$command \1/p"
-    done
+    for command in $(lathe --help | sed -n '/^commands/,/^$/s/^  \([a-z]*\) .*/\1/p'); do "$LATHE" "$command" --help; done |
+        awk '$1 == "usage:" { command = $3 } $1 ~ /^--/ { print command, $1 }'
 }
 
 # field_names OWNER: every path in the JSON on standard input, short of the names that a task chooses.
@@ -35,7 +34,7 @@ field_names() {
         | join(".")] | unique[] | "\($owner) \(.)"'
 }
 
-# In a copy of format-1/runs.
+# In a copy of format-1/runs. It leaves fork.json and resume.json.
 json_names() {
     lathe list --json | field_names list
     lathe describe dp.train --json | field_names describe
@@ -43,9 +42,9 @@ json_names() {
     lathe runs --json | field_names runs
     lathe sweeps --json | field_names sweeps
     lathe show grid --json | field_names sweep
-    lathe resume steered --json --quiet | field_names resume
-    lathe fork steered --at 50 lr=1 --name forked --json --quiet | field_names fork
-    lathe replay forked --json --quiet | field_names replay
+    lathe fork steered --at 20 lr=1 --name forked --json --quiet | tee fork.json | field_names fork
+    lathe resume steered --json --quiet | tee resume.json | field_names resume
+    lathe replay h88eh5 --json --quiet | field_names replay
     lathe compare steered forked --json | field_names compare
     lathe export steered loss --csv --json | field_names export
 }

@@ -3,6 +3,7 @@
 # shellcheck source=tools/package/common.sh
 . tools/package/common.sh
 
+: "${PREFIX?}"
 prefix=${DESTDIR-}${PREFIX/#\~\//$HOME/} libdir=${LIBDIR:-lib}
 if [[ -z $prefix || $libdir == /* ]]; then
     echo "PREFIX must name a folder, and LIBDIR one within it, such as lib64." >&2
