@@ -23,6 +23,9 @@ print(2 * 2048**3 / min(timeit.repeat(lambda: numpy.matmul(a, b, out=c), number=
 def sgemm_rate(threads: int) -> float:
     """The best FLOP/s of NumPy's OpenBLAS on large square matrices."""
     environment = {**os.environ, "OPENBLAS_NUM_THREADS": str(threads)}
+    processor = Path("/proc/cpuinfo")
+    if processor.exists() and "avx512vl" in processor.read_text():
+        environment["OPENBLAS_CORETYPE"] = "SkylakeX"  # it may not know a new processor
     return float(subprocess.check_output([sys.executable, "-c", SGEMM], env=environment))
 
 
