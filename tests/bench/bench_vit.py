@@ -22,8 +22,9 @@ def dinov2(build: Path) -> list[Row]:
     for threads in (1, 2):
         command: list[str | Path] = [build / "tests/bench/vit_sample", "time", folder, str(BATCH)]
         with tempfile.TemporaryDirectory() as scratch:
-            lathe = statistics.median(run_json([*command, f"{scratch}/out.npz"], threads))
-            ours = {key: torch.tensor(value) for key, value in np.load(f"{scratch}/out.npz").items()}
+            file = Path(scratch, "out.npz")
+            lathe = statistics.median(run_json([*command, file], threads))
+            ours = {key: torch.tensor(array) for key, array in np.load(file).items()}
         torch.set_num_threads(threads)
         with torch.inference_mode():
             embed = functools.partial(model, ours["pixels"])
