@@ -109,9 +109,11 @@ lathe_arena_mark lathe_arena_here(const lathe_arena *arena) {
 
 void lathe_arena_release(lathe_arena *arena, lathe_arena_mark mark) {
     lathe_arena_block *top = arena->top;
-    if (top && top->beneath + top->used > top->peak)
+    if (!top)
+        return;
+    if (top->beneath + top->used > top->peak)
         top->peak = top->beneath + top->used;
-    while (arena->top != mark.block) {
+    while (arena->top && arena->top != mark.block) {
         lathe_arena_block *block = arena->top;
         ASAN_POISON_MEMORY_REGION(block->bytes, block->used);
         arena->top = block->below;

@@ -132,10 +132,11 @@ bool lathe_memory_fits(double bytes, size_t limit, lathe_error *error) {
 
 bool lathe_room_claim(double bytes, lathe_error *error) {
     static atomic_size_t unseen;
-    bool look = bytes >= CLAIMED_UNSEEN || (unseen += (size_t)bytes) >= CLAIMED_UNSEEN;
+    bool look = bytes >= CLAIMED_UNSEEN ||
+                atomic_fetch_add(&unseen, (size_t)bytes) + (size_t)bytes >= CLAIMED_UNSEEN;
     if (!look)
         return bytes < 1e5 || lathe_memory_fits(bytes, lathe_memory_limit(), error);
-    unseen = 0;
+    atomic_store(&unseen, 0);
     size_t limit = lathe_memory_limit();
     /* Counting the heap walks its free lists. All writable mappings bound it, and cost less. */
     double mapped = number_in("/proc/self/statm", 5) * (double)sysconf(_SC_PAGESIZE);

@@ -115,8 +115,10 @@ static bool was_raised(const lathe_param *param, const lathe_json *value) {
     if (param->type == LATHE_INPUT)
         return value->text && !lathe_listed(param->choices, value->text);
     if (param->type != LATHE_INTEGER && param->type != LATHE_INTEGERS)
-        return lathe_same(param->name, "arch") || lathe_same(param->name, "preset");
-    if (param->flags & LATHE_ENGINE || lathe_ends_with(param->name, "seed"))
+        return lathe_same(param->name, "arch") ||
+               (lathe_same(param->name, "preset") && lathe_same(value->text, "paper"));
+    if (param->flags & (LATHE_ENGINE | LATHE_LENGTH) || lathe_ends_with(param->name, "seed") ||
+        lathe_ends_with(param->name, "steps"))
         return false;
     lathe_json *typed = lathe_json_string(param->initial ? param->initial : "");
     lathe_error unused = {0};
@@ -131,12 +133,17 @@ void lathe_need_explain(lathe_run *run) {
     if (!lathe_room_was_lacking(lathe_run_error(run)))
         return;
     lathe_strings keys = {0};
-    LATHE_JSON_EACH (value, run->config->given) {
+    pthread_mutex_lock(&run->mutex);
+    const lathe_json *start = lathe_json_get(run->document, "start");
+    LATHE_JSON_EACH (value, run->config->values) {
         const lathe_param *param = lathe_task_param(run->task, value->key, NULL);
-        bool smoke = lathe_same(value->key, "preset") && !lathe_same(value->text, "paper");
-        if (param && !smoke && was_raised(param, value))
+        const lathe_json *first = lathe_json_get(start, value->key);
+        bool chosen = lathe_json_get(run->config->given, value->key) || !first ||
+                      !lathe_json_equal(first, value);
+        if (param && chosen && was_raised(param, value))
             lathe_strings_add(&keys, param->name);
     }
+    pthread_mutex_unlock(&run->mutex);
     lathe_buffer message = {0};
     lathe_buffer_add(&message, lathe_run_error(run)->message);
     refuse(run, &message, &keys);

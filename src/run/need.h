@@ -19,7 +19,7 @@ double lathe_rehearse(lathe_context *context, int64_t rows, void (*work)(void *u
                       void *user);
 
 /* For the engine, when a task returns: if it was the allocator that refused, adds the keys that the
- * user raised and the files that they gave. */
+ * user raised, also by an edit, and the files that they gave. */
 void lathe_need_explain(lathe_run *run);
 
 #endif

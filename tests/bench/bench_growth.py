@@ -144,7 +144,8 @@ CASES = [
     Case("pivot.point image={0} instruction=mug selector=simulated box=10,10,90,90", 1_000_000,
          "pixels", lambda f, n: make.photo(f / "p.ppm", n), *HELD),
     Case("pivot.eval data={0} selector=simulated limit={n}", 20, "items",
-         lambda f, n: make.boxes(f / "b.jsonl", n), *STREAMED),
+         lambda f, n: make.boxes(f / "b.jsonl", n),
+         "linear", "linear", "each item and its score are held, and one picture at a time"),
 ]
 # fmt: on
 

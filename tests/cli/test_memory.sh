@@ -55,6 +55,14 @@ test_the_allocator_names_the_keys_that_were_raised() {
     lacks "$(lathe show last | grep "lower n_train")" "or batch"
 }
 
+test_an_edit_that_outgrows_the_limit_is_named() {
+    LATHE_MEMORY=60M lathe run lie.fit preset=smoke steps=1M pace=20 baselines=none --name live 2>said >/dev/null &
+    eventually lathe steer live batch=500k
+    if wait $!; then fail "it went on"; fi
+    contains "$(grep ^lathe: said)" "LATHE_MEMORY); lower batch"
+    lacks "$(grep ^lathe: said)" steps
+}
+
 test_a_slurm_allocation_is_a_limit() {
     unset LATHE_MEMORY
     SLURM_MEM_PER_NODE=200 refuses 2 "the limit is 210 MB (the Slurm job's)" run dp.train hidden=9k,9k

@@ -88,17 +88,22 @@ lathe_unlearn_rows lathe_unlearn_draw(lathe_context *context, lathe_unlearn_rows
     return lathe_unlearn_pick(context, rows, places, count);
 }
 
-/* How many rows go through the network together: memory does not grow with the data. */
-static int64_t chunk_size(const lathe_network *network) {
+/* How many of `rows` go through the network together: memory does not grow with the data. Rows
+ * that cannot all go at once go in chunks that fit the processor's cache, if those are not tiny. */
+static int64_t chunk_size(const lathe_network *network, int64_t rows) {
+    enum { FEWEST_ROWS = 512, CHUNKS_IN_MOST = 32 };
     int64_t activations = 1;
     for (int i = 0; i < network->count; i++)
         activations += lathe_extent_size(network->modules[i].output);
-    return ACTIVATIONS_AT_ONCE / activations + 1;
+    int64_t most = ACTIVATIONS_AT_ONCE / activations + 1;
+    if (rows <= most || most <= FEWEST_ROWS)
+        return most;
+    return most / CHUNKS_IN_MOST > FEWEST_ROWS ? most / CHUNKS_IN_MOST : FEWEST_ROWS;
 }
 
 static lathe_unlearn_rows chunk_at(const lathe_unlearn_objective *f, lathe_unlearn_rows rows,
                                    int64_t start) {
-    int64_t stop = start + chunk_size(f->network);
+    int64_t stop = start + chunk_size(f->network, rows.count);
     stop = stop < rows.count ? stop : rows.count;
     return (lathe_unlearn_rows){lathe_op_slice(f->context, rows.x, 0, start, stop),
                                 lathe_op_slice(f->context, rows.y, 0, start, stop), stop - start};
@@ -119,7 +124,7 @@ double *lathe_unlearn_predict(const lathe_unlearn_objective *f, lathe_unlearn_ro
     int64_t classes = lathe_unlearn_classes(f->network);
     double *all = lathe_unlearn_vector(context, rows.count * classes);
     bool was = lathe_no_grad(context, true);
-    for (int64_t at = 0; all && at < rows.count; at += chunk_size(f->network)) {
+    for (int64_t at = 0; all && at < rows.count; at += chunk_size(f->network, rows.count)) {
         lathe_arena_mark scope = lathe_scope_open(context);
         lathe_tensor *part =
             lathe_op_log_softmax(context, logits(f, chunk_at(f, rows, at).x, NULL), 1);
@@ -155,7 +160,8 @@ double lathe_unlearn_gradient(const lathe_unlearn_objective *f, lathe_unlearn_ro
     double mean = 0;
     memset(gradient, 0, (size_t)f->size * sizeof *gradient);
     gather(f, f->decay, f->network->parameters.items, gradient);
-    for (int64_t at = 0; at < rows.count && lathe_ok(context); at += chunk_size(f->network)) {
+    for (int64_t at = 0; at < rows.count && lathe_ok(context);
+         at += chunk_size(f->network, rows.count)) {
         lathe_arena_mark scope = lathe_scope_open(context);
         lathe_unlearn_rows chunk = chunk_at(f, rows, at);
         double share = (double)chunk.count / (double)rows.count;
@@ -175,7 +181,7 @@ static lathe_tensor **gradient_graph(const lathe_unlearn_objective *f, lathe_unl
 
 lathe_unlearn_hessian lathe_unlearn_hessian_at(const lathe_unlearn_objective *f,
                                                lathe_unlearn_rows rows) {
-    bool few = rows.count <= chunk_size(f->network);
+    bool few = rows.count <= chunk_size(f->network, rows.count);
     return (lathe_unlearn_hessian){f, rows, few ? gradient_graph(f, rows) : NULL};
 }
 
@@ -204,7 +210,8 @@ bool lathe_unlearn_product(const lathe_unlearn_hessian *h, double damping, const
     if (!lathe_ok(f->context))
         return false;
     lathe_kernels_of(LATHE_F64)->scale(f->size, f->decay + damping, v, out);
-    for (int64_t at = 0; at < h->rows.count && lathe_ok(f->context); at += chunk_size(f->network)) {
+    for (int64_t at = 0; at < h->rows.count && lathe_ok(f->context);
+         at += chunk_size(f->network, h->rows.count)) {
         lathe_arena_mark scope = lathe_scope_open(f->context);
         lathe_unlearn_rows chunk = h->graph ? h->rows : chunk_at(f, h->rows, at);
         add_product(f, h->graph ? h->graph : gradient_graph(f, chunk),
