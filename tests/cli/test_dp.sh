@@ -6,7 +6,6 @@
 ask() { lathe run dp.epsilon "$@" --json; }
 train() { lathe run dp.train "$@" --json 2>/dev/null; }
 fork() { lathe fork "$@" --json 2>/dev/null; }
-get() { jq -r "$2" <<<"$1"; }
 statement() { cat "$(get "$1" .artifacts.statement)"; }
 # What the calculator gives for a training run's own numbers, and any further keys.
 recount() {

@@ -3,8 +3,6 @@
 # shellcheck source=tests/support/runs.sh
 . "$ROOT/tests/support/runs.sh"
 
-run_of() { lathe run "$@" --json 2>/dev/null; }
-get() { jq -r "$2" <<<"$1"; }
 cnn=arch=conv:6:3:1:1,tanh,avgpool:2,flatten,dropout:0.1,linear:10
 
 # tensor FILE NAME: a checksum of one tensor's bytes.
@@ -17,27 +15,27 @@ tensor() {
 
 test_a_cnn_learns_and_is_fine_tuned_released_and_used() {
     local run tuned
-    run=$(run_of dp.train "$cnn" x_scale=0.125 epochs=6 lr=2 out=first)
+    run=$(report dp.train "$cnn" x_scale=0.125 epochs=6 lr=2 out=first)
     holds "$run" '.results | .accuracy > 0.7 and .epsilon <= 3 and .preprocessing_private'
-    tuned=$(run_of dp.train weights=first/model.safetensors freeze=3 steps=3 lr=0.1 secure=true out=second)
+    tuned=$(report dp.train weights=first/model.safetensors freeze=3 steps=3 lr=0.1 secure=true out=second)
     holds "$tuned" '.results | .accuracy > 0.7 and .releasable'
     equal "$(tensor second/model.safetensors 0.weight)" "$(tensor first/model.safetensors 0.weight)"
     [[ $(tensor second/model.safetensors 5.weight) != "$(tensor first/model.safetensors 5.weight)" ]]
     contains "$(cat second/statement.md)" 'The weights that training started from'
-    run_of dp.release model=second/model.safetensors out=release >/dev/null
-    run=$(run_of dp.predict model=release data=digits)
+    report dp.release model=second/model.safetensors out=release >/dev/null
+    run=$(report dp.predict model=release data=digits)
     equal "$(cut -d, -f1,3 second/predictions.csv | grep -cvxFf <(cut -d, -f1,3 "$(get "$run" .artifacts.predictions)"))" 0
 }
 
 test_a_rate_that_needs_clipping_does_not_wreck_the_baseline() {
-    holds "$(run_of dp.train data=wine arch=linear:8,relu,linear:8,relu,linear:3 clip=0.2 lr=5 steps=60 epsilon=50)" \
+    holds "$(report dp.train data=wine arch=linear:8,relu,linear:8,relu,linear:3 clip=0.2 lr=5 steps=60 epsilon=50)" \
         '.results | .accuracy > 0.8 and .accuracy_nonprivate > 0.8'
 }
 
 test_the_bits_depend_neither_on_threads_nor_on_the_width_of_vectors() {
     local keys=("arch=conv:9:3:1:1,relu,conv:9:3:2:1,maxpool:2,flatten,linear:10" steps=2 sigma=1)
-    LATHE_THREADS=1 run_of dp.train "${keys[@]}" out=one >/dev/null
-    LATHE_THREADS=3 LATHE_KERNELS=avx2 run_of dp.train "${keys[@]}" out=three >/dev/null
+    LATHE_THREADS=1 report dp.train "${keys[@]}" out=one >/dev/null
+    LATHE_THREADS=3 LATHE_KERNELS=avx2 report dp.train "${keys[@]}" out=three >/dev/null
     cmp one/model.safetensors three/model.safetensors
 }
 
@@ -48,7 +46,7 @@ test_networks_that_cannot_be_trained_privately_are_refused() {
     refuses 2 '10 classes' run dp.train arch=linear:4
     refuses 2 'hidden' run dp.train "$cnn" hidden=4
     refuses 2 'give arch or weights' run dp.train freeze=1
-    run_of dp.train data=wine arch=linear:3 steps=1 out=wine >/dev/null
+    report dp.train data=wine arch=linear:3 steps=1 out=wine >/dev/null
     refuses 2 "column 'alcohol'" run dp.train data=wine weights=wine/model.safetensors drop=alcohol
 }
 

@@ -3,10 +3,8 @@
 # shellcheck source=tests/support/runs.sh
 . "$ROOT/tests/support/runs.sh"
 
-run_of() { lathe run "$@" --json 2>/dev/null; }
-train() { run_of dp.train "${clinic[@]}" "$@"; }
-get() { jq -r "$2" <<<"$1"; }
-balance() { get "$(run_of dp.ledger ledger=book)" ".results.$1"; }
+train() { report dp.train "${clinic[@]}" "$@"; }
+balance() { get "$(report dp.ledger ledger=book)" ".results.$1"; }
 
 # 200 people with 3 visits each. Every cell that the schema does not declare is easy to search for.
 make_clinic() {
@@ -33,7 +31,7 @@ test_a_schema_alone_decides_the_encoding() {
         'outcome;;;well' 'outcome;;;ill' 'outcome;;;unsure' >schema.csv
     cmp "$(get "$run" .artifacts.encoding)" "$(get "$(train)" .artifacts.encoding)"
     printf '%s\n' column,values '*,0 to 16' 'digit,0|1|2|3|4|5|6|7|8|9' >schema.csv
-    equal "$(get "$(train data=digits)" .results.weight_norm)" "$(get "$(run_of dp.train epochs=10)" .results.weight_norm)"
+    equal "$(get "$(train data=digits)" .results.weight_norm)" "$(get "$(report dp.train epochs=10)" .results.weight_norm)"
 }
 
 spelt() {
@@ -70,25 +68,25 @@ test_a_schema_may_be_spelt_in_many_ways() {
 test_a_schema_may_leave_things_to_other_keys() {
     local run
     echo '{"digit": [0, 9]}' >schema.json
-    run=$(run_of dp.train data=digits schema=schema.json target=digit feature_range=0,16 secure=true steps=1)
+    run=$(report dp.train data=digits schema=schema.json target=digit feature_range=0,16 secure=true steps=1)
     holds "$(cat "$(get "$run" .artifacts.encoding)")" '(.classes | length) == 10 and (.columns | length) == 64 and .columns[0].high == 16'
-    holds "$(run_of dp.release "model=$(get "$run" .dir)")" '.status == "done" and .warnings == []'
+    holds "$(report dp.release "model=$(get "$run" .dir)")" '.status == "done" and .warnings == []'
     echo '{"*": [0, 16]}' >schema.json
-    run=$(run_of dp.train data=digits schema=schema.json target=digit secure=true steps=1)
-    holds "$(run_of dp.release "model=$(get "$run" .dir)")" '.warnings[0] | contains("taken as public")'
+    run=$(report dp.train data=digits schema=schema.json target=digit secure=true steps=1)
+    holds "$(report dp.release "model=$(get "$run" .dir)")" '.warnings[0] | contains("taken as public")'
 }
 
 test_classes_from_the_rows_are_released_only_if_common() {
     awk 'BEGIN { print "who,dose,ward,outcome"; for (i = 0; i < 200; i++) print i "," i % 50 ",east," (i % 50 > 24 ? "ill" : "well") }' >rows.csv
     local keys=(dp.train data=rows.csv target=outcome "feature_range=0,50" steps=2)
-    holds "$(run_of "${keys[@]}" drop=who,ward)" .results.releasable
-    run_of dp.release model=last out=public >/dev/null
+    holds "$(report "${keys[@]}" drop=who,ward)" .results.releasable
+    report dp.release model=last out=public >/dev/null
     contains "$(cat public/statement.md)" '**The names of the classes.**'
-    holds "$(run_of "${keys[@]}" drop=who)" '.results | .preprocessing_private and (.releasable | not)'
+    holds "$(report "${keys[@]}" drop=who)" '.results | .preprocessing_private and (.releasable | not)'
     refuses 2 '(the categories)' run dp.release model=last
     for _ in {1..12}; do echo 7,1,east,zqrare; done >>rows.csv
-    holds "$(run_of "${keys[@]}" drop=who,ward)" .results.releasable
-    holds "$(run_of "${keys[@]}" privacy_unit=who drop=ward)" '.results.releasable | not'
+    holds "$(report "${keys[@]}" drop=who,ward)" .results.releasable
+    holds "$(report "${keys[@]}" privacy_unit=who drop=ward)" '.results.releasable | not'
     refuses 2 'very few records' run dp.release model=last
 }
 
@@ -98,8 +96,8 @@ test_a_model_is_named_as_any_run_is() {
     id=$(get "$(train steps=2 --name first)" .run)
     sed -i s/zqdose// zqclinic.csv
     mv "$LATHE_RUNS" elsewhere
-    holds "$(run_of dp.release "model=$id" --runs elsewhere)" ".config.model | endswith(\"elsewhere/$id\")"
-    holds "$(run_of dp.predict model=first data=zqclinic.csv --runs elsewhere)" '.results.rows == 600'
+    holds "$(report dp.release "model=$id" --runs elsewhere)" ".config.model | endswith(\"elsewhere/$id\")"
+    holds "$(report dp.predict model=first data=zqclinic.csv --runs elsewhere)" '.results.rows == 600'
     refuses 2 'holds no model' run dp.release model=last --runs elsewhere
     refuses 2 "did you mean 'first'" run dp.release model=frist --runs elsewhere
     refuses 2 'no such file' run dp.release model=absent/first --runs elsewhere
@@ -165,7 +163,7 @@ test_no_cell_of_the_data_appears_in_a_release() {
 test_a_release_refuses_what_is_not_private() {
     make_clinic
     refuses 2 'seeded' run dp.release "model=$(get "$(train seed=1)" .dir)" out=public
-    refuses 2 'taken from the data' run dp.release "model=$(get "$(run_of dp.train data=wine preset=smoke secure=true)" .dir)" out=public
+    refuses 2 'taken from the data' run dp.release "model=$(get "$(report dp.train data=wine preset=smoke secure=true)" .dir)" out=public
     refuses 2 'model:' run dp.release model=schema.csv out=public
     test ! -e public
     train out=kept >/dev/null
@@ -173,7 +171,7 @@ test_a_release_refuses_what_is_not_private() {
     refuses 2 'out:' run dp.release model=kept/model.safetensors out=kept
     refuses 2 'out:' run dp.release model=kept out=kept
     diff -r kept before
-    holds "$(run_of dp.release out=example)" .results.generated
+    holds "$(report dp.release out=example)" .results.generated
     contains "$(cat example/statement.md)" 'generated example'
     refuses 2 'seeded' run dp.release model=example
 }
@@ -184,22 +182,22 @@ test_predictions_go_by_column_name() {
     run=$(train hidden=4 epsilon=8 epochs=30)
     lathe run dp.release "model=$(get "$run" .dir)" out=public >/dev/null 2>&1
     printf '%s\n' 'Blank;note;WARD;dose' ';=1+1;East;99,5' ';b;mars;0,5' >new.csv
-    labelled=$(run_of dp.predict model=public data=new.csv)
+    labelled=$(report dp.predict model=public data=new.csv)
     equal "$(cut -d, -f1-3 "$(get "$labelled" .artifacts.predictions)" | tr -d '"' | paste -s)" \
         $'row,note,predicted\t0,\'=1+1,ill\t1,b,well'
     holds "$labelled" '(.results | has("accuracy") | not) and (.warnings[0] | contains("mars"))'
     refuses 2 "'zqdose' is not a number" run dp.predict model=public data=zqclinic.csv
     sed -i s/zqdose// zqclinic.csv
-    labelled=$(run_of dp.predict "model=$(get "$run" .artifacts.model)" data=zqclinic.csv)
+    labelled=$(report dp.predict "model=$(get "$run" .artifacts.model)" data=zqclinic.csv)
     equal "$(awk -F, 'NR == FNR { said[$1] = $3; next } $1 in said && said[$1] == $5' \
         "$(get "$run" .artifacts.predictions)" "$(get "$labelled" .artifacts.predictions)" | wc -l)" 121
     refuses 2 "needs a column 'dose'" run dp.predict model=public data=wine
     sed 1s/outcome/truth/ zqclinic.csv >renamed.csv
-    equal "$(get "$(run_of dp.predict model=public data=renamed.csv target=truth)" .results.accuracy)" "$(get "$labelled" .results.accuracy)"
+    equal "$(get "$(report dp.predict model=public data=renamed.csv target=truth)" .results.accuracy)" "$(get "$labelled" .results.accuracy)"
     refuses 2 'target:' run dp.predict model=public data=zqclinic.csv target=truth
     refuses 2 'data:' run dp.predict model=public
     refuses 2 'model:' run dp.predict data=new.csv
-    holds "$(run_of dp.predict)" '.results | .generated and .accuracy > 0.75'
+    holds "$(report dp.predict)" '.results | .generated and .accuracy > 0.75'
 }
 
 test_a_ledger_adds_up_and_refuses_to_overspend() {
@@ -209,7 +207,7 @@ test_a_ledger_adds_up_and_refuses_to_overspend() {
     local run together
     run=$(train ledger=book ledger_epsilon=4.5 ledger_delta=1e-5 epsilon=2)
     train ledger=book epsilon=2 >/dev/null
-    together=$(run_of dp.epsilon n=480 batch=120 steps=80 delta=1e-5 "sigma=$(get "$run" .results.sigma)")
+    together=$(report dp.epsilon n=480 batch=120 steps=80 delta=1e-5 "sigma=$(get "$run" .results.sigma)")
     holds "$together" ".results.epsilon_rdp | . <= $(balance ledger_spent) + 1e-9 and . > 0.99 * $(balance ledger_spent)"
     cp book before
     refuses 2 'would overspend' run dp.train "${clinic[@]}" ledger=book epsilon=2
@@ -243,7 +241,7 @@ test_forks_sweeps_and_candidates_pay_but_replays_do_not() {
     test ! -e book
     mv away book
     local plan
-    plan=$(run_of dp.plan preset=smoke epsilon=1 ledger=book secure=true)
+    plan=$(report dp.plan preset=smoke epsilon=1 ledger=book secure=true)
     holds "$plan" '.results | .candidates == 4 and (has("graph_sigma_max") | not)'
     equal "$(steps)" $((225 + 2 * (6 + 12)))
     refuses 2 'would overspend' run dp.plan preset=smoke epsilon=20 ledger=book
@@ -272,7 +270,7 @@ test_a_crash_forfeits_a_block_and_a_stop_gives_it_back() {
 
 test_a_stopped_run_also_states_the_epsilon_of_its_whole_plan() {
     local whole
-    whole=$(get "$(run_of dp.epsilon n=1438 sigma=2 steps=2000)" .results.epsilon)
+    whole=$(get "$(report dp.epsilon n=1438 sigma=2 steps=2000)" .results.epsilon)
     launch live run dp.train secure=true sigma=2 steps=2000 pace=20
     eventually reached live 2
     lathe stop live >/dev/null
@@ -334,7 +332,7 @@ test_seeded_forks_show_their_combined_spend() {
 }
 
 test_the_closed_form_fails_some_way_under_its_bound() {
-    run_of dp.epsilon sigma=12.2 batch=400 epochs=10 >/dev/null
+    report dp.epsilon sigma=12.2 batch=400 epochs=10 >/dev/null
     lathe export last --csv --view tightness --out curve.csv >/dev/null
     # The claim is epsilon 0.15, from 1335 rounds on.
     awk -F, 'NR > 1 { bad += $1 >= 1335 && $2 > 0.07 || $1 < 150 && $2 < $3 } END { exit bad || NR < 20 }' curve.csv

@@ -4,7 +4,6 @@
 . "$ROOT/tests/support/runs.sh"
 
 gst() { lathe run "gst.$1" "${@:2}" --json 2>/dev/null; }
-get() { jq -r "$2" <<<"$1"; }
 near() { holds "$1" "(.results.$2 - $3 | fabs) < 1e-8"; }
 
 one_edge() {

@@ -13,7 +13,6 @@ fails_with() {
     lesson "${@:2}"
     refuses 2 "$1" lesson my.lua --play
 }
-run_count() { lathe runs --json | jq length; }
 
 test_lists_and_completes() {
     holds "$(lathe lesson --json)" '.[0].name == "tour" and all(.title != "") and any(.name == "dp")'

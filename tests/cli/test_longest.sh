@@ -4,8 +4,6 @@
 # shellcheck source=tests/support/mock.sh
 . "$ROOT/tests/support/mock.sh"
 
-report() { lathe run "$@" --json 2>/dev/null; }
-
 # records COUNT: the responses have 1 to 7 words.
 records() {
     jq -nc --argjson count "$1" 'range($count) | {id: ., instruction: "Question \(.)", output: ("word " * (. * 3 % 7) + "end")}'

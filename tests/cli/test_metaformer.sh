@@ -2,8 +2,6 @@
 # shellcheck source=tests/support/runs.sh
 . "$ROOT/tests/support/runs.sh"
 
-report() { lathe run "$@" --json 2>/dev/null; }
-
 # bar FILE ROW SIDE: a square with one bright row, counted in quarters.
 bar() {
     mkdir -p "$(dirname "$1")"

@@ -3,8 +3,6 @@
 . "$ROOT/tests/support/runs.sh"
 
 small=(moe.vision preset=smoke)
-report() { lathe run "$@" --json 2>/dev/null; }
-file() { jq -r ".artifacts.$2" <<<"$1"; }
 
 generate_pair() {
     local dir
@@ -93,7 +91,7 @@ test_vision_learns_and_its_base_can_be_used_again() {
     holds "[$first,$again]" 'map(.results | [.acc_pretrained, .acc_finetuned]) | .[0] == .[1]'
     contains "$(lathe export "$(jq -r .run <<<"$first")" --text keep=1)" \
         "2 of 8 kept, accuracy $(jq .results.acc_pruned <<<"$again")"
-    refuses 2 "dim: the model in base has dim=16" run moe.vision "base=$(file "$first" base)" dim=32
+    refuses 2 "dim: the model in base has dim=16" run moe.vision "base=$(artifact "$first" base)" dim=32
     refuses 2 "it is pruned" run moe.vision base=out/pruned.safetensors
     refuses 2 "classes: unknown label '12'" run "${small[@]}" classes=1,12
 }

@@ -25,8 +25,6 @@ turned() {
         END { for (c = 1; c <= NF; c++) if (c != 2) print line[c] }' "$1"
 }
 
-report() { lathe run "$@" --json 2>/dev/null; }
-
 test_the_gates_find_planted_features_that_plain_neighbours_miss() {
     holds "$(report protogate steps=500 hidden=16 folds=2 lambda_local=0.003 baselines=knn,lasso,mlp fidelity=true)" '.results |
         .balanced_accuracy > .balanced_accuracy_knn + 0.1 and .balanced_accuracy_lasso > 0.9 and

@@ -4,9 +4,7 @@
 . "$ROOT/tests/support/runs.sh"
 
 walk() { lathe sweep probe.walk preset=smoke "$@" --json --quiet; }
-run_count() { lathe runs --json | jq length; }
 sweep_holds() { holds "$(lathe show "$1" --json)" "$2"; }
-
 
 test_a_grid_is_ranked_and_its_points_are_ordinary_runs() {
     report=$(walk lr=0.001,0.1 width=1,2 --name grid)

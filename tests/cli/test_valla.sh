@@ -16,27 +16,24 @@ table() {
     }'
 }
 
-report() { lathe run "$@" --json 2>/dev/null; }
-file() { jq -r ".artifacts.$2" <<<"$1"; }
-
 test_predict_repeats_fit_and_finds_columns_by_name() {
     table 60 >train.csv
     table 20 9 >test.csv
     local fit again saved
     fit=$(report valla.fit data=train.csv test=test.csv drop=kind,site arch=linear:4,tanh,linear:1 "${quick[@]}")
     holds "$fit" '.results | .n_params == 21 and .n_inducing == 6 and .mean_shift == 0 and .kl > 0 and .rmse < 4'
-    saved=("weights=$(file "$fit" weights)" "posterior=$(file "$fit" posterior)")
+    saved=("weights=$(artifact "$fit" weights)" "posterior=$(artifact "$fit" posterior)")
     again=$(report valla.predict data=test.csv "${saved[@]}")
     holds "[$fit,$again]" 'map(.results | [.nll, .f_var, .crps, .kl]) | transpose | all(.[0] - .[1] | fabs < 1e-10)'
-    equal "$(head -1 "$(file "$fit" predictions)")" row,target,mean,f_var,variance,low,high
+    equal "$(head -1 "$(artifact "$fit" predictions)")" row,target,mean,f_var,variance,low,high
 
     awk -F, '{ print $3 "," $2 "," $1 }' test.csv >new.csv
     holds "[$fit,$(report valla.predict data=new.csv "${saved[@]}")]" \
         '(.[0].results.f_var - .[1].results.f_var | fabs) < 1e-10 and .[1].results.n_rows == 20 and .[1].results.nll == null'
 
     again=$(report valla.fit data=train.csv drop=kind,site arch=linear:4,tanh,linear:1 seed=5 "${quick[@]}")
-    refuses 2 "fitted to other weights" run valla.predict data=test.csv "weights=$(file "$again" weights)" "${saved[1]}"
-    refuses 2 "no tensor 'z'" run valla.predict data=test.csv "${saved[0]}" "posterior=$(file "$fit" weights)"
+    refuses 2 "fitted to other weights" run valla.predict data=test.csv "weights=$(artifact "$again" weights)" "${saved[1]}"
+    refuses 2 "no tensor 'z'" run valla.predict data=test.csv "${saved[0]}" "posterior=$(artifact "$fit" weights)"
     refuses 2 "likelihood: the posterior was fitted with gaussian" run valla.predict data=test.csv "${saved[@]}" likelihood=softmax
     refuses 2 "posterior: is needed" run valla.predict data=test.csv "${saved[0]}"
 }
@@ -47,8 +44,8 @@ test_one_logit_classifies_and_groups_stay_together() {
     fit=$(report valla.fit data=train.csv target=kind drop=y group_column=site arch=linear:4,tanh,linear:1 \
         likelihood=bernoulli link=mc ood=train.csv "${quick[@]}")
     holds "$fit" '.results | .n_params == 21 and .acc > 0.8 and .ood_auc > 0 and .noise_var == null'
-    equal "$(awk -F, 'NR > 1 { print $1 % 5 }' "$(file "$fit" predictions)" | sort -u | wc -l)" 1
-    lacks "$(cat "$(file "$fit" predictions)")" ",=up"
+    equal "$(awk -F, 'NR > 1 { print $1 % 5 }' "$(artifact "$fit" predictions)" | sort -u | wc -l)" 1
+    lacks "$(cat "$(artifact "$fit" predictions)")" ",=up"
 }
 
 test_compare_scores_every_method_on_several_targets() {
@@ -59,7 +56,7 @@ test_compare_scores_every_method_on_several_targets() {
     holds "$all" '.results | .f_var_map == 0 and (.f_var_valla_opt / .f_var_lla - 1 | fabs) < 1e-4 and .rmse_kron == .rmse_map'
     holds "$all" '[.results | to_entries[] | select(.key | startswith("nll_")) | .value | numbers] | length == 9'
     holds "$all" '.warnings | any(contains("every output the same variance"))'
-    equal "$(wc -l <"$(file "$all" table)")" 10
+    equal "$(wc -l <"$(artifact "$all" table)")" 10
 }
 
 test_an_array_may_hold_several_targets() {

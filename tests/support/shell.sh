@@ -4,6 +4,17 @@
 
 lathe() { "$LATHE" "$@"; }
 
+# report TASK KEY=VALUE...: the JSON of a whole run.
+report() { lathe run "$@" --json 2>/dev/null; }
+
+# get JSON JQ_PATH
+get() { jq -r "$2" <<<"$1"; }
+
+# artifact JSON NAME: its path.
+artifact() { get "$1" ".artifacts.$2"; }
+
+run_count() { lathe runs --json | jq length; }
+
 fail() {
     echo "    $*" >&2
     exit 1
