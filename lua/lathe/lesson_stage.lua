@@ -131,6 +131,15 @@ function stage.settle()
     end
 end
 
+--- Whether the run on screen is going, and has no such view yet.
+---@param name string
+---@return boolean
+function stage.awaits_view(name)
+    local state = stage.look()
+    local going = state.status == "running" or state.status == "queued"
+    return going and name ~= "overview" and not (state.looks or {})[name]
+end
+
 --- Carries out a command, and waits for the screen to show what came of it.
 ---@param command table
 function stage.order(command)

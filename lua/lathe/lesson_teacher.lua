@@ -222,7 +222,14 @@ end
 --- Shows a view on its own tab, or the "overview", and puts the focus there.
 ---@param name string
 function Teacher:view(name)
-    order(self, { verb = "view", name = check.type(name, "string", "the view") })
+    local command = { verb = "view", name = check.type(name, "string", "the view") }
+    local allowance = core.allow(0)
+    while stage.awaits_view(name) do
+        stage.rest(0.02)
+    end
+    core.allow(allowance)
+    stage.settle()
+    order(self, command)
 end
 
 --- Moves the focus to a key, a view or the "settings". "view:NAME" is for a view named like a key.

@@ -48,6 +48,20 @@ void lathe_await_command(lathe_run *run, const char *key, const char *view, cons
     lathe_activity(run, "", -1);
 }
 
+bool lathe_rests_next(lathe_run *run) {
+    if (run->steps_to_pause == 0)
+        return true;
+    pthread_mutex_lock(&run->mutex);
+    bool held = run->step + 1 >= run->hold_at;
+    pthread_mutex_unlock(&run->mutex);
+    /* A hook at every step must not pay for views each time: ten a second, after a burst of ten. */
+    double now = held ? lathe_clock() : 0;
+    if (!held || run->rest_due > now + 1)
+        return false;
+    run->rest_due = (run->rest_due > now ? run->rest_due : now) + 0.1;
+    return true;
+}
+
 void lathe_notice(lathe_run *run, const char *text) {
     lathe_log(run, "%s", text);
     lathe_part_set(run, "appeal", "notice", lathe_json_string(text));

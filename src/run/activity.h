@@ -14,6 +14,9 @@ void lathe_abandon_step(lathe_run *run);
  * `key`, and waits until any order comes. End the step then: the next one gets the command. It does
  * not wait while the journal has the answers. */
 void lathe_await_command(lathe_run *run, const char *key, const char *view, const char *text);
+/* Whether the run is known to stand still after the step under way, for a single step or a hook.
+ * Its views should then be made, however lately they were. Results must not depend on it. */
+bool lathe_rests_next(lathe_run *run);
 /* A log line that a headless run also prints at once. */
 void lathe_notice(lathe_run *run, const char *text);
 

@@ -1,4 +1,5 @@
 /* What a task asks of its run, and what it emits. */
+#include "run/activity.h"
 #include "run/engine.h"
 
 #include "base/clock.h"
@@ -197,7 +198,7 @@ void lathe_show(lathe_run *run, const char *name, lathe_view *view) {
 
 bool lathe_show_due(lathe_run *run) {
     double now = lathe_clock();
-    if (now < run->show_due)
+    if (now < run->show_due && !lathe_rests_next(run))
         return false;
     run->show_due = now + 0.1;
     return true;

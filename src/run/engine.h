@@ -98,7 +98,7 @@ struct lathe_run {
     bool first_loop_over, paused;
     bool loss_is_bad, bad_loss_reported;
     double clock_zero; /* moved on by time spent paused or queued */
-    double checkpoint_due, pace_mark, show_due;
+    double checkpoint_due, pace_mark, show_due, rest_due;
 
     /* Under `mutex`. The run's thread is the only one to change `config`, and reads it freely. */
     pthread_mutex_t mutex;

@@ -99,3 +99,13 @@ LUA
 # shellcheck disable=SC2034 # run_tests reads it
 lanes=3
 run_tests
+
+test_a_paused_run_shows_its_last_step() {
+    lesson 'say = "a", act = function(l)
+        l:start("pivot.point", { preset = "smoke", parallel = 1 }, { pause_at = 1 })
+        l:view("picture")
+    end' 'say = "b", act = function(l) l:advance(2) end'
+    lathe lesson my.lua --play --out screens 2>/dev/null
+    contains "$(cat screens/my-01.txt)" "round 1"
+    contains "$(cat screens/my-02.txt)" "round 2"
+}

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/escape.h"
+#include "run/activity.h"
 
 enum { CELL_CHARACTERS = 100, PAGE_CHARACTERS = 8000 };
 
@@ -87,7 +88,7 @@ lathe_view *lathe_longest_page(const lathe_inspection *request, lathe_error *err
 
 bool lathe_longest_views_due(lathe_run *run, lathe_longest_throttle *throttle) {
     throttle->began = lathe_clock();
-    return throttle->began >= throttle->due && lathe_show_due(run);
+    return throttle->began >= throttle->due ? lathe_show_due(run) : lathe_rests_next(run);
 }
 
 void lathe_longest_views_made(lathe_longest_throttle *throttle) {

@@ -187,7 +187,8 @@ static void pick_at_random(lathe_pivot_session *session, const lathe_rng *rng) {
 /* The stand-in is far quicker than the drawing, which therefore gets a tenth of the time. */
 static bool show_is_due(const lathe_pivot_session *session) {
     return session->variant != LATHE_PIVOT_RANDOM &&
-           (session->selector.endpoint || lathe_clock() >= session->next_show);
+           (session->selector.endpoint || lathe_clock() >= session->next_show ||
+            lathe_rests_next(session->run));
 }
 
 static void show(lathe_pivot_session *session, const lathe_pivot_plan *plan) {
