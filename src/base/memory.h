@@ -22,7 +22,7 @@ __attribute__((returns_nonnull)) void *lathe_duplicate(const void *block, size_t
 /* Zeroed, or NULL with an error past the memory limit. */
 void *lathe_alloc_data(size_t count, size_t size, lathe_error *error);
 
-/* $LATHE_MEMORY in bytes (`8G` works), else the machine's physical memory. */
+/* $LATHE_MEMORY in bytes (`8G` works), else what the system allows: see base/room.h. */
 size_t lathe_memory_limit(void);
 /* False, with an error that gives both sizes, when `bytes` is past `limit`. */
 bool lathe_memory_fits(double bytes, size_t limit, lathe_error *error);
