@@ -1,6 +1,7 @@
 #include "tui/preview.h"
 
 #include "learn/dataset.h"
+#include "tui/survey.h"
 
 #include <sys/stat.h>
 
@@ -59,9 +60,11 @@ void lathe_preview_read(lathe_job *job) {
     char *path = built_in ? lathe_copy(data) : lathe_path_absolute(data);
     /* Reading a pipe would wait for its writer, and use up what the run is to read. */
     struct stat file;
-    bool readable = built_in || (stat(path, &file) == 0 && S_ISREG(file.st_mode));
+    bool readable =
+        !built_in && stat(path, &file) == 0 && (S_ISREG(file.st_mode) || S_ISDIR(file.st_mode));
+    bool tabular = built_in || (readable && !lathe_survey(job->out, path, &job->cancel));
     lathe_table *table =
-        readable ? lathe_dataset_preview(path, ROWS_READ, &job->cancel, &job->error) : NULL;
+        tabular ? lathe_dataset_preview(path, ROWS_READ, &job->cancel, &job->error) : NULL;
     free(path);
     if (!table)
         return;
@@ -122,10 +125,31 @@ static void draw_columns(lathe_cells *cells, lathe_box *box, const lathe_json *c
         lathe_pen_write(&pen, LATHE_INK_FAINT, "and %d more columns", count - drawn);
 }
 
+static void draw_parts(lathe_cells *cells, lathe_box box, const lathe_json *parts) {
+    int left = (int)lathe_json_count(parts), names = 0;
+    LATHE_JSON_EACH (part, parts)
+        names = lathe_most(names, lathe_cells_measure(cells, lathe_json_at(part, 0)->text));
+    LATHE_JSON_EACH (part, parts) {
+        lathe_pen pen = lathe_pen_at(cells, lathe_box_cut_top(&box, 1), 0);
+        if (box.height < 1 && left > 1) {
+            lathe_pen_write(&pen, LATHE_INK_FAINT, "and %d more", left);
+            return;
+        }
+        lathe_pen_column(&pen, lathe_least(names + 1, box.width / 2), LATHE_INK_PLAIN,
+                         lathe_json_at(part, 0)->text);
+        lathe_pen_write(&pen, LATHE_INK_FAINT, " %s", lathe_json_at(part, 1)->text);
+        left--;
+    }
+}
+
 void lathe_preview_draw(lathe_cells *cells, lathe_box box, const lathe_json *preview,
                         const lathe_view *rows, const lathe_json *roles) {
     const lathe_json *columns = lathe_json_get(preview, "columns");
     lathe_paint_text(cells, &box, LATHE_STRONG, lathe_json_get_text(preview, "summary", NULL));
+    if (!columns) {
+        draw_parts(cells, box, lathe_json_get(preview, "parts"));
+        return;
+    }
     LATHE_JSON_EACH (note, lathe_json_get(preview, "notes"))
         lathe_paint_text(cells, &box, LATHE_INK_WARNING, note->text);
     LATHE_JSON_EACH (column, columns)

@@ -178,6 +178,18 @@ test_the_form_names_the_guessed_target() {
     see 'drop: a  b' guessed
 }
 
+test_the_form_says_what_a_folder_or_a_file_of_arrays_holds() {
+    mkdir -p pets/{cats,dogs}
+    printf 'P2 2 1 9 0 9\n' | tee pets/cats/{a,b}.pgm >pets/dogs/c.pgm
+    echo notes >pets/read.txt
+    open_workbench 120 24 tripod.train data=pets
+    see '3 pictures and 1 other file, with 2 folders' '2x1' 'read.txt'
+    screen | grep -qE 'cats/ +2 pictures'
+    printf '\0\0\10\2\0\0\0\1\0\0\0\4abcd' >row.idx
+    open_workbench 80 24 tripod.train data=row.idx
+    see '1 array' '1 x 4 bytes'
+}
+
 test_generated_data_is_named_and_long_results_keep_their_ends() {
     open_workbench 80 24 protogate.cv data=syn1 preset=smoke
     see 'the task makes it'
