@@ -113,6 +113,18 @@ static const lathe_json *part_or(const lathe_json *document, const char *name,
     return lathe_json_is(part, empty->kind) ? part : empty;
 }
 
+/* Some settings leave a task's own headline out. The first result that is no count stands in. */
+static const char *headline_of(const lathe_record *record, const char *own) {
+    if (!own || lathe_json_get(record->results, own) || lathe_json_get(record->last, own) ||
+        !lathe_same(lathe_json_get_text(record->document, "status", ""),
+                    lathe_status_name(LATHE_DONE)))
+        return own;
+    LATHE_JSON_EACH (result, record->results)
+        if (!lathe_starts_with(result->key, "n_"))
+            return result->key;
+    return own;
+}
+
 static void read_fields(lathe_record *record) {
     const lathe_json *document = record->document, *labels = record->cursor->labels_json;
     record->task_name = lathe_json_get_text(document, "task", "");
@@ -137,7 +149,7 @@ static void read_fields(lathe_record *record) {
     record->last = part_or(document, "last", &no_members);
     record->warnings = part_or(document, "warnings", &no_items);
     record->secure = lathe_json_get_bool(record->start, "secure", false);
-    record->headline = lathe_json_get_text(document, "headline", NULL);
+    record->headline = headline_of(record, lathe_json_get_text(document, "headline", NULL));
     record->trend_count = 0;
     LATHE_JSON_EACH (value, lathe_json_get(document, "trend"))
         if (record->trend_count < LATHE_TREND_POINTS)
