@@ -1,4 +1,5 @@
 #include "support/check.h"
+#include "support/property.h"
 
 #include "base/assets.h"
 #include "methods/ahac/algebra.h"
@@ -225,6 +226,26 @@ TEST(a_gradient_that_is_not_finite_is_skipped_until_it_persists) {
     lathe_ahac_simulator_free(&s);
 }
 
+TEST(duals_and_horizon_keep_their_bounds_on_any_recipe) {
+    lathe_ahac_simulator s = hopper(0.8);
+    FOR_EACH_SEED (rng, 12) {
+        lathe_ahac_recipe recipe = recipe_of(AHAC_ADAPTIVE);
+        bool reachable = some_integer(&rng, 0, 3);
+        recipe.h_min = (int)some_integer(&rng, 1, 12);
+        recipe.h_max = recipe.h_min + (int)some_integer(&rng, 0, 6);
+        recipe.envs = (int)some_integer(&rng, 1, 6);
+        recipe.threshold = reachable ? some_scale(&rng, 0.01, 3) : 1e9;
+        recipe.dual_lr = some_scale(&rng, 0.1, 1e4);
+        lathe_ahac_learner l;
+        open_learner(&l, &s, recipe);
+        iterate(&l, 5);
+        assert_true(l.progress.horizon >= recipe.h_min &&
+                    l.progress.horizon <= (reachable ? recipe.h_max : recipe.h_min));
+        lathe_ahac_learner_free(&l);
+    }
+    lathe_ahac_simulator_free(&s);
+}
+
 TEST(the_ball_carries_the_gradient_of_its_differences) {
     lathe_ahac_program program = lathe_ahac_ball_program(1e4, 100, 1.3);
     lathe_ahac_lanes *registers = lathe_ahac_registers_new(program.registers, &error),
@@ -285,6 +306,7 @@ int main(void) {
         cmocka_unit_test(violations_lengthen_the_horizon_and_only_ahac1_cuts),
         cmocka_unit_test(an_environment_that_diverges_resets_alone),
         cmocka_unit_test(a_gradient_that_is_not_finite_is_skipped_until_it_persists),
+        cmocka_unit_test(duals_and_horizon_keep_their_bounds_on_any_recipe),
         cmocka_unit_test(the_ball_carries_the_gradient_of_its_differences),
         cmocka_unit_test(what_is_outside_the_subset_is_refused_by_name_and_line),
     };

@@ -1,4 +1,5 @@
 #include "support/check.h"
+#include "support/property.h"
 
 #include "methods/metaformer/views.h"
 #include "tensor/op.h"
@@ -109,6 +110,40 @@ TEST(later_chunks_see_earlier_ones_and_never_the_reverse) {
     assert_true(gap(chunked.of, inductive.of, 8) > 1e-3);
     w.episode.query_rows[9] = 0;
     assert_near(gap(label(&w, 4).of, chunked.of, 8), 0, 0);
+    close_world(&w);
+}
+
+/* Any queries, with repeats, in any order, under any settings. */
+TEST(no_answer_depends_on_a_query_that_its_mask_hides) {
+    world w;
+    open_world(&w, false);
+    w.tokens[0].most_bytes = w.tokens[1].most_bytes = 1e6;
+    int64_t *rows = w.episode.query_rows;
+    FOR_EACH_SEED (rng, 25) {
+        w.model.msa = some_integer(&rng, 0, 4);
+        w.model.pta = some_integer(&rng, 0, 1);
+        w.model.temperature = some_scale(&rng, 0.1, 2);
+        w.episode.queries = QUERIES;
+        for (int64_t i = 0; i < QUERIES; i++)
+            rows[i] = i;
+        answers alone = label(&w, 0);
+        int count = (int)(w.episode.queries = some_integer(&rng, 1, QUERIES));
+        for (int64_t i = 0; i < count; i++) {
+            rows[i] = some_integer(&rng, 0, QUERIES - 1);
+            w.episode.truth[i] = some_integer(&rng, -1, WAY - 1);
+        }
+        answers inductive = label(&w, 0);
+        for (int64_t i = 0; i < count; i++)
+            assert_near(gap(inductive.of + i * WAY, alone.of + rows[i] * WAY, 1), 0, 1e-5);
+        assert_near(gap(label(&w, count + some_integer(&rng, 0, 3)).of, inductive.of, count), 0,
+                    1e-5);
+        int64_t chunk = some_integer(&rng, 1, count);
+        int kept = (int)(chunk * some_integer(&rng, 1, count / chunk));
+        answers chunked = label(&w, chunk);
+        for (int i = kept; i < count; i++)
+            rows[i] = (rows[i] + 1) % QUERIES;
+        assert_near(gap(label(&w, chunk).of, chunked.of, kept), 0, 0);
+    }
     close_world(&w);
 }
 
@@ -258,6 +293,38 @@ TEST(the_heatmap_is_blank_where_masked_and_its_rows_sum_to_one) {
     close_world(&w);
 }
 
+TEST(an_episode_of_uneven_classes_is_labelled_rightly_and_uses_no_image_twice) {
+    enum { MOST_IMAGES = 60 };
+    FOR_EACH_SEED (rng, 200) {
+        int64_t labels[MOST_IMAGES], count = some_integer(&rng, 2, 8), sizes[8] = {0};
+        lathe_image_set set = {.count = some_integer(&rng, 12, MOST_IMAGES),
+                               .labels = labels,
+                               .classes.count = (size_t)count};
+        for (int64_t i = 0; i < set.count; i++)
+            sizes[labels[i] = some_integer(&rng, 0, some_integer(&rng, 1, count - 1))]++;
+        lathe_metaformer_classes classes = lathe_metaformer_classes_of(&set, NULL);
+        int64_t shot = some_integer(&rng, 1, 4), each = some_integer(&rng, 1, 9);
+        int64_t usable = lathe_metaformer_usable(&classes, shot);
+        if (usable >= 2) {
+            int64_t way = some_integer(&rng, 2, usable), queries = 0;
+            lathe_metaformer_episode e = lathe_metaformer_draw(&classes, way, shot, each, &rng);
+            bool used[MOST_IMAGES] = {0};
+            for (int64_t k = 0; k < way; k++)
+                queries += sizes[e.classes[k]] - shot < each ? sizes[e.classes[k]] - shot : each;
+            assert_true(e.support.count == way * shot && e.queries == queries);
+            for (int64_t i = -e.support.count; i < e.queries; i++) {
+                int64_t row = i < 0 ? e.support_rows[-1 - i] : e.query_rows[i];
+                assert_int_equal(labels[row],
+                                 e.classes[i < 0 ? e.support.labels[-1 - i] : e.truth[i]]);
+                assert_false(used[row]);
+                used[row] = true;
+            }
+            lathe_metaformer_episode_free(&e);
+        }
+        lathe_metaformer_classes_free(&classes);
+    }
+}
+
 TEST(episodes_skip_small_classes_and_shuffle_their_queries) {
     int64_t labels[] = {0, 0, 1, 1, 1, 2, 2, 2, 2, 2, 2, 2};
     lathe_image_set set = {.count = LATHE_COUNT(labels), .labels = labels, .classes.count = 4};
@@ -287,6 +354,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_inductive_answer_depends_on_no_other_query_and_on_no_truth),
         cmocka_unit_test(later_chunks_see_earlier_ones_and_never_the_reverse),
+        cmocka_unit_test(no_answer_depends_on_a_query_that_its_mask_hides),
         cmocka_unit_test(a_fresh_adapter_equals_the_bare_backbone),
         cmocka_unit_test(tokens_have_the_same_bits_however_they_were_batched_and_kept),
         cmocka_unit_test(labelling_goes_on_from_any_step),
@@ -294,6 +362,7 @@ int main(void) {
         cmocka_unit_test(a_pool_merges_what_is_near_or_does_not_fit),
         cmocka_unit_test(gradients_match_differences),
         cmocka_unit_test(the_heatmap_is_blank_where_masked_and_its_rows_sum_to_one),
+        cmocka_unit_test(an_episode_of_uneven_classes_is_labelled_rightly_and_uses_no_image_twice),
         cmocka_unit_test(episodes_skip_small_classes_and_shuffle_their_queries),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

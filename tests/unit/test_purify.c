@@ -1,4 +1,5 @@
 #include "support/check.h"
+#include "support/property.h"
 
 #include "methods/purify/pgd.h"
 #include "nn/loss.h"
@@ -155,16 +156,71 @@ TEST(its_memory_does_not_grow_with_the_steps) {
     bench_close(&self);
 }
 
+static lathe_tensor *some_images(bench *self, lathe_rng *rng) {
+    return lathe_tensor_uniform(&self->context, LATHE_F32,
+                                LATHE_SHAPE(some_integer(rng, 1, 5), 1, SIDE, SIDE), rng, 0, 1);
+}
+
 TEST(a_batch_owes_nothing_to_earlier_ones_and_time_zero_changes_nothing) {
     bench self;
     bench_open(&self);
-    self.purifier.online_head = true;
-    lathe_tensor *first = purified(&self, self.x);
-    purified(&self, lathe_op_scale(&self.context, self.x, 0.5));
-    assert_near(gap(&self.context, purified(&self, self.x), first), 0, 0);
-    self.purifier.t_star = 0;
-    assert_near(gap(&self.context, purified(&self, self.x), self.x), 0, 0);
+    lathe_context *context = &self.context;
+    lathe_purifier *p = &self.purifier;
+    FOR_EACH_SEED (rng, 25) {
+        p->t_star = some_scale(&rng, 0.001, 0.3);
+        p->steps = some_integer(&rng, 1, 6);
+        p->guidance = some_scale(&rng, 0.1, 100);
+        p->guide_from = some_integer(&rng, 0, 2);
+        p->online_head = some_integer(&rng, 0, 1);
+        p->ode = some_integer(&rng, 0, 1);
+        p->contrast.hard = some_integer(&rng, 0, 1);
+        lathe_tensor *x = some_images(&self, &rng), *first = purified(&self, x);
+        assert_near(gap(context, first, lathe_op_clamp(context, first, 0, 1)), 0, 0);
+        purified(&self, some_images(&self, &rng));
+        assert_near(gap(context, purified(&self, x), first), 0, 0);
+        /* Without guidance it is the purifier that no step guides. */
+        p->guide_from = p->steps + 1;
+        lathe_tensor *unguided = purified(&self, x);
+        p->guidance = 0;
+        p->guide_from = 0;
+        assert_near(gap(context, purified(&self, x), unguided), 0, 0);
+        p->t_star = 0;
+        assert_near(gap(context, purified(&self, x), x), 0, 0);
+    }
     bench_close(&self);
+}
+
+TEST(no_gradient_takes_an_attack_out_of_its_ball_or_of_the_pixels_range) {
+    lathe_context context = {0};
+    FOR_EACH_SEED (rng, 200) {
+        const int64_t shape[] = {some_integer(&rng, 1, 4), some_integer(&rng, 1, 3),
+                                 some_integer(&rng, 1, 7), some_integer(&rng, 1, 7)};
+        lathe_purify_ball ball = {some_integer(&rng, 0, 1),
+                                  some_integer(&rng, 0, 9) ? some_scale(&rng, 1e-3, 3) : 0,
+                                  some_scale(&rng, 1e-3, 10)};
+        /* Half of the pixels are black or white. */
+        lathe_tensor *clean = lathe_op_clamp(
+            &context, lathe_tensor_uniform(&context, LATHE_F32, 4, shape, &rng, -0.5, 1.5), 0, 1);
+        lathe_tensor *x = lathe_tensor_empty(&context, LATHE_F32, 4, shape);
+        lathe_purify_pgd_start(&context, ball, clean, x, some_integer(&rng, 0, 1) ? &rng : NULL);
+        for (int step = 0; step < 4; step++) {
+            lathe_tensor *change = lathe_op_reshape(&context, lathe_op_sub(&context, x, clean),
+                                                    LATHE_SHAPE(shape[0], -1));
+            lathe_tensor *lengths =
+                lathe_op_sum(&context, lathe_op_square(&context, change), 1, false);
+            double farthest =
+                ball.l2
+                    ? sqrt(lathe_tensor_item(&context, lathe_op_max(&context, lengths, 0, false)))
+                    : gap(&context, x, clean);
+            assert_true(farthest <= ball.eps + (ball.eps > 0 ? 1e-6 : 0));
+            assert_near(gap(&context, x, lathe_op_clamp(&context, x, 0, 1)), 0, 0);
+            lathe_purify_pgd_step(&context, ball, clean, x,
+                                  lathe_tensor_normal(&context, LATHE_F32, 4, shape, &rng,
+                                                      some_scale(&rng, 1e-30, 1e30)));
+        }
+        assert_ok(lathe_ok(&context), &context.error);
+    }
+    lathe_context_free(&context);
 }
 
 TEST(the_plain_vit_is_the_fused_one) {
@@ -227,6 +283,7 @@ int main(void) {
         cmocka_unit_test(the_full_attack_sees_the_very_images_that_an_online_head_makes),
         cmocka_unit_test(its_memory_does_not_grow_with_the_steps),
         cmocka_unit_test(a_batch_owes_nothing_to_earlier_ones_and_time_zero_changes_nothing),
+        cmocka_unit_test(no_gradient_takes_an_attack_out_of_its_ball_or_of_the_pixels_range),
         cmocka_unit_test(the_plain_vit_is_the_fused_one),
         cmocka_unit_test(attacks_reach_the_edge_of_the_ball_and_stay_in_range),
         cmocka_unit_test(the_gaussian_denoiser_follows_its_formula),

@@ -1,4 +1,5 @@
 #include "support/check.h"
+#include "support/property.h"
 
 #include "methods/tripod/model.h"
 #include "methods/tripod/sprites.h"
@@ -167,6 +168,81 @@ TEST(crossed_sources_in_another_order_score_one) {
     assert_near(none.infom + none.infoc + none.infoe + none.dci_d + none.dci_c, 0, 1e-9);
 }
 
+TEST(any_latents_are_quantised_to_the_grid_and_klm_ignores_their_units) {
+    FOR_EACH_SEED (rng, 60) {
+        int64_t batch = some_integer(&rng, 2, 40), n = some_integer(&rng, 1, 9);
+        int64_t levels = (int64_t)some_scale(&rng, 2, 4097);
+        lathe_tensor *c =
+            lathe_tensor_uniform(context, LATHE_F64, LATHE_SHAPE(batch, n), &rng, -1, 1);
+        lathe_tensor_set(c, 0, -1);
+        lathe_tensor_set(c, c->count - 1, 1);
+        lathe_tensor *z = lathe_tripod_quantise(context, c, levels);
+        for (int64_t i = 0; i < z->count; i++) {
+            double place = (lathe_tensor_at(z, i) + 1) * (double)(levels - 1) / 2;
+            assert_near(place, round(place), 1e-9);
+            assert_near(lathe_tensor_at(z, i), lathe_tensor_at(c, i), 1 / (double)(levels - 1));
+        }
+        assert_true(lathe_tensor_at(z, 0) == -1 && lathe_tensor_at(z, z->count - 1) == 1);
+        lathe_tensor *scales = lathe_tensor_empty(context, LATHE_F64, 1, &n);
+        for (int64_t j = 0; j < n; j++)
+            lathe_tensor_set(scales, j, some_scale(&rng, 0.5, 1e3) * (j % 2 ? -1 : 1));
+        lathe_tensor *moved =
+            lathe_op_add(context, lathe_op_mul(context, c, scales),
+                         lathe_tensor_normal(context, LATHE_F64, 1, &n, &rng, 50));
+        /* Only the 1e-6 that is added to a deviation knows of units. */
+        assert_near(lathe_tensor_item(context, klm(moved)), lathe_tensor_item(context, klm(c)),
+                    1e-4);
+    }
+}
+
+TEST(both_penalties_keep_their_laws_on_any_shape) {
+    FOR_EACH_SEED (rng, 20) {
+        lathe_tensor *z = lathe_tensor_uniform(
+            context, LATHE_F64, LATHE_SHAPE(some_integer(&rng, 3, 6), some_integer(&rng, 2, 4)),
+            &rng, -1, 1);
+        int64_t directions = some_integer(&rng, 3, 8);
+        double scale = some_scale(&rng, 1, 1e3), product = some_number(&rng, -2, 2);
+        assert_near(lathe_tensor_item(context, nhp((mixture){scale, 0, 0}, directions, z, true)), 0,
+                    1e-9);
+        double share =
+            lathe_tensor_item(context, nhp((mixture){1, product, 1}, directions, z, true));
+        assert_near(lathe_tensor_item(context, nhp((mixture){scale, scale * product, scale},
+                                                   directions, z, true)),
+                    share, 1e-4 * share);
+        check_gradient(klm, z);
+        check_gradient(wavy_nhp, z);
+    }
+}
+
+TEST(any_crossed_sources_score_one_under_any_relabelling) {
+    enum { MOST_SOURCES = 4, MOST_LEVELS = 5, MOST_ROWS = 625 };
+    FOR_EACH_SEED (rng, 40) {
+        int64_t sources = some_integer(&rng, 2, MOST_SOURCES), rows = 1;
+        int64_t latents = sources + some_integer(&rng, 0, 1); /* a further one is constant */
+        int64_t levels[MOST_SOURCES], latent_of[MOST_SOURCES + 1], value_of[MOST_LEVELS];
+        int64_t classes[MOST_SOURCES * MOST_ROWS];
+        double z[(MOST_SOURCES + 1) * MOST_ROWS] = {0};
+        for (int64_t i = 0; i < sources; i++)
+            rows *= levels[i] = some_integer(&rng, 2, MOST_LEVELS);
+        lathe_rng_permutation(&rng, latent_of, latents);
+        for (int64_t i = 0, period = 1; i < sources; period *= levels[i++]) {
+            lathe_rng_permutation(&rng, value_of, levels[i]);
+            for (int64_t row = 0; row < rows; row++) {
+                classes[i * rows + row] = row / period % levels[i];
+                z[latent_of[i] * rows + row] = (double)value_of[classes[i * rows + row]];
+            }
+        }
+        lathe_tripod_scores scores;
+        assert_ok(
+            lathe_tripod_score(
+                context, &(lathe_tripod_sample){rows, latents, sources, z, classes, true}, &scores),
+            &context->error);
+        assert_int_equal(scores.active_count, sources);
+        assert_near(scores.infom, 1, 1e-9);
+        assert_near(scores.infoc, 1, 1e-9);
+    }
+}
+
 TEST(both_networks_give_back_any_size_and_use_every_weight) {
     for (int conv = 0; conv < 2; conv++) {
         lathe_rng rng = lathe_rng_seeded(4, "weights");
@@ -222,6 +298,9 @@ int main(void) {
         CASE(a_constant_latent_keeps_klm_and_its_gradient_finite),
         CASE(nhp_is_the_share_of_curvature_that_mixes_latents),
         CASE(crossed_sources_in_another_order_score_one),
+        CASE(any_latents_are_quantised_to_the_grid_and_klm_ignores_their_units),
+        CASE(both_penalties_keep_their_laws_on_any_shape),
+        CASE(any_crossed_sources_score_one_under_any_relabelling),
         CASE(both_networks_give_back_any_size_and_use_every_weight),
         CASE(the_pixel_loss_is_cross_entropy_also_far_out),
         CASE(a_sprite_has_the_area_and_colour_of_its_factors),
