@@ -26,6 +26,15 @@ test_a_fork_makes_again_the_images_that_its_folder_lacks() {
     [[ ! -e $(jq -r .dir <<<"$fork")/purified.part ]]
 }
 
+test_a_run_has_a_headline_whatever_it_leaves_out() {
+    lathe run purify.eval preset=smoke defences=none,unguided t_sweep=0.1 --json >run.json
+    holds "$(<run.json)" '.results | .robust_acc == .robust_unguided and .robust_acc != null'
+    lathe run purify.train preset=smoke what=classifier >/dev/null
+    lathe runs >listing
+    contains "$(<listing)" 'robust_acc '
+    contains "$(<listing)" 'clean_acc '
+}
+
 test_the_headline_is_the_worst_attack_and_no_guidance_is_unguided() {
     report=$(lathe run purify.eval "${saved[@]}" limit=30 eps=0.15 attack_steps=4 guidance=0)
     holds "$report" '.results | .robust_guided == ([.transfer_guided, .bpda_guided, .full_guided] | min) and .robust_guided < .clean_guided'

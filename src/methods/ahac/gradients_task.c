@@ -129,6 +129,11 @@ static void show_paths(const throws *t) {
     double height = lathe_config_number(lathe_run_config(t->run), "wall_height");
     for (int i = 0; height > 0 && i < 4; i++)
         lathe_series_add(wall, i < 2 ? AHAC_WALL_LEFT : AHAC_WALL_RIGHT, i % 3 ? height : 0);
+    lathe_series_add_band(add_coloured(view, "target", 4), AHAC_TARGET_X, AHAC_TARGET_Z,
+                          AHAC_TARGET_Z - AHAC_BALL_RADIUS / 2,
+                          AHAC_TARGET_Z + AHAC_BALL_RADIUS / 2);
+    lathe_view_mark(view, LATHE_MARK_POINT, AHAC_TARGET_X, AHAC_TARGET_Z - 4 * AHAC_BALL_RADIUS,
+                    "target");
     view->y.min = 0;
     lathe_show(t->run, "scene", view);
 }

@@ -48,10 +48,12 @@ void lathe_ahac_training_show_window(const lathe_ahac_training *t) {
     lathe_view *view = lathe_view_new(LATHE_VIEW_LINES, title);
     free(title);
     lathe_view_label(view, "step", NULL);
-    lathe_replace(&view->caption, "Bars: the ground's force in body weights, as a root mean square "
-                                  "over the environments. As published, force over C raises "
-                                  "that step's dual, and the duals LENGTHEN the horizon. "
-                                  "algo=ahac1 is the variant that stops at contact.");
+    lathe_replace(
+        &view->caption,
+        adaptive
+            ? "Ground force in body weights. Over C it raises that step's dual, and as published, "
+              "duals LENGTHEN the horizon; algo=ahac1 stops at contact."
+            : "Ground force in body weights, as a root mean square over the environments.");
     lathe_series *bars = lathe_view_add_series(view, "contact", LATHE_STYLE_LINE);
     lathe_series *duals = adaptive ? lathe_view_add_series(view, "dual", LATHE_STYLE_LINE) : NULL;
     double top = 1.5 * fmin(l->recipe.threshold, 4);

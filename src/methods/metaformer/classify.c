@@ -282,6 +282,11 @@ static void show_labels(const job *self) {
         }
         free(name);
     }
+    double confidence = 0;
+    for (size_t i = 0; i < count; i++)
+        confidence += exp(-doubts[i].value) / (double)count;
+    if (count > 1)
+        lathe_result(self->run, "mean_confidence", confidence);
     lathe_show(self->run, "labels", view);
     free(doubts);
 }

@@ -169,6 +169,9 @@ static void report(const lathe_metaformer_tuning *tuning, const tally *all) {
         lathe_result(run, name, estimate_of(all, i, -1).mean);
     }
     lathe_result(run, "ci95", estimate_of(all, LATHE_METAFORMER_INDUCTIVE, -1).reach);
+    estimate gain = estimate_of(all, LATHE_METAFORMER_INDUCTIVE, LATHE_METAFORMER_TUNED);
+    lathe_result(run, "gain", gain.mean);
+    lathe_result(run, "gain_ci95", gain.reach);
     show_bars(tuning, all);
     lathe_csv csv;
     if (!lathe_report_open(
@@ -201,7 +204,7 @@ static bool test_once(lathe_metaformer_tuning *tuning, lathe_metaformer_tokens *
     if (lathe_stage_enter(run))
         for (int64_t step; lathe_step(run, episodes, &step) &&
                            lathe_metaformer_settings_hold(config, settings);) {
-            test_episode(tuning, finished, step, false, all->accuracies + step * ENTRANTS);
+            test_episode(tuning, finished, step, !step, all->accuracies + step * ENTRANTS);
             all->done = step + 1;
             if (lathe_show_due(run))
                 show_bars(tuning, all);

@@ -77,6 +77,7 @@ const lathe_task lathe_purify_attack_task = {
     .views =
         (const lathe_view_spec[]){{"strip", .title = "Images", .overview = true},
                                   {"attack", .title = "Attack", .overview = true},
+                                  LATHE_PURIFY_PROGRESS_VIEW,
                                   LATHE_PURIFY_TRAINING_VIEW("classifier_loss", .overview = false),
                                   {0}},
     .headline = "robust_acc",

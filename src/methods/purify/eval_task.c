@@ -164,6 +164,21 @@ static void report_defences(const lathe_purify_trials *trials) {
     lathe_report_close(run, &csv);
 }
 
+/* One figure that every study has: that of the defence which is nearest to the paper's. */
+static void report_headline(const lathe_purify_trials *trials) {
+    static const lathe_purify_defence order[] = {LATHE_PURIFY_GUIDED, LATHE_PURIFY_UNGUIDED,
+                                                 LATHE_PURIFY_ADVTRAIN, LATHE_PURIFY_NONE};
+    const lathe_purify_defence *defence = order;
+    while (*defence != LATHE_PURIFY_NONE &&
+           !lathe_purify_is_reported(trials->study->config, *defence))
+        defence++;
+    bool all;
+    const lathe_purify_trial *worst = lathe_purify_worst(trials, *defence, &all);
+    if (worst && all)
+        lathe_result(trials->study->run, "robust_acc",
+                     lathe_purify_accuracy_of(trials, worst).value);
+}
+
 /* A sweep's trials come in pairs: clean, then attacked. */
 static void report_sweep(const lathe_purify_trials *trials) {
     lathe_run *run = trials->study->run;
@@ -195,6 +210,7 @@ static void report(const lathe_purify_trials *trials) {
     lathe_run *run = trials->study->run;
     const lathe_config *config = trials->study->config;
     bool purifies = lathe_purify_purifies(trials->shown);
+    report_headline(trials);
     lathe_result(run, "n_images", (double)trials->labels->count);
     lathe_result(run, "eps", lathe_config_number(config, "eps"));
     lathe_result(run, "noise_sigma", lathe_purify_sigma(lathe_config_number(config, "t_star")));
@@ -247,11 +263,12 @@ const lathe_task lathe_purify_eval_task = {
                                        {"sweep", .title = "Noise level"},
                                        {"attack", .title = "Attacks"},
                                        {"guidance", .title = "Guidance"},
+                                       LATHE_PURIFY_PROGRESS_VIEW,
                                        LATHE_PURIFY_TRAINING_VIEW(
                                            "classifier_loss,denoiser_loss,advtrain_loss",
                                            .overview = false),
                                        {0}},
-    .headline = "robust_guided",
+    .headline = "robust_acc",
     .higher_is_better = true,
     .prepare = prepare,
     .allow_edit = lathe_purify_allow_edit,

@@ -57,7 +57,7 @@ static void add_change(const drawing *self, lathe_tensor *clean, lathe_tensor *a
     change = lathe_purify_pixels(context, lathe_op_scale(context, change, most > 0 ? 1 / most : 0));
     for (int row = 0; lathe_ok(context) && row < change->shape[0]; row++)
         add_picture(self, change, row);
-    lathe_strings_add(&self->pictures->columns, "the change");
+    lathe_strings_add(&self->pictures->columns, "change");
 }
 
 static void see(void *user, int64_t step, lathe_tensor *pixels, double loss) {

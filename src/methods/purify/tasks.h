@@ -30,6 +30,9 @@ extern const lathe_param lathe_purify_data_params[], lathe_purify_classifier_par
 #define LATHE_PURIFY_TRAINING_VIEW(names, ...)                                                     \
     { "training", "Training loss", .series = names, .y_label = "loss", .log_y = true, __VA_ARGS__ }
 
+#define LATHE_PURIFY_PROGRESS_VIEW                                                                 \
+    { "progress", "Accuracy under each attack in turn", .series = "attacked_acc" }
+
 /* Checks whichever of the shared keys a task has. */
 bool lathe_purify_prepare(lathe_config *config, lathe_error *error);
 bool lathe_purify_allow_edit(const lathe_config *config, const char *key, const lathe_json *value,

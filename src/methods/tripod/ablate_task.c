@@ -166,10 +166,6 @@ static void show(const ablation *a) {
 static void report(ablation *a) {
     lathe_run *run = a->study.run;
     double floor = lathe_tripod_mean_image_psnr(&a->study);
-    lathe_result(run, "n_latents",
-                 (double)lathe_tripod_latent_count(&a->study, lathe_run_config(run)));
-    lathe_result(run, "seed", (double)a->seed);
-    lathe_result(run, "psnr_mean_image", floor);
     for (int figure = 0; figure < a->figure_count; figure++)
         for (int64_t v = 0; v < a->count && v < a->done; v++) {
             char name[64];
@@ -180,6 +176,10 @@ static void report(ablation *a) {
             if (figure >= INFOM && !isnan(s.deviation))
                 lathe_result(run, name, s.deviation);
         }
+    lathe_result(run, "n_latents",
+                 (double)lathe_tripod_latent_count(&a->study, lathe_run_config(run)));
+    lathe_result(run, "seed", (double)a->seed);
+    lathe_result(run, "psnr_mean_image", floor);
     for (int64_t t = 0; t < a->done; t++)
         lathe_tripod_check_fit(run, a->variants[t % a->count]->name, a->figures[t][PSNR], floor,
                                (int64_t)a->figures[t][ACTIVE]);
