@@ -25,12 +25,3 @@ bool lathe_metadata_save(const char *path, const lathe_state *state, const char 
     lathe_json_free(metadata);
     return ok;
 }
-
-bool lathe_metadata_is_foreign(const char *path, const char *key) {
-    lathe_safetensors file;
-    if (!lathe_safetensors_open(&file, path, &(lathe_error){0}))
-        return lathe_path_exists(path);
-    bool foreign = !lathe_json_get(file.metadata, key);
-    lathe_safetensors_close(&file);
-    return foreign;
-}

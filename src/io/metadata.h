@@ -11,7 +11,5 @@ void lathe_metadata_put(lathe_json *metadata, const char *key, lathe_json *value
 /* Saves a file whose only metadata is `value` under `key`, and frees `value`. */
 bool lathe_metadata_save(const char *path, const lathe_state *state, const char *key,
                          lathe_json *value, lathe_error *error);
-/* Whether something is at `path` that was not saved with `key`, and so must not be replaced. */
-bool lathe_metadata_is_foreign(const char *path, const char *key);
 
 #endif

@@ -1,7 +1,7 @@
 /* The files that a run leaves for its user. */
 #include "run/engine.h"
 
-#include "run/model_artifact.h"
+#include "run/out_folder.h"
 
 const char *lathe_artifact(lathe_run *run, const char *name, const char *file) {
     if (!lathe_is_inner_path(file)) {
@@ -90,23 +90,6 @@ bool lathe_artifact_copy(const char *from, const char *to, const lathe_json *inp
     return ok;
 }
 
-/* All but caches, which are folders that hold a CACHEDIR.TAG. */
-static void copy_to_out(const char *folder, const char *out, bool as_model,
-                        const lathe_json *inputs, lathe_error *error) {
-    lathe_strings names = lathe_folder_list(folder, false);
-    bool has_model = as_model && lathe_path_exists(lathe_in(folder, "model/config.json").text);
-    if (has_model)
-        lathe_model_out_copy(lathe_in(folder, "model").text, out, inputs, error);
-    for (size_t i = 0; !error->code && i < names.count; i++) {
-        const char *name = names.items[i];
-        if (!(has_model && lathe_same(name, "model")) &&
-            !lathe_path_exists(lathe_in(folder, "%s/CACHEDIR.TAG", name).text))
-            lathe_artifact_copy(lathe_in(folder, "%s", name).text, lathe_in(out, "%s", name).text,
-                                inputs, error);
-    }
-    lathe_strings_free(&names);
-}
-
 void lathe_artifacts_finish(lathe_run *run) {
     pthread_mutex_lock(&run->mutex);
     lathe_json *files = lathe_json_copy(lathe_part(run, "artifacts"));
@@ -120,7 +103,7 @@ void lathe_artifacts_finish(lathe_run *run) {
     const char *out = lathe_config_text(run->config, "out");
     lathe_place folder = lathe_in(run->dir, "artifacts");
     if (out && !run->context.error.code && lathe_is_folder(folder.text))
-        copy_to_out(folder.text, out, run->out_is_model, inputs, lathe_run_error(run));
+        lathe_out_deliver(run, folder.text, run->out_is_model, inputs);
     lathe_json_free(files);
     lathe_json_free(inputs);
 }

@@ -65,25 +65,6 @@ bool lathe_model_out_check(const char *out, const char *like, const char *record
     return ok;
 }
 
-bool lathe_model_out_spares(const lathe_config *config, const char *name, lathe_error *error) {
-    const char *out = lathe_config_text(config, "out");
-    if (!out)
-        return true;
-    char *folder = lathe_path_join(out, name);
-    lathe_json *saved = lathe_json_load(lathe_in(folder, "config.json").text, NULL);
-    bool ours = lathe_json_get_int(saved, "format", 0) == 1, ok = true;
-    lathe_strings there = ours ? (lathe_strings){0} : lathe_folder_list(folder, false);
-    char *shown = lathe_path_short(folder);
-    for (size_t i = 0; ok && i < there.count; i++)
-        if (is_loaded(there.items[i]) || lathe_same(there.items[i], "preprocessor_config.json"))
-            ok = refuse_loss(shown, there.items[i], error);
-    free(shown);
-    lathe_strings_free(&there);
-    lathe_json_free(saved);
-    free(folder);
-    return ok;
-}
-
 static bool remove_earlier(const char *out, const lathe_json *inputs, lathe_error *error) {
     lathe_strings there = lathe_folder_list(out, false);
     bool ok = true;

@@ -14,10 +14,6 @@ const char *lathe_model_artifact(lathe_run *run);
 bool lathe_model_out_check(const char *out, const char *like, const char *record,
                            lathe_error *error);
 
-/* For a task that saves a model of its own as the artefact folder `name`: refuses an `out` whose
- * folder of that name holds a model that Lathe did not save. Call it in `prepare`. */
-bool lathe_model_out_spares(const lathe_config *config, const char *name, lathe_error *error);
-
 /* The engine's part: checks again, and puts the files of the folder `model` in `out`. */
 bool lathe_model_out_copy(const char *model, const char *out, const lathe_json *inputs,
                           lathe_error *error);

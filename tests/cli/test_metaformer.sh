@@ -72,7 +72,7 @@ test_bad_input_is_refused_by_name() {
     refuses 2 "it is no MetaFormer adapter" "${keys[@]}" support=support adapter="$tuned/model/model.safetensors"
     mkdir -p mine/model && echo '{"model_type": "vit"}' >mine/model/config.json
     for task in tune classify embed; do
-        refuses 2 "model holds config.json" run "metaformer.$task" preset=smoke out=mine
+        refuses 2 "holds model/config.json" run "metaformer.$task" preset=smoke out=mine
     done
     for class in {1..33}; do mkdir -p "many/$class" && cp query/low/y.pgm "many/$class"; done
     refuses 2 "adapter: it has 32 label rows" "${keys[@]}" support=many adapter="$tuned/adapter.safetensors"

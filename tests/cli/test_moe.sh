@@ -57,7 +57,7 @@ test_out_replaces_only_models_of_its_own() {
     report "${pair[@]}" keep=3 out=small >/dev/null
     holds "$(cat small/config.json)" '.num_local_experts == 3'
     cp base/model.safetensors other/finetuned.safetensors
-    refuses 2 "finetuned.safetensors is not from moe.vision" run "${small[@]}" out=other
+    refuses 2 "finetuned.safetensors, which moe.vision did not save" run "${small[@]}" out=other
     cmp base/model.safetensors other/finetuned.safetensors
 }
 

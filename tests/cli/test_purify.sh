@@ -85,12 +85,12 @@ test_out_costs_the_user_no_model_and_no_input() {
     mkdir -p mine/classifier mine/diffusion
     echo '{"model_type": "resnet"}' >mine/classifier/config.json
     touch mine/diffusion/model.safetensors
-    refuses 2 "classifier holds config.json" run purify.attack preset=smoke out=mine
-    refuses 2 "diffusion holds model.safetensors" run purify.train what=diffusion preset=smoke out=mine
+    refuses 2 "holds classifier/config.json" run purify.attack preset=smoke out=mine
+    refuses 2 "holds diffusion/model.safetensors" run purify.train what=diffusion preset=smoke out=mine
     cp -r "$trained" again
     lathe run purify.train "${quick[@]}" out=again >/dev/null
     picture clean/purified/a.pgm 8 a
-    refuses 2 "purified is the input" run purify.apply "${saved[@]}" input=clean/purified out=clean
+    refuses 2 "purified would overwrite the input" run purify.apply "${saved[@]}" input=clean/purified out=clean
 }
 
 # A picture's bytes decide how it is read, and its ending how it is written.

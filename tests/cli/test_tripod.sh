@@ -53,7 +53,7 @@ test_out_replaces_only_a_model_of_its_own() {
     local keys=(run tripod.train preset=smoke image_size=4 steps=1)
     mkdir -p project/model
     echo mine >project/model/model.safetensors
-    refuses 2 'not from tripod.train' "${keys[@]}" out=project
+    refuses 2 'tripod.train did not save' "${keys[@]}" out=project
     equal "$(cat project/model/model.safetensors)" mine
     lathe "${keys[@]}" out=fitted >/dev/null
     lathe "${keys[@]}" out=fitted latents=3 >/dev/null

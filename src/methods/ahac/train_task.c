@@ -1,9 +1,9 @@
 #include "methods/ahac/tasks.h"
 #include "methods/ahac/training.h"
 
-#include "io/metadata.h"
 #include "run/name_list.h"
 #include "run/need.h"
+#include "run/out_folder.h"
 #include "run/reporting.h"
 
 #include <math.h>
@@ -54,19 +54,6 @@ static const lathe_param more_params[] = {
     {0},
 };
 
-/* Other programs call their models policy.safetensors too. */
-static bool check_out(const char *out, lathe_error *error) {
-    if (!out)
-        return true;
-    char *path = lathe_path_join(out, "policy.safetensors");
-    bool ok = !lathe_metadata_is_foreign(path, "ahac");
-    free(path);
-    return ok || lathe_refuse(error,
-                              "out: %s holds a policy.safetensors that ahac.train did not save; "
-                              "name a new folder, or move that away",
-                              out);
-}
-
 static bool prepare(lathe_config *config, lathe_error *error) {
     if (!lathe_config_has(config, "robot"))
         lathe_json_set_text(config->values, "robot", "hopper");
@@ -82,7 +69,7 @@ static bool prepare(lathe_config *config, lathe_error *error) {
     if (lathe_json_count(lathe_config_list(config, "hidden")) >= AHAC_MOST_DEPTH)
         return lathe_refuse(error, "hidden: at most %d layers", AHAC_MOST_DEPTH - 1);
     return lathe_name_list_check(config, "baselines", "algo", AHAC_ALGORITHMS ",none", error) &&
-           check_out(lathe_config_text(config, "out"), error);
+           lathe_out_spares(config, "policy.safetensors", error);
 }
 
 lathe_ahac_recipe lathe_ahac_recipe_of(const lathe_config *config, lathe_ahac_algorithm algorithm) {

@@ -4,6 +4,7 @@
 #include "methods/dp/tasks.h"
 #include "methods/dp/training.h"
 #include "nn/network.h"
+#include "run/out_folder.h"
 
 #include <math.h>
 
@@ -404,6 +405,8 @@ static void announce(const lathe_dp_training *training) {
 }
 
 static void train(lathe_run *run) {
+    if (!lathe_out_spares(lathe_run_config(run), "model.safetensors", lathe_run_error(run)))
+        return;
     lathe_error *error = lathe_run_error(run);
     const char *plan = lathe_config_text(lathe_run_config(run), "plan");
     lathe_dp_training training = {.history = lathe_json_array(),

@@ -5,6 +5,7 @@
 #include "run/activity.h"
 #include "run/endpoint.h"
 #include "run/need.h"
+#include "run/out_folder.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -252,6 +253,9 @@ static void report_after(const lathe_longest_study *study, const lathe_questions
 }
 
 static void run_finetune(lathe_run *run) {
+    if (!lathe_out_spares(lathe_run_config(run), "model,model_baseline,adapter,adapter_baseline",
+                          lathe_run_error(run)))
+        return;
     const lathe_config *config = lathe_run_config(run);
     const char *baseline = lathe_config_text(config, "baselines");
     const char *choices = lathe_config_text(config, "choices");

@@ -1,7 +1,7 @@
 #include "methods/metaformer/tasks.h"
 
 #include "run/download.h"
-#include "run/model_artifact.h"
+#include "run/out_folder.h"
 #include "run/reporting.h"
 
 #include <math.h>
@@ -28,7 +28,7 @@ const lathe_param lathe_metaformer_asking_params[] = {
 };
 
 bool lathe_metaformer_check_out(const lathe_config *config, lathe_error *error) {
-    return lathe_config_has(config, "model") || lathe_model_out_spares(config, "model", error);
+    return lathe_config_has(config, "model") || lathe_out_spares(config, "model", error);
 }
 
 bool lathe_metaformer_read(lathe_run *run, const char *key, lathe_labelling labels,

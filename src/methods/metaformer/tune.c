@@ -5,6 +5,7 @@
 #include "methods/metaformer/views.h"
 #include "run/download.h"
 #include "run/need.h"
+#include "run/out_folder.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -324,6 +325,8 @@ static bool open_models(lathe_metaformer_tuning *self) {
 }
 
 static void tune(lathe_run *run) {
+    if (!lathe_out_spares(lathe_run_config(run), "adapter.safetensors", lathe_run_error(run)))
+        return;
     lathe_metaformer_tuning self = {.run = run};
     if (open_models(&self)) {
         lathe_settled(

@@ -1,8 +1,8 @@
 #include "methods/moe/study.h"
 
-#include "io/metadata.h"
 #include "methods/moe/tasks.h"
 #include "run/need.h"
+#include "run/out_folder.h"
 #include "run/reporting.h"
 
 #include <math.h>
@@ -98,20 +98,6 @@ static bool make_trial(lathe_moe_study *study, lathe_moe_trial *trial, int index
            lathe_moe_network_make(study->context, &trial->retuned, &study->design, rng);
 }
 
-/* Other programs give their weights these names too. */
-static bool check_out(const char *out, lathe_error *error) {
-    static const char *const models[] = {"base", "finetuned", "pruned"};
-    for (size_t i = 0; out && i < LATHE_COUNT(models) && !error->code; i++) {
-        char *path = lathe_format("%s/%s.safetensors", out, models[i]);
-        if (lathe_metadata_is_foreign(path, "lathe_moe"))
-            lathe_refuse(error,
-                         "out: %s is not from moe.vision, and would be replaced; name a new folder",
-                         path);
-        free(path);
-    }
-    return !error->code;
-}
-
 /* Each repeat has three networks, and its finished stages their copies. One at a time has
  * gradients, two moments and a batch's activations. */
 static double bytes_needed(const lathe_moe_study *study) {
@@ -126,7 +112,10 @@ static double bytes_needed(const lathe_moe_study *study) {
 
 bool lathe_moe_study_open(lathe_moe_study *study, lathe_run *run) {
     *study = (lathe_moe_study){run, lathe_run_context(run), .config = lathe_run_config(run)};
-    if (!check_out(lathe_config_text(study->config, "out"), &study->context->error) ||
+    lathe_error *error = &study->context->error;
+    if (!lathe_out_spares(study->config, "finetuned.safetensors,pruned.safetensors", error) ||
+        !(lathe_config_has(study->config, "base") ||
+          lathe_out_spares(study->config, "base.safetensors", error)) ||
         !settle_design(study) || !load_images(study))
         return false;
     study->repeats = (int)fmax(1, (double)lathe_config_int(study->config, "repeats"));

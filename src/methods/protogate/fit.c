@@ -4,6 +4,7 @@
 #include "methods/protogate/tasks.h"
 #include "methods/protogate/training.h"
 #include "methods/protogate/views.h"
+#include "run/out_folder.h"
 
 /* A class is rare here if it would be so in protogate.cv's default folds. */
 enum { USUAL_FOLDS = 5 };
@@ -87,6 +88,8 @@ static void fit_and_save(lathe_protogate_fitting *fitting, const lathe_protogate
 }
 
 static void fit(lathe_run *run) {
+    if (!lathe_out_spares(lathe_run_config(run), "model", lathe_run_error(run)))
+        return;
     const lathe_config *config = lathe_run_config(run);
     lathe_error *error = lathe_run_error(run);
     lathe_protogate_trial trial = {0};

@@ -5,6 +5,7 @@
 #include "methods/purify/output.h"
 #include "methods/purify/spool.h"
 #include "methods/purify/strip.h"
+#include "run/out_folder.h"
 #include "run/reporting.h"
 #include "tensor/ops.h"
 
@@ -40,13 +41,7 @@ static bool prepare(lathe_config *config, lathe_error *error) {
     if (lathe_config_has(config, "input") && !has_model && !lathe_json_get(config->given, "data"))
         return lathe_refuse(error,
                             "model: is needed (the classifier), or else data to train one on");
-    const char *out = lathe_config_text(config, "out"), *input = lathe_config_text(config, "input");
-    char *copies = out && input ? lathe_path_join(out, "purified") : NULL;
-    bool overwrites = copies && lathe_same_file(copies, input);
-    free(copies);
-    if (overwrites)
-        return lathe_refuse(error, "out: its folder purified is the input; name another");
-    return lathe_purify_prepare(config, error);
+    return lathe_out_spares(config, "purified", error) && lathe_purify_prepare(config, error);
 }
 
 static lathe_tensor *batch_of(const job *self, lathe_tensor *all, int64_t index) {

@@ -4,7 +4,7 @@
 #include "io/model_folder.h"
 #include "learn/image_set.h"
 #include "methods/purify/classifier.h"
-#include "run/model_artifact.h"
+#include "run/out_folder.h"
 
 enum { SIZE = LATHE_FRESH | LATHE_LOG };
 
@@ -126,8 +126,8 @@ static bool check_out(const lathe_config *config, lathe_error *error) {
     bool diffusion = lathe_config_has(config, "denoiser") &&
                      !lathe_config_has(config, "diffusion") &&
                      !lathe_config_is(config, "what", "classifier");
-    return (!classifier || lathe_model_out_spares(config, "classifier", error)) &&
-           (!diffusion || lathe_model_out_spares(config, "diffusion", error));
+    return (!classifier || lathe_out_spares(config, "classifier", error)) &&
+           (!diffusion || lathe_out_spares(config, "diffusion", error));
 }
 
 bool lathe_purify_prepare(lathe_config *config, lathe_error *error) {

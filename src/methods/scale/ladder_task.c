@@ -3,6 +3,7 @@
 #include "methods/scale/study.h"
 
 #include "base/number.h"
+#include "run/out_folder.h"
 
 #include <math.h>
 
@@ -183,6 +184,8 @@ static bool climb(lathe_scale_ladder *ladder, lathe_scale_study *study, lathe_sc
 }
 
 static void run_ladder(lathe_run *run) {
+    if (!lathe_out_spares(lathe_run_config(run), "model.safetensors", lathe_run_error(run)))
+        return;
     lathe_scale_ladder ladder = {.run = run};
     lathe_scale_study study = {0};
     lathe_scale_runs runs = {0};

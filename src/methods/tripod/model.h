@@ -57,8 +57,6 @@ bool lathe_tripod_model_restore(lathe_context *context, lathe_tripod_model *mode
 /* The same as a folder of model.json and model.safetensors. */
 bool lathe_tripod_model_save(const lathe_tripod_model *model, const char *folder,
                              lathe_error *error);
-/* Whether saving there would replace nothing but an earlier model of this kind. */
-bool lathe_tripod_model_may_replace(const char *folder);
 bool lathe_tripod_model_load(lathe_context *context, lathe_tripod_model *model, const char *folder);
 
 #endif

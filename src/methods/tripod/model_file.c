@@ -85,17 +85,6 @@ bool lathe_tripod_model_save(const lathe_tripod_model *model, const char *folder
     return ok;
 }
 
-bool lathe_tripod_model_may_replace(const char *folder) {
-    char *about = lathe_path_join(folder, DESCRIPTION), *weights = lathe_path_join(folder, WEIGHTS);
-    lathe_json *description = lathe_json_load(about, &(lathe_error){0});
-    bool may = lathe_same(lathe_json_get_text(description, "method", NULL), "tripod") ||
-               (!lathe_path_exists(about) && !lathe_path_exists(weights));
-    lathe_json_free(description);
-    free(about);
-    free(weights);
-    return may;
-}
-
 /* The model's folder, or one that holds it: a run's, or what `out` named. */
 static char *find_folder(const char *given) {
     static const char *const places[] = {".", "model", "artifacts/model"};

@@ -1,6 +1,7 @@
 /* tripod.train: an autoencoder for the user's images, with its codes, traversals and scores. */
 #include "methods/tripod/tasks.h"
 #include "methods/tripod/views.h"
+#include "run/out_folder.h"
 
 static const lathe_param params[] = {
     {"variant", LATHE_CHOICE, "tripod", "the whole method, or one of its ablations",
@@ -76,22 +77,10 @@ static void report(lathe_tripod_study *study) {
     lathe_strings_free(&latents);
 }
 
-static bool check_out(lathe_run *run) {
-    const char *out = lathe_config_text(lathe_run_config(run), "out");
-    char *folder = out ? lathe_path_join(out, "model") : NULL;
-    bool ok = !folder || lathe_tripod_model_may_replace(folder) ||
-              lathe_refuse(lathe_run_error(run),
-                           "out: %s holds a model that is not from tripod.train, which the new one "
-                           "would replace; name a new folder",
-                           folder);
-    free(folder);
-    return ok;
-}
-
 static void train(lathe_run *run) {
     lathe_tripod_study study = lathe_tripod_study_of(run);
-    if (check_out(run) && lathe_tripod_read_data(&study) &&
-        lathe_tripod_train(&study, lathe_run_config(run)) &&
+    if (lathe_out_spares(lathe_run_config(run), "model", lathe_run_error(run)) &&
+        lathe_tripod_read_data(&study) && lathe_tripod_train(&study, lathe_run_config(run)) &&
         lathe_tripod_model_save(&study.model, lathe_artifact(run, "model", "model"),
                                 lathe_run_error(run)))
         report(&study);

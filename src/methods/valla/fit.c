@@ -1,6 +1,7 @@
 /* valla.fit: a posterior for one network, saved, with its predictions and their scores. */
 #include "methods/valla/posterior_file.h"
 #include "methods/valla/tasks.h"
+#include "run/out_folder.h"
 
 #include <math.h>
 
@@ -27,6 +28,8 @@ static void report(lathe_valla_study *study, double ms_per_step) {
 }
 
 static void fit(lathe_run *run) {
+    if (!lathe_out_spares(lathe_run_config(run), "posterior.safetensors", lathe_run_error(run)))
+        return;
     lathe_valla_study study = lathe_valla_study_new(run);
     double ms_per_step, seconds;
     study.draws_overlays = true;
