@@ -31,7 +31,7 @@ int lathe_text_width(const char *text) {
     return width;
 }
 
-static bool moves_text(int32_t c) {
+bool lathe_moves_text(int32_t c) {
     return (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
 }
 
@@ -43,7 +43,7 @@ void lathe_escape_terminal(lathe_buffer *buffer, const char *text) {
             lathe_buffer_add(buffer, c == '\n' ? "\\n" : c == '\r' ? "\\r" : "\\t");
         else if (c < 0x20 || (c >= 0x7f && c < 0xa0))
             lathe_buffer_format(buffer, "\\x%02x", (unsigned)abs(c));
-        else if (moves_text(c))
+        else if (lathe_moves_text(c))
             lathe_buffer_format(buffer, "\\u%04x", (unsigned)c);
         else
             lathe_buffer_bytes(buffer, start, (size_t)(text - start));
@@ -116,22 +116,41 @@ void lathe_escape_markdown(lathe_buffer *buffer, const char *text) {
     free(shown);
 }
 
-static bool is_formula(const char *text) {
-    if (*text == '\t' || *text == '\r')
-        return true;
-    text += strspn(text, " \n");
-    if (!*text || !strchr("=+-@", *text))
-        return false;
+/* -2.5, and the -2,5, -1,234.5 and -12% of other people's spreadsheets. */
+static bool is_number(const char *text) {
     char *end;
     lathe_strtod(text, &end);
-    return *end && text[1]; /* a signed number, or a sign alone, is plain data */
+    if (!*end || !isdigit((unsigned char)text[1]))
+        return !*end;
+    text += 1 + strspn(text + 1, "0123456789.,");
+    if (*text == 'e' || *text == 'E') {
+        text += 1 + (text[1] == '-' || text[1] == '+');
+        text += strspn(text, "0123456789");
+    }
+    return !text[*text == '%'];
+}
+
+bool lathe_is_guarded(const char *field) {
+    if (*field != '\'')
+        return false;
+    const char *start = field + strspn(field, "'"), *sign = start + strspn(start, " \n");
+    return *start == '\t' || *start == '\r' || (*sign && strchr("=+-@", *sign));
+}
+
+static bool needs_guard(const char *text) {
+    if (*text == '\t' || *text == '\r' || lathe_is_guarded(text))
+        return true;
+    text += strspn(text, " \n");
+    if (!*text || !text[1]) /* a sign alone is plain data */
+        return false;
+    return *text == '=' || *text == '@' || ((*text == '+' || *text == '-') && !is_number(text));
 }
 
 void lathe_escape_csv(lathe_buffer *buffer, const char *text) {
     bool quoted = strpbrk(text, ",;\"\t\r\n") || *text == ' ' || lathe_ends_with(text, " ");
     if (quoted)
         lathe_buffer_char(buffer, '"');
-    if (is_formula(text))
+    if (needs_guard(text))
         lathe_buffer_char(buffer, '\'');
     for (; *text; text++) {
         if (*text == '"')

@@ -22,5 +22,9 @@ void lathe_escape_shell(lathe_buffer *buffer, const char *text);
 void lathe_escape_markdown(lathe_buffer *buffer, const char *text);
 /* One CSV field. Text that a spreadsheet would run as a formula gets a leading apostrophe. */
 void lathe_escape_csv(lathe_buffer *buffer, const char *text);
+/* Whether a field starts with such an apostrophe, which is no part of its text. */
+bool lathe_is_guarded(const char *field);
+/* Whether the character breaks the line or reorders the text around it. */
+bool lathe_moves_text(int32_t code_point);
 
 #endif

@@ -52,7 +52,3 @@ void lathe_csv_discard(lathe_csv *csv) {
     lathe_buffer_free(&csv->row);
     lathe_draft_discard(&csv->draft);
 }
-
-const char *lathe_csv_unguarded(const char *text) {
-    return text + (text[0] == '\'' && text[1] && strchr("=+-@", text[1]));
-}

@@ -22,7 +22,4 @@ void lathe_csv_header(lathe_csv *csv, const char *names);
 bool lathe_csv_commit(lathe_csv *csv, lathe_error *error);
 void lathe_csv_discard(lathe_csv *csv);
 
-/* For reading back: without the apostrophe that keeps text such as =x from running. */
-const char *lathe_csv_unguarded(const char *text);
-
 #endif

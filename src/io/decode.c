@@ -165,7 +165,7 @@ static bool looks_binary(const lathe_contents *contents, text_form form) {
     for (; seen < SAMPLE && (size_t)(end - at) >= form.unit; seen++) {
         int32_t code = next_code_point(&at, end, form);
         padding += code == 0;
-        odd += (code > 0 && code < '\t') || (code > '\r' && code < 26) || code == REPLACEMENT;
+        odd += (code > 0 && code < '\a') || (code > '\r' && code < 26) || code == REPLACEMENT;
     }
     return (odd > 1 && odd * 50 > seen) || padding * 2 > seen;
 }

@@ -264,10 +264,12 @@ static lathe_json *parse_file(const char *text, size_t size, const char *path, l
 }
 
 lathe_json *lathe_json_load(const char *path, lathe_error *error) {
-    size_t size;
-    char *text = lathe_plain_read(path, &size, error);
-    lathe_json *value = text ? parse_file(text, size, path, error) : NULL;
-    free(text);
+    lathe_contents text = {0};
+    text.bytes = text.block = lathe_plain_read(path, &text.size, error);
+    lathe_json *value = text.bytes && lathe_decode_text(&text, path, error)
+                            ? parse_file(text.bytes, text.size, path, error)
+                            : NULL;
+    lathe_contents_free(&text);
     return value;
 }
 

@@ -35,7 +35,7 @@ bool lathe_json_read_number(lathe_json_reader *reader, double *number);
  * spelling in `text`, through copies and into the writer: to other readers 0.0 is not 0, Infinity
  * is not "inf", and an integer may have more digits than a double. */
 lathe_json *lathe_json_parse_spelled(const char *text, size_t size, lathe_error *error);
-/* lathe_json_load for a file that a user names, which may be a pipe and in any encoding. */
+/* lathe_json_load for a file that a user names, which may be a pipe or gzipped. */
 lathe_json *lathe_json_load_users(const char *path, lathe_error *error);
 
 #endif

@@ -21,7 +21,7 @@ void lathe_json_write_string(lathe_buffer *out, const char *text) {
         int32_t c = lathe_utf8_next(&text);
         if (c == '"' || c == '\\' || c == '\n')
             lathe_buffer_bytes(out, (char[]){'\\', c == '\n' ? 'n' : (char)c}, 2);
-        else if (c < 0x20 || (c >= 0x7f && c < 0xa0))
+        else if (c < 0x20 || (c >= 0x7f && c < 0xa0) || lathe_moves_text(c))
             lathe_buffer_format(out, "\\u%04x", (unsigned)(c < 0 ? 0xdc00 - c : c));
         else
             lathe_buffer_bytes(out, start, (size_t)(text - start));

@@ -1,5 +1,7 @@
 #include "io/table_scan.h"
 
+#include "base/escape.h"
+
 #include <utf8proc.h>
 
 static bool is_padding(char c, char delimiter) {
@@ -126,9 +128,8 @@ const char *lathe_field_text(const lathe_field *field, lathe_buffer *scratch) {
         lathe_buffer_add(scratch, composed);
         free(composed);
     }
-    const char *text = wide ? trim_wide(scratch->data) : lathe_trim(scratch->data);
-    /* The apostrophe that keeps a spreadsheet from running text as a formula is not part of it. */
-    return text + (text[0] == '\'' && text[1] && strchr("=+-@", text[1]));
+    char *text = wide ? trim_wide(scratch->data) : lathe_trim(scratch->data);
+    return *text == '\'' && lathe_is_guarded(text) ? lathe_trim(text + 1) : text;
 }
 
 static bool is_ruled(const char *at) {

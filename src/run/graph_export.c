@@ -23,6 +23,8 @@ static void add_escaped(lathe_buffer *out, const char *text, const char *special
             lathe_buffer_add(out, replacements[found - special]);
         else if (code < ' ' || (code >= 0x7f && code < 0xa0) || code == 0xfffe || code == 0xffff)
             lathe_buffer_format(out, "\\x%02x", (unsigned)abs(code));
+        else if (lathe_moves_text(code))
+            lathe_buffer_format(out, "\\u%04x", (unsigned)code);
         else
             lathe_buffer_bytes(out, start, (size_t)(at - start));
     }

@@ -1,8 +1,8 @@
 /* The numbers behind a view. */
 #include "run/view.h"
 
-#include "base/escape.h"
 #include "base/number.h"
+#include "io/csv.h"
 #include "run/view_images.h"
 #include "run/view_mask.h"
 
@@ -205,32 +205,27 @@ size_t lathe_view_table_width(const lathe_view *table) {
     return width;
 }
 
-static void write_csv_row(FILE *stream, const lathe_json *row, size_t width) {
-    lathe_buffer line = {0};
+static void write_csv_row(lathe_csv *csv, const lathe_json *row, size_t width) {
     for (size_t c = 0; c < width; c++) {
         char *text = lathe_json_plain(lathe_json_at(row, c), 0);
-        if (c)
-            lathe_buffer_char(&line, ',');
-        lathe_escape_csv(&line, text);
+        lathe_csv_text(csv, text);
         free(text);
     }
-    lathe_buffer_char(&line, '\n');
-    fputs(line.data, stream);
-    lathe_buffer_free(&line);
+    lathe_csv_end_row(csv);
 }
 
 bool lathe_view_save_csv(const lathe_view *view, const char *path, lathe_error *error) {
-    lathe_draft draft;
-    if (!lathe_draft_open(&draft, path, error))
+    lathe_csv csv;
+    if (!lathe_csv_open(&csv, path, error))
         return false;
     lathe_view *table = lathe_view_as_table(view);
     size_t width = lathe_view_table_width(table);
     lathe_json *header = lathe_json_strings(&table->columns);
     if (table->columns.count)
-        write_csv_row(draft.stream, header, width);
+        write_csv_row(&csv, header, width);
     LATHE_JSON_EACH (row, table->cells)
-        write_csv_row(draft.stream, row, width);
+        write_csv_row(&csv, row, width);
     lathe_json_free(header);
     lathe_view_free(table);
-    return lathe_draft_commit(&draft, LATHE_WRITE_QUICK, error);
+    return lathe_csv_commit(&csv, error);
 }

@@ -59,6 +59,11 @@ TEST(text_stays_text) {
                    "&lt;b&gt;\\[a\\](http\\://x)\\|\\*");
     assert_escapes(lathe_escape_csv, "=1+1", "'=1+1");
     assert_escapes(lathe_escape_csv, "-3.5", "-3.5");
+    assert_escapes(lathe_escape_csv, "-3,5E-05", "\"-3,5E-05\"");
+    assert_escapes(lathe_escape_csv, "-12%", "-12%");
+    assert_escapes(lathe_escape_csv, "-1+A1", "'-1+A1");
+    assert_escapes(lathe_escape_csv, "-E5", "'-E5");
+    assert_escapes(lathe_escape_csv, "'=x", "''=x");
     assert_escapes(lathe_escape_csv, "a,\"b\"", "\"a,\"\"b\"\"\"");
     assert_int_equal(lathe_text_width("a表e\xcc\x81"), 4);
 }

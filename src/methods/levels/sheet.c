@@ -1,6 +1,5 @@
 #include "methods/levels/sheet.h"
 
-#include "io/csv.h"
 #include "io/table.h"
 #include "io/table_cell.h"
 
@@ -184,11 +183,11 @@ static bool take_column(lathe_levels_sheet *sheet, const lathe_table *table,
                         const lathe_column *column, lathe_error *error) {
     lathe_levels_field field = lathe_levels_field_named(column->name);
     bool numeric = field >= LATHE_FIELD_SCORE && field < LATHE_FIELD_COUNT;
-    long index = add_column(sheet, lathe_csv_unguarded(column->name));
+    long index = add_column(sheet, column->name);
     for (int64_t row = 0; row < table->rows; row++) {
         lathe_label scratch;
         char **text = slot(sheet, (size_t)row, index);
-        lathe_replace(text, lathe_csv_unguarded(lathe_column_text(column, row, &scratch)));
+        lathe_replace(text, lathe_column_text(column, row, &scratch));
         lathe_cell cell = lathe_cell_read(numeric ? *text : "");
         if (cell.kind == LATHE_CELL_COMMA)
             write_with_point(*text, ',');

@@ -190,12 +190,6 @@ void lathe_otm_data_free(lathe_otm_data *data) {
 
 /* What is known besides the table. */
 
-static const lathe_column *column_named(const lathe_table *table, const char *name,
-                                        lathe_error *error) {
-    const lathe_column *column = lathe_table_column(table, name, NULL);
-    return column ? column : lathe_table_column(table, lathe_csv_unguarded(name), error);
-}
-
 bool lathe_otm_data_read_graph(const lathe_otm_data *data, lathe_run *run, const char *key,
                                bool *edges) {
     const lathe_table *table = data->table;
@@ -204,8 +198,9 @@ bool lathe_otm_data_read_graph(const lathe_otm_data *data, lathe_run *run, const
     bool ok = lathe_otm_graph_read(&file, lathe_config_text(lathe_run_config(run), key), error);
     for (size_t i = 0; ok && i < file.edge_count; i++) {
         const lathe_otm_listed_edge *edge = &file.edges[i];
-        const lathe_column *from = column_named(table, file.nodes.words.items[edge->from], error);
-        const lathe_column *to = column_named(table, file.nodes.words.items[edge->to], error);
+        const lathe_column *from =
+            lathe_table_column(table, file.nodes.words.items[edge->from], error);
+        const lathe_column *to = lathe_table_column(table, file.nodes.words.items[edge->to], error);
         ok = from && to;
         if (!ok)
             lathe_error_at(error, "%s, line %" PRId64, file.path, edge->line);

@@ -78,10 +78,18 @@ static bool read_matrix(lathe_otm_graph_file *file, const lathe_table *table, la
 
 /* The table reader wants a row, but a graph may have no edge. */
 static bool is_empty_list(const char *path) {
-    char *text = lathe_file_size(path) < 100 ? lathe_file_read(path, NULL, NULL) : NULL;
-    const char *line = text ? lathe_trim(text) : "";
-    bool empty = lathe_starts_with(line, "from,to") && !strpbrk(line, "\r\n");
-    free(text);
+    lathe_contents text = {0};
+    bool read =
+        lathe_read_text(&text, path, &(lathe_read_options){.limit = 200}, &(lathe_error){0});
+    char *copy = lathe_copy(read && !text.partial ? text.bytes : ""), *line = lathe_trim(copy);
+    bool alone = !strpbrk(line, "\r\n");
+    for (char *mark = line; (mark = strpbrk(mark, ",;\"\t"));)
+        *mark = ' ';
+    char *key = lathe_name_key(line);
+    bool empty = alone && lathe_starts_with(key, "fromto");
+    free(key);
+    free(copy);
+    lathe_contents_free(&text);
     return empty;
 }
 

@@ -1,7 +1,6 @@
 /* otm.score: any graph against a truth. */
 #include "methods/otm/tasks.h"
 
-#include "io/csv.h"
 #include "io/table.h"
 #include "methods/otm/acyclic.h"
 #include "methods/otm/graph_file.h"
@@ -61,8 +60,7 @@ static void merge_nodes(pair *graphs, lathe_run *run, lathe_otm_graph_file *file
         const char *name = spelling_in(truth, &file->nodes, names->items[i]);
         if (!name && strangers++ < 5)
             lathe_warn(run, "the truth has no node '%s'", names->items[i]);
-        places[i] = lathe_dictionary_add(&graphs->nodes,
-                                         lathe_csv_unguarded(name ? name : names->items[i]));
+        places[i] = lathe_dictionary_add(&graphs->nodes, name ? name : names->items[i]);
     }
     for (lathe_otm_listed_edge *edge = file->edges; edge && edge < file->edges + file->edge_count;
          edge++) {

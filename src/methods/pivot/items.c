@@ -43,6 +43,9 @@ static bool take_item(void *context, const lathe_json *line, lathe_error *error)
     lathe_pivot_item *item = LATHE_PUSH(self->items->items, self->items->count);
     item->image = lathe_copy(image);
     item->path = *image == '/' ? lathe_copy(image) : lathe_path_join(self->folder, image);
+    if (!lathe_path_exists(item->path)) /* as Windows writes a path */
+        for (char *at = item->path + strlen(item->path) - strlen(image); (at = strchr(at, '\\'));)
+            *at = '/';
     item->instruction = lathe_copy(instruction);
     for (size_t i = 0; i < 4; i++)
         item->box[i] =

@@ -1,5 +1,6 @@
 #include "methods/pivot/selector.h"
 
+#include "io/prose.h"
 #include "methods/pivot/lines.h"
 #include "methods/pivot/words.h"
 
@@ -15,10 +16,7 @@ static bool take_reply(void *script, const lathe_json *line, lathe_error *error)
 }
 
 static bool read_pattern(lathe_pivot_selector *selector, const char *path, lathe_error *error) {
-    lathe_contents text = {0};
-    if (lathe_read_text(&text, path, NULL, error))
-        selector->pattern = lathe_copy(text.bytes);
-    lathe_contents_free(&text);
+    selector->pattern = lathe_read_prose(path, NULL, error);
     if (!selector->pattern)
         return lathe_error_at(error, "prompt");
     if (!strstr(selector->pattern, "points"))

@@ -276,6 +276,20 @@ static int64_t find_listed(const lathe_dictionary *features, char *line) {
     return lathe_dictionary_find(features, line);
 }
 
+/* As tables' columns are found: the only feature that differs just in letter case or spacing. */
+static int64_t find_alike(const lathe_strings *features, const char *line) {
+    char *wanted = lathe_name_key(line);
+    int64_t found = -1, count = 0;
+    for (size_t f = 0; *wanted && f < features->count; f++) {
+        char *key = lathe_name_key(features->items[f]);
+        if (lathe_same(key, wanted))
+            found = count++ ? -1 : (int64_t)f;
+        free(key);
+    }
+    free(wanted);
+    return found;
+}
+
 static bool mark_listed(samples *self, const char *text, const char *path, lathe_error *error) {
     lathe_strings lines = lathe_split(text, strchr(text, '\n') ? '\n' : '\r');
     lathe_dictionary features = lathe_dictionary_of(&self->features);
@@ -283,6 +297,8 @@ static bool mark_listed(samples *self, const char *text, const char *path, lathe
     for (size_t i = 0; i < lines.count && !error->code; i++) {
         char *line = lines.items[i];
         int64_t f = find_listed(&features, line);
+        if (f < 0 && *line != '#')
+            f = find_alike(&self->features, line);
         if (f < 0 && *line && *line != '#')
             lathe_refuse(error, "%s, line %zu: '%.100s' is no feature of the data", path, i + 1,
                          line);

@@ -1,6 +1,7 @@
 #include "methods/prune/setup.h"
 
 #include "io/decode.h"
+#include "io/prose.h"
 #include "nn/grammar.h"
 
 #include <math.h>
@@ -17,18 +18,8 @@ typedef struct {
 static bool encode_file(lathe_context *context, const lathe_tokenizer *tokenizer,
                         const lathe_config *config, const char *key, lathe_tokens *tokens) {
     lathe_error *error = &context->error;
-    lathe_contents file;
-    lathe_read_options options = {.cancel = context->cancel};
-    bool ok = lathe_read_text(&file, lathe_config_text(config, key), &options, error);
-    char *text = ok ? lathe_alloc_data(file.size + 1, 1, error) : NULL;
-    size_t size = 0;
-    for (size_t i = 0; text && i < file.size; i++) /* CRLF and CR count as LF, as in Python */
-        if (file.bytes[i] != '\r')
-            text[size++] = file.bytes[i];
-        else if (file.bytes[i + 1] != '\n')
-            text[size++] = '\n';
-    lathe_contents_free(&file);
-    ok = text && lathe_tokenizer_encode(tokenizer, text, size, tokens, error);
+    char *text = lathe_read_prose(lathe_config_text(config, key), context->cancel, error);
+    bool ok = text && lathe_tokenizer_encode(tokenizer, text, strlen(text), tokens, error);
     free(text);
     return ok || lathe_error_at(error, "%s", key);
 }

@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "io/arrays.h"
-#include "io/csv.h"
 #include "io/dictionary.h"
 #include "learn/categories.h"
 #include "tensor/op.h"
@@ -100,10 +99,9 @@ bool lathe_tripod_is_called_id(const lathe_column *column) {
 
 /* Matching rows. */
 
-/* Without what Windows, `find` and a spreadsheet's guard against formulas put in, and cut to its
- * last `parts` unless that is 0. */
+/* Without what Windows and `find` put in, and cut to its last `parts` unless that is 0. */
 static char *plain_path(const char *path, int parts) {
-    char *plain = lathe_copy(lathe_csv_unguarded(path));
+    char *plain = lathe_copy(path);
     for (char *slash = plain; (slash = strchr(slash, '\\'));)
         *slash = '/';
     const char *first = plain + (lathe_starts_with(plain, "./") ? 2 : 0);
