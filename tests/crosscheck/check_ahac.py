@@ -1,12 +1,11 @@
 """Dynamics without contact, beside MuJoCo's: accelerations at random states, and short flights."""
 
-import json
-import subprocess
 from pathlib import Path
 from typing import Any
 
 import mujoco
 import numpy as np
+from program import report_of
 
 ROBOTS = Path(__file__).resolve().parents[2] / "assets/robots"
 
@@ -60,9 +59,7 @@ ODDITIES = """
 
 def simulate(build: Path, scratch: Path, robot: str, **keys: Any) -> dict[str, float]:
     typed = [f"{k}={','.join(map(str, np.atleast_1d(v)))}" for k, v in keys.items()]
-    command = [str(build / "lathe"), "run", "ahac.simulate", f"robot={robot}", "contact=false"]
-    command += [*typed, "--runs", str(scratch), "--json"]
-    report = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    report = report_of(build, scratch, "ahac.simulate", f"robot={robot}", "contact=false", *typed)
     return dict(report["results"])
 
 

@@ -1,20 +1,18 @@
 """Lathe's accountants against Google's dp_accounting, and its saved model in PyTorch."""
 
 import csv
-import json
 import math
 import random
-import subprocess
 from pathlib import Path
 from typing import Any
+
+from program import report_of
 
 Phase = tuple[float, float, int]  # sigma, q, steps
 
 
 def run(build: Path, scratch: Path, task: str, **keys: object) -> Any:
-    settings = [f"{key}={value}" for key, value in keys.items()]
-    command = [str(build / "lathe"), "run", task, *settings, "--json", "--runs", str(scratch)]
-    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    return report_of(build, scratch, task, *(f"{key}={value}" for key, value in keys.items()))
 
 
 def peer_epsilon(phases: list[Phase], delta: float, spacing: float) -> float:

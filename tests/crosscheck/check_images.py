@@ -10,6 +10,7 @@ import torch
 import transformers
 from huggingface_hub import snapshot_download
 from PIL import Image, ImageOps
+from program import report_of
 
 # In the order of lathe_filter.
 FILTERS = ["BILINEAR", "BICUBIC", "LANCZOS", "BOX", "NEAREST"]
@@ -144,6 +145,5 @@ def check_swiglu_head_and_oblong_grid(build: Path, scratch: Path) -> str:
 
 def check_trained_backbone(build: Path, scratch: Path) -> str:
     photos(scratch)
-    command = ["run", "metaformer.tune", "preset=smoke", f"out={scratch}/out", "--runs", scratch]
-    subprocess.run([build / "lathe", *map(str, command)], check=True, capture_output=True)
+    report_of(build, scratch, "metaformer.tune", "preset=smoke", "out=out")
     return compare_model(build, scratch, scratch / "out/model")

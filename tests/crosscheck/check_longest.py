@@ -1,13 +1,12 @@
 """longest.finetune on real models: transformers and peft load what it writes, and agree with it."""
 
 import json
-import os
-import subprocess
 from pathlib import Path
 from typing import Any
 
 import torch
 from peft import PeftModel
+from program import report_of
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 PAIRS = [
@@ -22,16 +21,9 @@ def finetune(build: Path, scratch: Path, model: str, *settings: str) -> Any:
     """Take two steps of two records each, and return the run's report."""
     data = scratch / "data.json"
     data.write_text(json.dumps([{"instruction": q, "output": a} for q, a in PAIRS]))
-    fixed = ["k=4", "batch=2", "epochs=1", "template=plain", "max_new_tokens=2", "--json"]
+    fixed = ["k=4", "batch=2", "epochs=1", "template=plain", "max_new_tokens=2"]
     inputs = [f"model={model}", f"data={data}", f"test={data}"]
-    done = subprocess.run(
-        [build / "lathe", "run", "longest.finetune", *inputs, *fixed, *settings],
-        env={**os.environ, "LATHE_RUNS": str(scratch / "runs")},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
+    return report_of(build, scratch, "longest.finetune", *inputs, *fixed, *settings)
 
 
 def load(folder: str, dtype: str = "auto") -> Any:

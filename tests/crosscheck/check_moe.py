@@ -2,13 +2,13 @@
 
 import csv
 import json
-import subprocess
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
+from program import report_of
 from safetensors import safe_open
 from safetensors.torch import load_file
 from torch.nn import functional
@@ -52,10 +52,7 @@ ROUTERS = (".gate.weight", ".router.classifier.weight")
 
 
 def lathe(build: Path, scratch: Path, *keys: str) -> Any:
-    command = [str(build / "lathe"), "run", *keys, "--runs", str(scratch / "runs"), "--json"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)["results"]
+    return report_of(build, scratch, *keys)["results"]
 
 
 def kept_lists(text: str) -> list[list[int]]:

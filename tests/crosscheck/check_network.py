@@ -1,13 +1,12 @@
 """Image layers, the loader of `arch` and private training of a CNN against PyTorch."""
 
 import json
-import os
-import subprocess
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from program import lathe
 from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.nn.utils import parameters_to_vector
@@ -38,14 +37,6 @@ for i, name in ipairs(names) do
 end
 nn.save(out, "out.safetensors")
 """
-
-
-def lathe(build: Path, scratch: Path, *arguments: str) -> str:
-    environment = {**os.environ, "LATHE_RUNS": str(scratch / "runs")}
-    command = [str(build / "lathe"), *arguments]
-    done = subprocess.run(command, cwd=scratch, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def gap(got: torch.Tensor, want: torch.Tensor) -> float:

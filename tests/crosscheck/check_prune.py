@@ -1,12 +1,11 @@
 """Pruned folders in `transformers`, and the leaves against PyTorch's autograd."""
 
-import json
 import math
-import subprocess
 from pathlib import Path
 from typing import Any
 
 import torch
+from program import report_of
 from safetensors.torch import load_file
 from tokenizers import Tokenizer
 from transformers import AutoModelForCausalLM
@@ -19,12 +18,7 @@ LENGTH, SAMPLES, WINDOWS = 64, 2, 2
 def prune(build: Path, scratch: Path, *keys: str) -> Any:
     sizes = [f"seq_len={LENGTH}", f"samples={SAMPLES}", f"eval_windows={WINDOWS}"]
     files = [f"data={DATA}", f"calib={CALIB}", f"out={scratch / 'out'}"]
-    command = [str(build / "lathe"), "run", "prune.apply", *sizes, *files, *keys]
-    done = subprocess.run(
-        [*command, "--runs", str(scratch / "runs"), "--json"], capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
+    return report_of(build, scratch, "prune.apply", *sizes, *files, *keys)
 
 
 def load(folder: Path) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from program import report_of
 
 
 def gaps(build: Path, scratch: Path, folder: str, shape: tuple[int, ...]) -> tuple[float, float]:
@@ -53,7 +54,6 @@ def check_resnet_layouts(build: Path, scratch: Path) -> str:
         folder = str(scratch / f"layout{number}")
         model.save_pretrained(folder)
         worst = max(worst, gaps(build, scratch, folder, (2, 3, 37, 30))[0])
-    command = [str(build / "lathe"), "run", "purify.train", "preset=smoke", "out=own"]
-    subprocess.run([*command, "--runs", "runs"], cwd=scratch, check=True, capture_output=True)
+    report_of(build, scratch, "purify.train", "preset=smoke", "out=own")
     worst = max(worst, gaps(build, scratch, str(scratch / "own/classifier"), (2, 1, 8, 8))[0])
     return f"logits within {worst:.1e}"

@@ -1,11 +1,10 @@
 """The ladder's saved model, scored again by PyTorch."""
 
-import json
-import subprocess
 from pathlib import Path
 
 import torch
 from ladder_model import Decoder
+from program import report_of
 from safetensors import safe_open
 from safetensors.torch import load_file
 
@@ -14,16 +13,7 @@ TEXT = Path(__file__).resolve().parents[2] / "docs/methods/scale.md"
 
 def check_ladder(build: Path, scratch: Path) -> str:
     keys = [f"data={TEXT}", "widths=16,24", "token_grid=4k,8k,32k", "depth=2", "bootstrap=0"]
-    command: list[str | Path] = [
-        build / "lathe",
-        "run",
-        "scale.ladder",
-        *keys,
-        "--runs",
-        scratch,
-        "--json",
-    ]
-    report = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    report = report_of(build, scratch, "scale.ladder", *keys)
     path, results = report["artifacts"]["model"], report["results"]
     weights = load_file(path)
     vocab, width = weights["tokens.weight"].shape

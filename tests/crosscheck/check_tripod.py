@@ -1,12 +1,10 @@
 """Tripod's saved networks run again in PyTorch, and its scores beside scikit-learn's."""
 
-import json
-import subprocess
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
+from program import report_of
 from safetensors.torch import load_file
 from sklearn.feature_selection import mutual_info_classif
 from sklearn.linear_model import LogisticRegression
@@ -14,11 +12,6 @@ from sklearn.metrics import log_loss
 from torch.nn import functional
 
 Weights = dict[str, torch.Tensor]
-
-
-def run(build: Path, scratch: Path, *words: str) -> Any:
-    command = [str(build / "lathe"), "run", *words, "--runs", str(scratch / "runs"), "--json"]
-    return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
 
 
 def linear(w: Weights, name: str, x: torch.Tensor) -> torch.Tensor:
@@ -81,7 +74,7 @@ def check_networks(build: Path, scratch: Path) -> str:
     worst = 0.0
     for arch in ("mlp", "conv"):
         keys = [f"data={scratch}/images.npz", f"arch={arch}", "variant=no_quant", "steps=20"]
-        report = run(build, scratch, "tripod.train", *keys)
+        report = report_of(build, scratch, "tripod.train", *keys)
         w = load_file(f"{report['artifacts']['model']}/model.safetensors")
         x = 2 * images - 1
         z = (mlp(w, "encoder", x) if arch == "mlp" else conv_encode(w, x)).tanh()
@@ -100,7 +93,7 @@ def check_scores(build: Path, scratch: Path) -> str:
     np.save(scratch / "codes.npy", codes)
     np.save(scratch / "sources.npy", sources)
     keys = [f"codes={scratch}/codes.npy", f"sources={scratch}/sources.npy"]
-    report = run(build, scratch, "tripod.metrics", *keys)
+    report = report_of(build, scratch, "tripod.metrics", *keys)
     nmi = np.loadtxt(report["artifacts"]["nmi"], delimiter=",", skiprows=1, usecols=range(1, 6))
     standard, worst, infoe = (codes - codes.mean(0)) / codes.std(0), 0.0, 0.0
     for source, found in zip(sources.T, nmi, strict=True):

@@ -1,11 +1,10 @@
 """Unlearned weights, loaded into PyTorch, against a Newton step with its dense Hessian."""
 
-import json
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import torch
+from program import report_of
 from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.nn.functional import cross_entropy
@@ -37,12 +36,9 @@ def compare(build: Path, scratch: Path, arch: str, net: nn.Module, shape: list[i
     np.savez(scratch / "test.npz", x=x[80:].numpy(), y=y[80:].numpy())
     np.savetxt(scratch / "forget.txt", np.arange(DELETED))
     save_file(net.state_dict(), scratch / "net.safetensors")
-    command = [str(build / "lathe"), "run", "unlearn.remove", "--json", "--runs", "runs"]
-    command += ["data=train.npz", "test=test.npz", "weights=net.safetensors", "forget=forget.txt"]
-    command += [f"arch={arch}", f"damping={DAMPING}", f"weight_decay={DECAY}"]
-    done = subprocess.run([*command, "solver=cg", "sigma=0"], cwd=scratch, capture_output=True)
-    assert done.returncode == 0, done.stderr
-    report = json.loads(done.stdout)
+    files = ["data=train.npz", "test=test.npz", "weights=net.safetensors", "forget=forget.txt"]
+    keys = [f"arch={arch}", f"damping={DAMPING}", f"weight_decay={DECAY}", "solver=cg", "sigma=0"]
+    report = report_of(build, scratch, "unlearn.remove", *files, *keys)
     expected, least = newton_step(net, x[DELETED:80], y[DELETED:80])
     net.load_state_dict(load_file(scratch / report["artifacts"]["weights"]))
     losses = cross_entropy(net(x), y, reduction="none").detach()

@@ -1,12 +1,11 @@
 """Linearised Laplace variances, and the evidence, against laplace-torch."""
 
-import json
-import subprocess
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from program import report_of
 from safetensors.torch import load_file, save_file
 from torch import nn
 
@@ -32,11 +31,8 @@ def networks() -> list[tuple[str, nn.Sequential, tuple[int, ...], int]]:
 
 
 def run(build: Path, scratch: Path, task: str, *keys: str) -> Any:
-    command = [str(build / "lathe"), "run", task, "--json", "--runs", "runs", *keys]
-    command += ["data=train.npz", "weights=net.safetensors"]
-    done = subprocess.run(command, cwd=scratch, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)["results"]
+    files = ["data=train.npz", "weights=net.safetensors"]
+    return report_of(build, scratch, task, *keys, *files)["results"]
 
 
 def fitted(net: nn.Sequential, x: torch.Tensor, y: torch.Tensor, method: str) -> Any:
