@@ -40,6 +40,23 @@ void lathe_category_codes(const lathe_column *column, lathe_rows rows,
     lathe_dictionary_free(&known);
 }
 
+lathe_strings lathe_groups(const lathe_table *table, const lathe_column *column, lathe_rows rows,
+                           int64_t *codes) {
+    /* Among numbers, a word reads as a gap, and only its text tells it from another. */
+    lathe_column labels = *column;
+    double *present = NULL;
+    if (column->problem) {
+        labels.kind = LATHE_COLUMN_TEXT;
+        labels.numbers = present = lathe_alloc((size_t)table->rows, sizeof(double));
+    }
+    lathe_strings names = lathe_categories(&labels, rows, SIZE_MAX);
+    lathe_rows all = lathe_rows_range(0, table->rows);
+    lathe_category_codes(&labels, all, &names, codes);
+    free(all.items);
+    free(present);
+    return names;
+}
+
 void lathe_note_lookalikes(const lathe_strings *categories, const char *column,
                            lathe_strings *notes) {
     lathe_dictionary keys = {0};

@@ -214,18 +214,10 @@ static bool find_target(lathe_dataset *data, const char *name, bool *taken, lath
 
 static bool read_groups(lathe_dataset *data, const char *key, const lathe_column *column,
                         lathe_error *error) {
-    /* Identifiers may mix numbers with words, and then only their text tells them apart. */
-    lathe_column labels = *column;
-    double *present = NULL;
-    if (column->problem) {
-        labels.kind = LATHE_COLUMN_TEXT;
-        labels.numbers = present = lathe_alloc((size_t)data->table->rows, sizeof(double));
-    }
-    lathe_strings names = lathe_categories(&labels, data->usable, SIZE_MAX);
-    data->groups = code_all_rows(data, &labels, &names);
+    data->groups = lathe_alloc((size_t)data->table->rows, sizeof *data->groups);
+    lathe_strings names = lathe_groups(data->table, column, data->usable, data->groups);
     lathe_note_lookalikes(&names, column->name, &data->notes);
     lathe_strings_free(&names);
-    free(present);
     for (int64_t i = 0; i < data->usable.count; i++)
         if (data->groups[data->usable.items[i]] < 0) {
             lathe_table_refuse(data->table, column, data->usable.items[i], error,

@@ -351,9 +351,8 @@ static int64_t *read_groups(const lathe_table *table, const lathe_json *keys, la
     if (!column)
         return NULL;
     lathe_rows all = lathe_rows_range(0, table->rows);
-    lathe_strings values = lathe_categories(column, all, SIZE_MAX);
     int64_t *groups = lathe_alloc((size_t)all.count, sizeof *groups);
-    lathe_category_codes(column, all, &values, groups);
+    lathe_strings values = lathe_groups(table, column, all, groups);
     for (int64_t i = 0, alone = (int64_t)values.count; i < all.count; i++)
         groups[i] = groups[i] < 0 ? alone++ : groups[i];
     lathe_strings_free(&values);

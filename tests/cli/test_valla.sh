@@ -38,6 +38,13 @@ test_predict_repeats_fit_and_finds_columns_by_name() {
     refuses 2 "posterior: is needed" run valla.predict data=test.csv "${saved[0]}"
 }
 
+test_a_group_named_by_a_word_among_numbers_stays_together() {
+    table 200 | awk -F, -v OFS=, 'NR > 1 { $4 = NR % 25 == 9 ? "P7" : NR % 25 } 1' >train.csv
+    local fit
+    fit=$(report valla.fit data=train.csv target=y drop=kind group_column=site split_seed=1 map_steps=1 steps=1 inducing=2)
+    equal "$(awk -F, 'NR > 1 { n[$1 % 25]++ } END { for (g in n) print n[g] }' "$(artifact "$fit" predictions)" | sort -u)" 8
+}
+
 test_one_logit_classifies_and_groups_stay_together() {
     table 60 >train.csv
     local fit

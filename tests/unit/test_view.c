@@ -94,6 +94,8 @@ TEST(unsorted_points_get_a_row_each) {
 }
 
 TEST(the_other_kinds_become_csv_without_formulas) {
+    assert_csv("{\"kind\":\"table\",\"columns\":[\"# of\",\"#b\"],\"cells\":[[\"#1\",2]]}",
+               "\"# of\",#b\n\"#1\",2\n"); /* unquoted, these lines would read as comments */
     assert_csv("{\"kind\":\"bars\",\"rows\":[\"=cmd()\",\"b\"],\"notes\":[\"x, y\"],"
                "\"series\":[{\"y\":[-1,2]}]}",
                "name,value,note\n'=cmd(),-1,\"x, y\"\nb,2,\n");
