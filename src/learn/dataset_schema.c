@@ -1,6 +1,6 @@
 /* Gives each column its part from a schema alone. No cell decides which columns, classes or rows
  * are used: a row whose label is no declared class stays, with the label -1. Only if the schema
- * gives no classes are they left for dataset.c to read from the rows. */
+ * gives no classes are they left for dataset_columns.c to read from the rows. */
 #include "learn/source.h"
 
 #include <inttypes.h>

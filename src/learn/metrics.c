@@ -34,14 +34,6 @@ double lathe_balanced_accuracy(const int64_t *truth, const int64_t *predicted, i
     return present > 0 ? sum / present : NAN;
 }
 
-void lathe_confusion_matrix(const int64_t *truth, const int64_t *predicted, int64_t count,
-                            int64_t classes, double *matrix) {
-    memset(matrix, 0, (size_t)(classes * classes) * sizeof *matrix);
-    for (int64_t i = 0; i < count; i++)
-        if (truth[i] >= 0 && predicted[i] >= 0)
-            matrix[truth[i] * classes + predicted[i]]++;
-}
-
 double lathe_auc(double *low, int64_t low_count, double *high, int64_t high_count) {
     if (!low_count || !high_count)
         return NAN;

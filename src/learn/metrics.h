@@ -9,9 +9,6 @@ double lathe_accuracy(const int64_t *truth, const int64_t *predicted, int64_t co
 /* The mean recall of the classes that occur in `truth`. */
 double lathe_balanced_accuracy(const int64_t *truth, const int64_t *predicted, int64_t count,
                                int64_t classes);
-/* Fills `matrix` [classes, classes]: a row for each true class, a column for each predicted one. */
-void lathe_confusion_matrix(const int64_t *truth, const int64_t *predicted, int64_t count,
-                            int64_t classes, double *matrix);
 
 /* AUROC: the chance that a score of `high` exceeds one of `low`, a tie counting half. Sorts both.
  */

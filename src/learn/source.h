@@ -24,6 +24,11 @@ bool lathe_load_array_file(lathe_dataset *data, const lathe_contents *contents,
 bool lathe_load_image_arrays(lathe_dataset *data, const lathe_contents *contents, bool labels,
                              const atomic_bool *cancel, lathe_error *error);
 
+/* Finds the target, the groups and the features, and marks in `taken` what is no feature. */
+bool lathe_assign_columns(lathe_dataset *data, const lathe_dataset_options *options, bool *taken,
+                          lathe_error *error);
+/* The last of that alone. `taken` may be NULL for an array. */
+bool lathe_find_features(lathe_dataset *data, const bool *taken, lathe_error *error);
 /* Reads the schema, and finds the target and the features among the columns not yet `taken`. */
 bool lathe_assign_by_schema(lathe_dataset *data, const lathe_dataset_options *options, bool *taken,
                             lathe_error *error);

@@ -19,7 +19,8 @@ static void take_remarks(lathe_network_data *data, const lathe_dataset *from) {
 
 /* The labels of arrays may be in a member that `target` names, or in a file beside them. */
 static bool read_file(lathe_context *context, lathe_dataset *file, const char *path,
-                      const char *target, lathe_target_kind kind, bool several, lathe_need need) {
+                      const char *target, lathe_target_kind kind, bool several,
+                      lathe_targets_need need) {
     lathe_error first = {0};
     bool ok = lathe_dataset_read(file, path, context->cancel, &first);
     bool again = ok ? !file->table->encoding && need == LATHE_TARGETS_NEEDED &&
@@ -42,8 +43,8 @@ static bool add_target(lathe_network_source *source, const char *name, lathe_err
     return column;
 }
 
-static bool find_targets(lathe_network_source *source, const lathe_strings *names, lathe_need need,
-                         lathe_error *error) {
+static bool find_targets(lathe_network_source *source, const lathe_strings *names,
+                         lathe_targets_need need, lathe_error *error) {
     for (size_t i = 0; i < names->count; i++)
         if (!add_target(source, names->items[i], need == LATHE_TARGETS_NEEDED ? error : NULL)) {
             source->target_count = 0;
@@ -122,8 +123,8 @@ static bool add_column(lathe_encoding *encoding, const lathe_dataset *file,
 
 /* From the first table, decides the names of the targets and of the inputs. */
 static bool assign_columns(lathe_network_source *source, const lathe_network *network,
-                           lathe_network_data *data, const lathe_json *keys, lathe_need need,
-                           lathe_error *error) {
+                           lathe_network_data *data, const lathe_json *keys,
+                           lathe_targets_need need, lathe_error *error) {
     const lathe_table *table = source->data.table;
     bool *unused = lathe_alloc((size_t)table->width, sizeof *unused);
     const char *group = lathe_json_get_text(keys, "group_column", NULL);
@@ -157,8 +158,8 @@ static void name_by_position(lathe_table *table, const lathe_network_data *data)
                                                            : data->targets.items[i - inputs]);
 }
 
-static bool assign_array(lathe_network_source *source, lathe_network_data *data, lathe_need need,
-                         lathe_error *error) {
+static bool assign_array(lathe_network_source *source, lathe_network_data *data,
+                         lathe_targets_need need, lathe_error *error) {
     const lathe_dataset *file = &source->data;
     if (!data->encoding.count) {
         data->encoding.columns =
@@ -177,7 +178,7 @@ static bool assign_array(lathe_network_source *source, lathe_network_data *data,
 
 bool lathe_network_source_read(lathe_context *context, lathe_network_source *source,
                                const lathe_network *network, lathe_network_data *data,
-                               const lathe_json *keys, const char *path, lathe_need need) {
+                               const lathe_json *keys, const char *path, lathe_targets_need need) {
     lathe_error *error = &context->error;
     bool ok = lathe_ok(context) &&
               read_file(context, &source->data, path, lathe_json_get_text(keys, "target", NULL),

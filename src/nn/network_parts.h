@@ -37,16 +37,31 @@ typedef struct {
     size_t target_count;
 } lathe_network_source;
 
-typedef enum { LATHE_TARGETS_IGNORED, LATHE_TARGETS_OPTIONAL, LATHE_TARGETS_NEEDED } lathe_need;
+typedef enum {
+    LATHE_TARGETS_IGNORED,
+    LATHE_TARGETS_OPTIONAL,
+    LATHE_TARGETS_NEEDED
+} lathe_targets_need;
 
 /* Reads a file. The first one decides the network's columns, unless its weights have. */
 bool lathe_network_source_read(lathe_context *context, lathe_network_source *source,
                                const lathe_network *network, lathe_network_data *data,
-                               const lathe_json *keys, const char *path, lathe_need need);
+                               const lathe_json *keys, const char *path, lathe_targets_need need);
 void lathe_network_source_free(lathe_network_source *source);
 /* Inputs as doubles in the network's order, unscaled, with NaN for gaps. */
 bool lathe_network_source_inputs(lathe_examples *examples, const lathe_network_source *source,
                                  const lathe_network *network, lathe_network_data *data,
                                  lathe_rows rows, lathe_error *error);
+
+/* network_scaling.c */
+
+/* Measures `rows` as the key `standardize` asks, unless the weights bring their own statistics. */
+bool lathe_network_standardise(lathe_network *network, const lathe_network_source *source,
+                               lathe_network_data *data, const char *given, lathe_rows rows,
+                               lathe_error *error);
+/* In place. A gap becomes the mean, or is refused if there is none. */
+bool lathe_network_scale_inputs(lathe_examples *raw, const lathe_network_source *source,
+                                const lathe_scaling *s, lathe_network_data *data,
+                                lathe_error *error);
 
 #endif

@@ -35,6 +35,8 @@ bool lathe_checkpoint_is_pinned(const char *dir, int64_t step);
 
 /* Whether a name from a task or a file stays inside the folder that it is joined to. */
 bool lathe_is_inner_path(const char *path);
+/* Whatever else is in the runs folder is the user's, and is neither listed nor removed. */
+bool lathe_is_run_folder(const char *dir);
 
 /* $LATHE_HOST, else the host name. */
 const char *lathe_host_name(void);

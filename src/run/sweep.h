@@ -101,7 +101,7 @@ bool lathe_sweep_stop(lathe_sweep *sweep, double patience, lathe_error *error);
 /* The path of this program, for jobs and detached processes to run. The caller frees it. */
 char *lathe_own_program(void);
 
-/* ---- Showing (sweep_board.c) ---- */
+/* ---- Showing (sweep_board.c, sweep_views.c) ---- */
 
 /* The object of `--json`: {format, sweep, task, status, metric, leaderboard, best, points, ...}. */
 lathe_json *lathe_sweep_report(const lathe_sweep *sweep);

@@ -213,9 +213,6 @@ TEST(metrics_skip_unknown_labels_and_absent_classes) {
     int64_t truth[] = {0, 0, 0, 2, -1}, predicted[] = {0, 0, 1, 2, 0};
     assert_near(lathe_accuracy(truth, predicted, 5), 0.75, 0);
     assert_near(lathe_balanced_accuracy(truth, predicted, 5, 3), 5.0 / 6, 1e-15);
-    double matrix[9];
-    lathe_confusion_matrix(truth, predicted, 5, 3, matrix);
-    assert_memory_equal(matrix, ((double[]){2, 1, 0, 0, 0, 0, 0, 0, 1}), sizeof matrix);
     assert_true(isnan(lathe_accuracy(truth, predicted, 0)));
 }
 
