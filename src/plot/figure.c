@@ -6,7 +6,7 @@
 static const double leading = 1.35; /* from line to line, in ems */
 
 lathe_colour lathe_series_colour(size_t series) {
-    return lathe_rgb(lathe_picture_hue(series));
+    return lathe_rgb(series % 8 == 7 ? 0x555555 : lathe_picture_hue(series % 8));
 }
 
 lathe_colour lathe_colour_between(lathe_colour a, lathe_colour b, double t) {

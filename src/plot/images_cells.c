@@ -152,6 +152,12 @@ static void draw_names(const gallery_pane *g, int row, int column) {
 }
 
 /* The selected picture's names and caption in full, and the names of tints. */
+/* Only the first seven tints are among the terminal's inks. */
+static int tint_ink(size_t series) {
+    uint32_t hue = lathe_picture_hue(series);
+    return series < 7 ? lathe_series_ink(series) : lathe_ink_of_paints(hue, hue);
+}
+
 static int draw_legend(const gallery_pane *g, int row, int column) {
     lathe_pane_legend legend = {0};
     const lathe_picture *picture = lathe_view_picture_at(g->view, row, column);
@@ -165,7 +171,7 @@ static int draw_legend(const gallery_pane *g, int row, int column) {
         free(name);
     }
     for (size_t i = 0; i < g->view->series_count; i++)
-        lathe_pane_legend_add(&legend, lathe_pane_glyph(g->pane, u'■', '#'), lathe_series_ink(i),
+        lathe_pane_legend_add(&legend, lathe_pane_glyph(g->pane, u'■', '#'), tint_ink(i),
                               g->view->series[i]->name, NULL);
     bool room = g->pane->height >= 8;
     lathe_pane_legend_draw(g->pane, &legend, &(lathe_omissions){0}, room);

@@ -64,7 +64,7 @@ static void draw_legend(lathe_figure *figure, const lathe_view *view) {
     lathe_figure_key *keys = lathe_alloc(view->series_count, sizeof *keys);
     for (size_t i = 0; i < view->series_count; i++)
         keys[i] = (lathe_figure_key){view->series[i]->name,
-                                     {.colour = lathe_series_colour(i)},
+                                     {.colour = lathe_rgb(lathe_picture_hue(i))},
                                      .marker = LATHE_MARKER_SQUARE};
     if (view->series_count)
         lathe_figure_legend(figure, keys, view->series_count);

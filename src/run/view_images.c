@@ -66,8 +66,9 @@ void lathe_picture_tint(lathe_picture *picture, int x, int y, int width, int hei
 }
 
 uint32_t lathe_picture_hue(size_t series) {
-    static const uint32_t hues[] = {0x0072b2, 0xd55e00, 0x009e73, 0xcc79a7,
-                                    0xe69f00, 0x6a51a3, 0x56b4e9, 0x555555};
+    static const uint32_t hues[] = {0x0072b2, 0xd55e00, 0x009e73, 0xcc79a7, 0xe69f00, 0x6a51a3,
+                                    0x56b4e9, 0xf0f921, 0xff1744, 0x76ff03, 0xff00ff, 0x00ffe0,
+                                    0x2020ff, 0x7a3b00, 0x6b7a00, 0xffc4b0};
     return hues[series % LATHE_COUNT(hues)];
 }
 

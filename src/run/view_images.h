@@ -59,8 +59,8 @@ void lathe_picture_add_label(lathe_picture *picture, double x, double y, const c
 /* Lays a colour, 0xRRGGBB, over a rectangle, which is clipped. A grey picture becomes RGB. */
 void lathe_picture_tint(lathe_picture *picture, int x, int y, int width, int height,
                         uint32_t colour, double opacity);
-/* The colour of a chart's nth series, from 0: to tint by class or by expert. A series of the view
- * with no points adds its name to the legend, in the same colour. */
+/* To tint by class or by expert, from 0: a chart's first seven colours, then nine more and no grey,
+ * which would look like no tint. A series with no points adds its name to the legend in it. */
 uint32_t lathe_picture_hue(size_t series);
 
 /* The grid's size: enough for its names and its pictures. */

@@ -136,7 +136,7 @@ static lathe_view *bars_of(const lathe_inspection *request, const lathe_json *js
         lathe_buffer_format(&title, ", accuracy %s", lathe_format_short(accuracy, 3).text);
     lathe_view *view = lathe_view_new(LATHE_VIEW_BARS, title.data);
     lathe_view_label(view, NULL, lathe_moe_score_name(score));
-    lathe_replace(&view->caption, "Rows are LAYER:EXPERT. The highest of each layer stay.");
+    lathe_replace(&view->caption, "Rows are layer:expert. The highest scores stay.");
     add_bars(view, json, shape, values, ruled, kept);
     mark_cuts(view, shape, values, ruled);
     lathe_buffer_free(&title);
@@ -236,8 +236,11 @@ void lathe_moe_report_kept(lathe_run *run, lathe_moe_shape shape, const bool *ke
 lathe_view *lathe_moe_curve_view(lathe_moe_shape shape, const double *accuracy, int removed) {
     lathe_view *view = lathe_view_new(LATHE_VIEW_LINES, "Accuracy against experts removed");
     lathe_view_label(view, "removed from a layer", "accuracy");
-    lathe_replace(&view->caption, "Before any retuning. Random is a mean of several draws.");
+    lathe_replace(&view->caption, "Not retuned. The paper's rule is norm_change.");
     int each = shape.experts / shape.groups;
+    /* With a point marked, the legend has room for names, and not the figures of the far end. */
+    if (!isnan(accuracy[removed]))
+        lathe_view_mark(view, LATHE_MARK_POINT, removed * shape.groups, accuracy[removed], "");
     for (lathe_moe_score score = 0; score < LATHE_MOE_SCORE_COUNT; score++, accuracy += each) {
         if (isnan(*accuracy))
             continue;

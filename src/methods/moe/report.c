@@ -26,8 +26,10 @@ static void tint_patches(lathe_picture *picture, const lathe_moe_design *design,
 static lathe_view *patches_view(const lathe_moe_design *design, const lathe_tensor *pixels,
                                 const int64_t *best) {
     lathe_view *view = lathe_view_new(LATHE_VIEW_IMAGES, "Each patch by its expert");
-    lathe_replace(&view->caption,
-                  "Of its experts, the one with the highest gate. A plain patch got none.");
+    int experts = design->shape.experts / design->shape.groups;
+    view->caption =
+        lathe_format("Of its experts, the one with the highest gate. A grey patch got none.%s",
+                     experts > NAMED_EXPERTS ? " The colours repeat after 16." : "");
     int count = (int)pixels->shape[0], size = design->image_size, layers = design->shape.layers;
     int shown = layers < SHOWN_LAYERS ? layers : SHOWN_LAYERS;
     for (int row = 0; row < shown; row++) {
@@ -40,7 +42,7 @@ static lathe_view *patches_view(const lathe_moe_design *design, const lathe_tens
                          design, best + (layer * count + i) * design->routing.tokens);
         }
     }
-    for (int e = 0; e < design->shape.experts / design->shape.groups && e < NAMED_EXPERTS; e++) {
+    for (int e = 0; e < experts && e < NAMED_EXPERTS; e++) {
         char *name = lathe_format("%s%d", e ? "" : "expert ", e);
         lathe_view_add_series(view, name, LATHE_STYLE_USUAL);
         free(name);

@@ -48,7 +48,6 @@ static lathe_moe_shape shape_of(const lathe_config *config) {
 }
 
 static bool prepare(lathe_config *config, lathe_error *error) {
-
     int experts = size_of(config, "experts");
     if (experts % 2)
         return lathe_refuse(error, "experts: must be even, as half vote for each label");
@@ -70,20 +69,20 @@ typedef struct {
     lathe_tensor *test;
     lathe_moe_scores scores;
     bool *kept;
-} lesson;
+} experiment;
 
 /* Scores and cuts the model as it is now, and returns its votes on the test inputs. */
-static lathe_tensor *examine(lesson *self) {
+static lathe_tensor *examine(experiment *self) {
     lathe_moe_proof_score(&self->model, &self->scores);
     lathe_moe_cut_by_keys(&self->scores, lathe_run_config(self->run)->values, self->kept);
     return lathe_moe_proof_votes(lathe_run_context(self->run), &self->model, self->test);
 }
 
-static lathe_rng draw_of(const lesson *self, int draw) {
+static lathe_rng draw_of(const experiment *self, int draw) {
     return lathe_random_of(self->run, "", "random pruning", draw);
 }
 
-static double accuracy_by(const lesson *self, const lathe_tensor *votes, lathe_moe_score score,
+static double accuracy_by(const experiment *self, const lathe_tensor *votes, lathe_moe_score score,
                           int removed) {
     lathe_moe_shape shape = self->scores.shape;
     double values[256], total = 0;
@@ -100,11 +99,11 @@ static double accuracy_by(const lesson *self, const lathe_tensor *votes, lathe_m
     return total / draws;
 }
 
-static int removed_now(const lesson *self) {
+static int removed_now(const experiment *self) {
     return lathe_moe_depth_of(lathe_run_config(self->run)->values, self->scores.shape).removed;
 }
 
-static lathe_moe_board show(lesson *self, const lathe_tensor *votes, bool final) {
+static lathe_moe_board show(experiment *self, const lathe_tensor *votes, bool final) {
     int half = self->scores.shape.experts / 2;
     lathe_moe_board board = {&self->scores, self->kept, lathe_moe_proof_accuracy(votes, self->kept),
                              self->model.useful, .final = final};
@@ -121,7 +120,7 @@ static lathe_moe_board show(lesson *self, const lathe_tensor *votes, bool final)
     return board;
 }
 
-static void take_step(lesson *self, int64_t step) {
+static void take_step(experiment *self, int64_t step) {
     lathe_run *run = self->run;
     lathe_context *context = lathe_run_context(run);
     const lathe_config *config = lathe_run_config(run);
@@ -150,7 +149,7 @@ static void save_votes(lathe_run *run, const lathe_tensor *votes) {
     free(path);
 }
 
-static void report(lesson *self) {
+static void report(experiment *self) {
     lathe_run *run = self->run;
     lathe_tensor *votes = examine(self);
     if (!lathe_ok(lathe_run_context(run)))
@@ -176,7 +175,7 @@ static void run_theory(lathe_run *run) {
     lathe_moe_proof_design design = {size_of(config, "dim"),     size_of(config, "tokens"),
                                      size_of(config, "experts"), size_of(config, "useful"),
                                      size_of(config, "neurons"), size_of(config, "top_l")};
-    lesson self = {run, .kept = lathe_scratch(context, design.experts, sizeof(bool))};
+    experiment self = {run, .kept = lathe_scratch(context, design.experts, sizeof(bool))};
     if (!lathe_moe_proof_make(context, &self.model, design, lathe_random(run, "start")))
         return;
     self.test =
