@@ -209,7 +209,7 @@ bool lathe_pivot_annotate(lathe_bitmap *out, const lathe_bitmap *picture,
         lathe_point from = on_sheet(&self, (lathe_point){overlay.box[0], overlay.box[1]});
         lathe_point to = on_sheet(&self, (lathe_point){overlay.box[2], overlay.box[3]});
         lathe_draw_frame(&self.canvas, (lathe_rect){from.x, from.y, to.x - from.x, to.y - from.y},
-                         2, lathe_rgb(0xffffff));
+                         fmax(2, width / 130.0), lathe_rgb(0xffffff));
     }
     if (overlay.round)
         draw_round(&self, &overlay);

@@ -221,7 +221,7 @@ static void show(void *task) {
     snprintf(title, sizeof title, "Episode %" PRId64 " from above",
              lathe_json_get_int(self->track, "episode", 1));
     lathe_view *view = lathe_pivot_view_new(session, LATHE_VIEW_SCATTER, title);
-    lathe_view_label(view, "-y (m)", "x (m)");
+    lathe_view_label(view, "right, -y (m)", "ahead, x (m)");
     lathe_series *path = lathe_view_add_series(view, "path", LATHE_STYLE_LINE);
     LATHE_JSON_EACH (place, lathe_json_get(self->track, "path"))
         add_place(path, place);
@@ -331,7 +331,7 @@ const lathe_task lathe_pivot_control_task = {
     .name = "pivot.control",
     .summary = "drive a built-in robot or your own, with a search for every move",
     .params = (const lathe_param *const[]){params, lathe_pivot_params, lathe_endpoint_params, NULL},
-    .views = (const lathe_view_spec[]){LATHE_PIVOT_FIRST_VIEWS,
+    .views = (const lathe_view_spec[]){LATHE_PIVOT_FIRST_VIEWS(false),
                                        {"path", "From above", .overview = true},
                                        {"variants", "What calls buy", .overview = false},
                                        {"success", "Running success rate", "success_rate",

@@ -244,7 +244,7 @@ const lathe_task lathe_pivot_eval_task = {
     .name = "pivot.eval",
     .summary = "measure how well a model points, and what more rounds and instances buy",
     .params = (const lathe_param *const[]){params, lathe_pivot_params, lathe_endpoint_params, NULL},
-    .views = (const lathe_view_spec[]){LATHE_PIVOT_FIRST_VIEWS,
+    .views = (const lathe_view_spec[]){LATHE_PIVOT_FIRST_VIEWS(false),
                                        {"variants", "What calls buy", .overview = true},
                                        {"accuracy", "Running accuracy", "accuracy",
                                         .caption = LATHE_PIVOT_CHART_NOTE},

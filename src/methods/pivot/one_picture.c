@@ -8,6 +8,7 @@
 #define INSTRUCTION_PARAM(help)                                                                    \
     {                                                                                              \
         "instruction", LATHE_TEXT, NULL, help,                                                     \
+            .automatic = "the built-in scene's",                                                   \
             .flags = LATHE_ESSENTIAL | LATHE_LIVE | LATHE_LENGTH /* an edit starts again */        \
     }
 
@@ -16,7 +17,8 @@ static const lathe_param point_params[] = {
      .automatic = "a generated table"},
     INSTRUCTION_PARAM("what to point at"),
     {"candidates", LATHE_INPUT, .help = "a CSV of x,y: the markers of the first round"},
-    {"box", LATHE_NUMBERS, NULL, "the truth, as x0,y0,x1,y1", .unit = "px", .flags = LATHE_FRESH},
+    {"box", LATHE_NUMBERS, NULL, "where the target is, to score the answer: x0,y0,x1,y1",
+     .unit = "px", .flags = LATHE_FRESH},
     LATHE_PIVOT_SAMPLES_PARAM("25"),
     {0},
 };
@@ -36,8 +38,8 @@ static const lathe_param act_params[] = {
     LATHE_PIVOT_WAYPOINTS_PARAM,
     {"candidates", LATHE_INPUT,
      .help = "a CSV of x,y[,z] (x1,y1,... with waypoints): the moves of the first round"},
-    {"goal", LATHE_NUMBERS, NULL, "the truth: a place in the world", .unit = "m",
-     .flags = LATHE_FRESH},
+    {"goal", LATHE_NUMBERS, NULL, "where the target is in the world, to score the move",
+     .unit = "m", .flags = LATHE_FRESH},
     LATHE_PIVOT_SAMPLES_PARAM("10"),
     {0},
 };
@@ -61,7 +63,7 @@ static int thing_named(const lathe_config *config, const char *instruction) {
     if (!acts(config))
         return lathe_pivot_object_named(instruction);
     for (int thing = 0; thing < 3; thing++)
-        if (strcasestr(instruction, lathe_pivot_thing_colour(thing)))
+        if (lathe_pivot_mention(instruction, lathe_pivot_thing_colour(thing)))
             return thing;
     return -1;
 }
@@ -161,8 +163,10 @@ static void add_point_results(const lathe_pivot_session *session, const double *
                           fit ? fit->std[0] : session->scene.space.width / sqrt(12));
     lathe_json_set_number(results, "std_y",
                           fit ? fit->std[1] : session->scene.space.height / sqrt(12));
-    if (session->scene.has_box)
-        lathe_json_set_bool(results, "hit", lathe_pivot_scene_hit(&session->scene, pixel));
+    if (!session->scene.has_box)
+        return;
+    lathe_json_set_bool(results, "hit", lathe_pivot_scene_hit(&session->scene, pixel));
+    lathe_json_set_number(results, "miss_px", lathe_pivot_scene_outside(&session->scene, pixel));
 }
 
 static void add_move_results(const lathe_pivot_space *space, const double *action,
@@ -295,7 +299,7 @@ static bool allow_edit(const lathe_config *config, const char *key, const lathe_
                : lathe_pivot_allow_edit(config, key, value, error);
 }
 
-static const lathe_view_spec views[] = {LATHE_PIVOT_FIRST_VIEWS, LATHE_PIVOT_LAST_VIEWS, {0}};
+static const lathe_view_spec views[] = {LATHE_PIVOT_FIRST_VIEWS(true), LATHE_PIVOT_LAST_VIEWS, {0}};
 
 const lathe_task lathe_pivot_point_task = {
     .name = "pivot.point",

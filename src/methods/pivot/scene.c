@@ -91,6 +91,12 @@ bool lathe_pivot_scene_hit(const lathe_pivot_scene *scene, const double *pixel) 
     return pixel[0] >= box[0] && pixel[0] <= box[2] && pixel[1] >= box[1] && pixel[1] <= box[3];
 }
 
+double lathe_pivot_scene_outside(const lathe_pivot_scene *scene, const double *pixel) {
+    const double *box = scene->box;
+    return hypot(fmax(0, fmax(box[0] - pixel[0], pixel[0] - box[2])),
+                 fmax(0, fmax(box[1] - pixel[1], pixel[1] - box[3])));
+}
+
 static bool take_candidates(lathe_pivot_scene *scene, const lathe_table *table,
                             lathe_error *error) {
     const lathe_pivot_space *space = &scene->space;

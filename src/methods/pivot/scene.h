@@ -45,6 +45,8 @@ bool lathe_pivot_scene_of_world(lathe_pivot_scene *scene, const lathe_pivot_worl
 bool lathe_pivot_box_check(const double box[4], int width, int height, lathe_error *error);
 void lathe_pivot_scene_set_box(lathe_pivot_scene *scene, const double box[4]);
 bool lathe_pivot_scene_hit(const lathe_pivot_scene *scene, const double *pixel);
+/* How many pixels from the box; 0 for a hit. */
+double lathe_pivot_scene_outside(const lathe_pivot_scene *scene, const double *pixel);
 bool lathe_pivot_scene_load_candidates(lathe_pivot_scene *scene, const char *path,
                                        lathe_error *error);
 

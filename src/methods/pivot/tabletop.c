@@ -1,39 +1,43 @@
 #include "methods/pivot/tabletop.h"
 
 #include "methods/pivot/annotate.h"
+#include "methods/pivot/words.h"
 
-#include <ctype.h>
 #include <math.h>
 
 enum { BALL, BOTTLE, MUG, BOOK, KEY, CONE, MARGIN = 12 };
 
 static const struct {
-    const char *name, *words;
+    const char *name, *words[2]; /* its noun and its colour */
     uint32_t colour;
     double width, height;
 } objects[LATHE_PIVOT_OBJECTS] = {
-    {"the red ball", "red,ball", 0xd62828, 68, 68},
-    {"the blue bottle", "blue,bottle", 0x1d5fd1, 42, 100},
-    {"the yellow mug", "yellow,mug", 0xf5d020, 76, 60},
-    {"the green book", "green,book", 0x2a9d4b, 70, 92},
-    {"the purple key", "purple,key", 0x7b2fb5, 96, 40},
-    {"the orange cone", "orange,cone", 0xf77f00, 62, 78},
+    {"the red ball", {"ball", "red"}, 0xd62828, 68, 68},
+    {"the blue bottle", {"bottle", "blue"}, 0x1d5fd1, 42, 100},
+    {"the yellow mug", {"mug", "yellow"}, 0xf5d020, 76, 60},
+    {"the green book", {"book", "green"}, 0x2a9d4b, 70, 92},
+    {"the purple key", {"key", "purple"}, 0x7b2fb5, 96, 40},
+    {"the orange cone", {"cone", "orange"}, 0xf77f00, 62, 78},
 };
 
 const char *lathe_pivot_object_name(int object) {
     return objects[object].name;
 }
 
+/* By its noun if there is one, so that "the mug beside the red thing" is no ball. */
 int lathe_pivot_object_named(const char *text) {
-    while (*text) {
-        char word[16] = "";
-        for (size_t length = 0; isalpha((unsigned char)*text); text++)
-            if (length + 1 < sizeof word)
-                word[length++] = (char)tolower((unsigned char)*text);
-        for (int i = 0; *word && i < LATHE_PIVOT_OBJECTS; i++)
-            if (lathe_listed(objects[i].words, word))
-                return i;
-        text += *text != '\0';
+    for (int word = 0; word < 2; word++) {
+        const char *first = NULL;
+        int named = -1;
+        for (int i = 0; i < LATHE_PIVOT_OBJECTS; i++) {
+            const char *at = lathe_pivot_mention(text, objects[i].words[word]);
+            if (at && (!first || at < first)) {
+                first = at;
+                named = i;
+            }
+        }
+        if (first)
+            return named;
     }
     return -1;
 }

@@ -1,7 +1,10 @@
 #include "methods/pivot/views.h"
 
+#include "base/number.h"
 #include "methods/pivot/words.h"
 #include "run/view_images.h"
+
+#include <math.h>
 
 lathe_view *lathe_pivot_view_new(const lathe_pivot_session *session, lathe_view_kind kind,
                                  const char *title) {
@@ -25,11 +28,44 @@ static lathe_picture *add_picture(lathe_pivot_session *session, lathe_view *view
     return picture;
 }
 
+/* What a search came to, short enough for a title that also has the stand-in's mark. */
+static void name_answer(const lathe_pivot_scene *scene, const double *answer, char name[48]) {
+    if (scene->space.moves)
+        snprintf(name, 48, "The move");
+    else if (!scene->has_box)
+        snprintf(name, 48, "The answer: x %.0f, y %.0f", answer[0], answer[1]);
+    else if (lathe_pivot_scene_hit(scene, answer))
+        snprintf(name, 48, "A hit");
+    else
+        snprintf(name, 48, "Missed by %.0f px", ceil(lathe_pivot_scene_outside(scene, answer)));
+}
+
+static char *caption_of(const lathe_pivot_session *session, const lathe_pivot_overlay *overlay) {
+    const lathe_pivot_space *space = &session->scene.space;
+    lathe_buffer text = {0};
+    if (session->variant != LATHE_PIVOT_FULL)
+        lathe_buffer_format(&text, "A smaller search, for comparison: %s. ",
+                            lathe_pivot_variant_name(session->variant));
+    if (!overlay->answer)
+        lathe_buffer_add(&text, "Picks are highlighted, and their fit is magenta.");
+    else
+        lathe_buffer_format(&text, "The ring is the answer%s",
+                            space->moves   ? ":"
+                            : overlay->box ? ", the frame the target."
+                                           : ".");
+    for (int i = 0; overlay->answer && space->moves && i < lathe_pivot_size(space); i++)
+        lathe_buffer_format(&text, " %s%s", lathe_format_short(overlay->answer[i], 2).text,
+                            i + 1 < lathe_pivot_size(space) ? "," : " m.");
+    return lathe_buffer_take(&text);
+}
+
 static void show_picture(lathe_pivot_session *session, lathe_pivot_overlay overlay) {
     const lathe_pivot_space *space = &session->scene.space;
     const lathe_pivot_round *round = overlay.round;
     char name[48] = "The scene";
-    if (round)
+    if (overlay.answer)
+        name_answer(&session->scene, overlay.answer, name);
+    else if (round)
         lathe_pivot_round_name(round, name);
     lathe_view *view = lathe_pivot_view_new(session, LATHE_VIEW_IMAGES, name);
     lathe_picture *picture = add_picture(session, view, 0, 0, LATHE_PIVOT_FOR_VIEW, overlay);
@@ -46,7 +82,7 @@ static void show_picture(lathe_pivot_session *session, lathe_pivot_overlay overl
         lathe_picture_add_label(picture, at.x * scale, at.y * scale, label, picked);
     }
     if (overlay.outcome)
-        lathe_replace(&view->caption, "Picks are yellow, their fit magenta, and the answer green.");
+        view->caption = caption_of(session, &overlay);
     lathe_show(session->run, "picture", view);
 }
 
@@ -109,8 +145,9 @@ void lathe_pivot_show_search(lathe_pivot_session *session) {
     double action[LATHE_PIVOT_MOST_SIZE];
     bool found = !lathe_pivot_questions_left(search, &session->rules) &&
                  lathe_pivot_conclusion(search, &session->rules, action);
-    show_picture(session,
-                 (lathe_pivot_overlay){round, .outcome = true, .answer = found ? action : NULL});
+    show_picture(session, (lathe_pivot_overlay){
+                              round, .outcome = true, .answer = found ? action : NULL,
+                              .box = found && session->scene.has_box ? session->scene.box : NULL});
     show_grid(session);
     const char *reasoning = lathe_json_get_text(session->latest, "reasoning", "");
     const char *reply = lathe_json_get_text(session->latest, "reply", "");

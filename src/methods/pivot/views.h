@@ -7,14 +7,15 @@
 /* A chart's caption is fixed, so it cannot know the selector. */
 #define LATHE_PIVOT_CHART_NOTE "With selector=simulated: simulated selector, not a model."
 
-#define LATHE_PIVOT_FIRST_VIEWS                                                                    \
+/* An overview has room for two panes: the picture, and the reply or a task's own. */
+#define LATHE_PIVOT_FIRST_VIEWS(reply_in_overview)                                                 \
     {"picture", "The round", .overview = true, .editor = &lathe_pivot_pick_editor}, {              \
-        "reply", "The reply", .overview = true                                                     \
+        "reply", "The reply", .overview = (reply_in_overview)                                      \
     }
 #define LATHE_PIVOT_LAST_VIEWS                                                                     \
     {"rounds", "Instances by rounds", .overview = false}, {                                        \
-        "spread", "Spread and error of each round", "std,error", "share of the box's diagonal",    \
-            .caption = LATHE_PIVOT_CHART_NOTE                                                      \
+        "spread", "Spread and error, instance after instance", "std,error",                        \
+            "share of the box's diagonal", .caption = LATHE_PIVOT_CHART_NOTE                       \
     }
 
 /* The round that was answered last, and the answer if the search is over. */

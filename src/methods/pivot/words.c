@@ -1,5 +1,6 @@
 #include "methods/pivot/words.h"
 
+#include <ctype.h>
 #include <math.h>
 
 /* These bound the work on a reply that is all braces. */
@@ -138,4 +139,12 @@ int lathe_pivot_parse(const char *reply, const lathe_pivot_round *round, int *la
     }
     lathe_json_free(points);
     return count;
+}
+
+const char *lathe_pivot_mention(const char *text, const char *word) {
+    for (const char *at = text; (at = strcasestr(at, word)); at++)
+        if ((at == text || !isalpha((unsigned char)at[-1])) &&
+            !isalpha((unsigned char)at[strlen(word)]))
+            return at;
+    return NULL;
 }

@@ -16,4 +16,7 @@ char *lathe_pivot_labels_text(const lathe_pivot_round *round);
 /* "instance 2, round 1" */
 void lathe_pivot_round_name(const lathe_pivot_round *round, char name[48]);
 
+/* Where `text` first has `word` as a whole word, in any case; or NULL. */
+const char *lathe_pivot_mention(const char *text, const char *word);
+
 #endif
