@@ -19,9 +19,10 @@ static lathe_view *tally(const lathe_longest_verdict *verdict) {
     }
     if (verdict->unparsed)
         lathe_view_add_bar(view, "unparsed", (double)verdict->unparsed, "left out");
-    view->caption = lathe_format("Win rate %s, or %s at equal lengths.",
-                                 lathe_format_short(verdict->win_rate, 3).text,
-                                 lathe_format_short(verdict->lc_win_rate, 3).text);
+    view->caption =
+        lathe_format("With a tie as half a win, the win rate is %s, or %s at equal lengths.",
+                     lathe_format_short(verdict->win_rate, 3).text,
+                     lathe_format_short(verdict->lc_win_rate, 3).text);
     return view;
 }
 

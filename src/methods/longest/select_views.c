@@ -64,7 +64,7 @@ static lathe_view *histogram(const lathe_config *config, const lathe_longest_tal
     for (size_t i = 0; i < count; i++)
         total += (double)picks[i].length;
     if (total > 0)
-        lathe_view_mark(view, LATHE_MARK_POINT, total / (double)count, 0, "mean");
+        lathe_view_mark(view, LATHE_MARK_POINT, total / (double)count, 0, "their mean");
     if (count && lathe_listed("longest,shortest", lathe_config_text(config, "by")) &&
         !lathe_config_has(config, "stratify")) {
         int64_t cut = picks[count - 1].length;

@@ -24,14 +24,15 @@ void lathe_longest_sample(lathe_longest_study *study, int64_t epoch) {
     free(prompt);
 }
 
-static void add_sample(lathe_buffer *text, const lathe_json *row) {
+/* A blank line comes before the `first` of an epoch. */
+static void add_sample(lathe_buffer *text, const lathe_json *row, bool first) {
     int64_t epoch = lathe_json_get_int(row, "epoch", 0);
     const char *answer = lathe_json_get_text(row, "answer", "");
     if (epoch)
-        lathe_buffer_format(text, "\nEPOCH %" PRId64 ", %s: ", epoch,
+        lathe_buffer_format(text, "%sEPOCH %" PRId64 ", %s: ", first ? "\n\n" : "\n", epoch,
                             lathe_json_get_text(row, "trained_on", ""));
     else
-        lathe_buffer_add(text, "\nBEFORE: ");
+        lathe_buffer_add(text, "\n\nBEFORE: ");
     for (const char *at = *answer ? answer : "(it says nothing)"; *at; at++)
         lathe_buffer_char(text, *at == '\n' ? ' ' : *at);
 }
@@ -46,8 +47,8 @@ void lathe_longest_show_samples(const lathe_longest_study *study) {
     lathe_buffer_format(&text, "PROMPT: %s", lathe_json_get_text(first, "prompt", ""));
     for (size_t end = count; end > arms && count - end < SAMPLES_SHOWN; end -= arms)
         for (size_t i = end - arms; i < end; i++)
-            add_sample(&text, lathe_json_at(study->samples, i));
-    add_sample(&text, first);
+            add_sample(&text, lathe_json_at(study->samples, i), i == end - arms);
+    add_sample(&text, first, true);
     lathe_view *view = lathe_view_new(LATHE_VIEW_TEXT, "One prompt, answered at every epoch");
     view->text = lathe_buffer_take(&text);
     lathe_show(study->run, "samples", view);

@@ -14,7 +14,7 @@ static const lathe_param own_params[] = {
 };
 
 static const lathe_view_spec views[] = {
-    LATHE_PRUNE_INSPECTOR_VIEWS,
+    LATHE_PRUNE_INSPECTOR_VIEWS(true),
     {"perplexity", "Perplexity", .overview = true},
     {0},
 };

@@ -159,7 +159,7 @@ static const lathe_view_spec views[] = {
     {"perplexity", "Perplexity", .overview = true},
     {"agreement", "Mask agreement", .overview = true},
     {.name = "table", .title = "The metrics"},
-    LATHE_PRUNE_INSPECTOR_VIEWS,
+    LATHE_PRUNE_INSPECTOR_VIEWS(false),
     {0},
 };
 

@@ -165,7 +165,7 @@ static bool prepare(lathe_config *config, lathe_error *error) {
                                      error);
 }
 
-static const lathe_view_spec views[] = {LATHE_PRUNE_INSPECTOR_VIEWS, {0}};
+static const lathe_view_spec views[] = {LATHE_PRUNE_INSPECTOR_VIEWS(true), {0}};
 
 const lathe_task lathe_prune_inspect_task = {
     .name = "prune.inspect",

@@ -20,10 +20,10 @@ lathe_view *lathe_prune_mask_view(const lathe_inspection *request, lathe_error *
 #define LATHE_PRUNE_PREVIEW_KEYS "metric,sparsity,pattern,group"
 
 // clang-format off
-#define LATHE_PRUNE_INSPECTOR_VIEWS                                                                \
-    {"matrices", "The whole model", .overview = true, .compute = lathe_prune_matrices_view,        \
-     .detail = "mask", .variant = "shade", .nudge = "sparsity",                                    \
-     .previews = LATHE_PRUNE_PREVIEW_KEYS},                                                        \
+#define LATHE_PRUNE_INSPECTOR_VIEWS(in_overview)                                                   \
+    {"matrices", "The whole model", .overview = (in_overview),                                     \
+     .compute = lathe_prune_matrices_view, .detail = "mask", .variant = "shade",                   \
+     .nudge = "sparsity", .previews = LATHE_PRUNE_PREVIEW_KEYS},                                   \
     {"mask", "Mask", .compute = lathe_prune_mask_view, .variant = "show", .nudge = "sparsity",     \
      .previews = LATHE_PRUNE_PREVIEW_KEYS}
 // clang-format on

@@ -103,7 +103,7 @@ static const char *best_formula(const search *s) {
 
 static void show(const search *s) {
     lathe_run *run = s->job.run;
-    lathe_view *tree = lathe_prune_tree_view("The best formula", best_formula(s), NULL);
+    lathe_view *tree = lathe_prune_tree_view("The best", best_formula(s), NULL);
     if (!tree)
         return;
     lathe_show(run, "tree", tree);

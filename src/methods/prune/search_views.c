@@ -22,6 +22,7 @@ static void follow_population(lathe_view *view, const lathe_series *best,
 lathe_view *lathe_prune_fitness_view(const lathe_evolution *evolution, double wanda) {
     lathe_view *view = lathe_view_new(LATHE_VIEW_LINES, "Fitness");
     lathe_view_label(view, "iteration", "perplexity");
+    lathe_replace(&view->caption, "Lower is better. The axis leaves out the worst.");
     lathe_series *best = lathe_view_add_series(view, "best", LATHE_STYLE_LINE);
     lathe_series *median = lathe_view_add_series(view, "median", LATHE_STYLE_LINE);
     view->x.min = 0;
@@ -55,7 +56,6 @@ static size_t add_subtree(lathe_view *view, const lathe_formula *formula, int *a
                                                           : NULL;
         lathe_view_add_edge(view, self, add_subtree(view, formula, at, role), 1);
     }
-    view->graph.nodes[self].group = lathe_formula_arity(node.op) ? 0 : 1;
     return self;
 }
 
@@ -63,10 +63,11 @@ lathe_view *lathe_prune_tree_view(const char *title, const char *formula, lathe_
     lathe_formula tree;
     if (!lathe_formula_parse(&tree, formula, error))
         return NULL;
-    lathe_view *view = lathe_view_new(LATHE_VIEW_GRAPH, title);
+    char *named = lathe_format("%s: %s", title, formula);
+    lathe_view *view = lathe_view_new(LATHE_VIEW_GRAPH, named);
+    free(named);
     lathe_replace(&view->caption, formula);
     view->graph.undirected = true;
-    lathe_strings_add(&view->graph.groups, "leaf");
     add_subtree(view, &tree, &(int){0}, NULL);
     return view;
 }
@@ -152,7 +153,7 @@ static lathe_view *selected_tree(const lathe_inspection *request, lathe_error *e
     const char *best = lathe_json_get_text(request->results, "formula", NULL);
     const char *formula = lathe_json_get_text(request->cursor, "name", best);
     if (formula)
-        return lathe_prune_tree_view("The selected formula", formula, error);
+        return lathe_prune_tree_view("Selected", formula, error);
     lathe_fail(error, LATHE_FAILED, "there is no formula yet");
     return NULL;
 }
@@ -180,7 +181,7 @@ const lathe_view_spec lathe_prune_search_views[] = {
     {"population", "Population", .overview = true, .detail = "member",
      .editor = &(const lathe_view_editor){.ask = ask_formula, .settings = inject_formula}},
     {.name = "operators", .title = "Operators and leaves"},
-    LATHE_PRUNE_INSPECTOR_VIEWS,
+    LATHE_PRUNE_INSPECTOR_VIEWS(false),
     {.name = "perplexity", .title = "Perplexity"},
     {"member", "The selected formula", .compute = selected_tree},
     {0},
