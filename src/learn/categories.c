@@ -40,6 +40,10 @@ void lathe_category_codes(const lathe_column *column, lathe_rows rows,
     lathe_dictionary_free(&known);
 }
 
+const char *lathe_group_name(const lathe_column *column, int64_t row, lathe_label *scratch) {
+    return column->problem ? column->cells[row] : lathe_column_label(column, row, scratch);
+}
+
 lathe_strings lathe_groups(const lathe_table *table, const lathe_column *column, lathe_rows rows,
                            int64_t *codes) {
     /* Among numbers, a word reads as a gap, and only its text tells it from another. */

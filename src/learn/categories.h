@@ -12,8 +12,9 @@ lathe_strings lathe_categories(const lathe_column *column, lathe_rows rows, size
  * the label "". */
 void lathe_category_codes(const lathe_column *column, lathe_rows rows,
                           const lathe_strings *categories, int64_t *codes);
-/* The groups that occur in `rows`, and in `codes` that of each row of the table, or -1 for a gap.
- * Identifiers may mix numbers with words. */
+/* A row's group, or "" for a gap. Identifiers may mix numbers with words. */
+const char *lathe_group_name(const lathe_column *column, int64_t row, lathe_label *scratch);
+/* The groups that occur in `rows`, and in `codes` that of each row of the table, or -1. */
 lathe_strings lathe_groups(const lathe_table *table, const lathe_column *column, lathe_rows rows,
                            int64_t *codes);
 /* Adds a note if two of them differ only in letter case, spaces or punctuation. */

@@ -3,6 +3,7 @@
 #include "learn/schema.h"
 
 #include "io/json.h"
+#include "io/line_reader.h"
 #include "io/table_cell.h"
 
 #include <inttypes.h>
@@ -271,14 +272,11 @@ static bool read_line(lathe_schema *schema, char *line, int64_t number, lathe_er
 }
 
 static bool read_lines(lathe_schema *schema, const char *text, lathe_error *error) {
+    lathe_line_reader lines = {.rest = text};
     bool ok = true;
-    for (int64_t number = 1; ok && *text; number++) {
-        size_t length = strcspn(text, "\n");
-        char *copy = lathe_copy_bytes(text, length), *line = lathe_trim(copy);
-        ok = !*line || *line == '#' || read_line(schema, line, number, error);
-        free(copy);
-        text += length + (text[length] != '\0');
-    }
+    for (char *line; ok && (line = lathe_line_next(&lines));)
+        ok = *line == '#' || read_line(schema, line, lines.number, error);
+    lathe_buffer_free(&lines.line);
     return ok;
 }
 

@@ -57,6 +57,8 @@ test_a_spin_is_learned_from_a_table() {
     holds "$(report lie.dynamics data=spin.csv steps=500 horizon=1 baselines=nomix out=saved)" \
         '.results | .error_conj < 0.01 and .error_nomix > 0.05'
     contains "$(tail -1 saved/rollout.csv)" 'run 6,1,'
+    awk -F, -v OFS=, 'NR == 1 { print } $1 == "run 1" { for (n = 1; n <= 25; n++) { $1 = n < 25 ? n : "spare"; print } }' spin.csv >mixed.csv
+    holds "$(report lie.dynamics data=mixed.csv steps=1 horizon=1 baselines=none)" '.status == "done"'
     echo 'run 1,0,1,1,1' >>spin.csv
     refuses 2 'line 182' run lie.dynamics data=spin.csv
 }

@@ -1,5 +1,6 @@
 #include "methods/dp/model.h"
 
+#include "learn/metrics.h"
 #include "methods/dp/network.h"
 #include "tensor/blas.h"
 #include "tensor/kernels.h"
@@ -164,12 +165,7 @@ void lathe_dp_predict(lathe_dp_model *model, const lathe_examples *examples, int
 }
 
 double lathe_dp_accuracy(const lathe_examples *examples, const int64_t *predicted) {
-    int64_t right = 0, labelled = 0;
-    for (int64_t i = 0; examples->labels && i < examples->count; i++) {
-        labelled += examples->labels[i] >= 0;
-        right += examples->labels[i] == predicted[i];
-    }
-    return labelled ? (double)right / (double)labelled : NAN;
+    return examples->labels ? lathe_accuracy(examples->labels, predicted, examples->count) : NAN;
 }
 
 /* The gaps between the records that are taken are geometric, so only those cost anything. */

@@ -1,6 +1,7 @@
 #include "methods/gst/sheet.h"
 
 #include "io/table_cell.h"
+#include "learn/categories.h"
 
 #include <math.h>
 #include <strings.h>
@@ -125,8 +126,7 @@ void lathe_gst_tag(const lathe_gst_sheet *sheet, const lathe_column *column, int
     if (!column || lathe_spells_gap(column->cells[row], strlen(column->cells[row])))
         return;
     lathe_label scratch;
-    const char *tag =
-        column->problem ? column->cells[row] : lathe_column_label(column, row, &scratch);
+    const char *tag = lathe_group_name(column, row, &scratch);
     if (!*tag || lathe_same(tags->items[item], tag))
         return;
     if (*tags->items[item])

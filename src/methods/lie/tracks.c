@@ -1,4 +1,4 @@
-#include "io/table.h"
+#include "learn/categories.h"
 #include "methods/lie/spin.h"
 #include "numeric/linalg.h"
 
@@ -70,8 +70,8 @@ static int64_t *name_rows(lathe_context *context, lathe_lie_tracks *tracks,
     long owner = -1;
     for (int64_t row = 0; row < table->rows && lathe_ok(context); row++) {
         lathe_label scratch;
-        const char *name = lathe_column_label(column, row, &scratch);
-        if (isnan(column->numbers[row]))
+        const char *name = lathe_group_name(column, row, &scratch);
+        if (!*name)
             lathe_table_refuse(table, column, row, &context->error, "the cell is empty");
         if (owner < 0 || !lathe_same(name, tracks->names.items[owner]))
             owner = lathe_strings_find(&tracks->names, name);

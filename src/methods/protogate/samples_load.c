@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "io/arrays.h"
 #include "io/dictionary.h"
+#include "io/line_reader.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -291,22 +292,21 @@ static int64_t find_alike(const lathe_strings *features, const char *line) {
 }
 
 static bool mark_listed(samples *self, const char *text, const char *path, lathe_error *error) {
-    lathe_strings lines = lathe_split(text, strchr(text, '\n') ? '\n' : '\r');
+    lathe_line_reader lines = {.rest = text};
     lathe_dictionary features = lathe_dictionary_of(&self->features);
     bool any = false;
-    for (size_t i = 0; i < lines.count && !error->code; i++) {
-        char *line = lines.items[i];
+    for (char *line; !error->code && (line = lathe_line_next(&lines));) {
         int64_t f = find_listed(&features, line);
         if (f < 0 && *line != '#')
             f = find_alike(&self->features, line);
-        if (f < 0 && *line && *line != '#')
-            lathe_refuse(error, "%s, line %zu: '%.100s' is no feature of the data", path, i + 1,
-                         line);
+        if (f < 0 && *line != '#')
+            lathe_refuse(error, "%s, line %" PRId64 ": '%.100s' is no feature of the data", path,
+                         lines.number, line);
         for (int64_t row = 0; f >= 0 && row < self->count; row++)
             any = self->informative[row * self->width + f] = true;
     }
     lathe_dictionary_free(&features);
-    lathe_strings_free(&lines);
+    lathe_buffer_free(&lines.line);
     return (any || lathe_refuse(error, "%s names no feature", path)) && !error->code;
 }
 

@@ -1,5 +1,6 @@
 #include "methods/unlearn/lists.h"
 
+#include "io/line_reader.h"
 #include "io/table.h"
 
 #include <inttypes.h>
@@ -55,16 +56,11 @@ bool lathe_unlearn_read_list(const char *path, lathe_unlearn_roll roll, lathe_js
     lathe_contents text = {0};
     lathe_json *rows = lathe_json_push(requests, lathe_json_array());
     bool ok = lathe_read_text(&text, path, NULL, error);
-    const char *at = text.bytes;
-    for (int64_t number = 1; ok && *at; number++) {
-        size_t length = strcspn(at, "\r\n");
-        char *line = lathe_copy_bytes(at, length);
+    lathe_line_reader lines = {.rest = text.bytes};
+    for (char *line; ok && (line = lathe_line_next(&lines));)
         ok = read_line(line, roll, rows, error) ||
-             lathe_error_at(error, "%s, line %" PRId64, path, number);
-        free(line);
-        at += length;
-        at += lathe_starts_with(at, "\r\n") ? 2 : *at != '\0';
-    }
+             lathe_error_at(error, "%s, line %" PRId64, path, lines.number);
+    lathe_buffer_free(&lines.line);
     lathe_contents_free(&text);
     return ok && (rows->count || lathe_refuse(error, "%s lists no row", path));
 }
