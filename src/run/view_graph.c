@@ -95,8 +95,10 @@ static lathe_view_edge *merged_edges(const lathe_view_graph *graph, size_t *coun
     return edges;
 }
 
+/* Under a negative cut, an edge of weight 0 is drawn too, unless it is listed for the truth. */
 static bool in_force(const lathe_view_graph *graph, const lathe_view_edge *edge) {
-    return !edge->forbidden && edge->weight != 0 && !(fabs(edge->weight) <= graph->cut);
+    bool present = edge->weight != 0 || (graph->cut < 0 && !edge->in_truth);
+    return !edge->forbidden && present && !(fabs(edge->weight) <= graph->cut);
 }
 
 /* LATHE_EDGE_VERDICTS for an edge that is not drawn. A reversal counts once, on the found edge. */
