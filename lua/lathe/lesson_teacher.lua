@@ -311,7 +311,21 @@ local function look_up(l, name)
     return value, run and run.task or state.task, key
 end
 
---- Fills in {name}, {run.name}, {name:.2f} and {name:.0%}.
+--- Three digits and k, M, B or T, as sizes are typed.
+---@param value number
+---@return string
+local function as_count(value)
+    local scaled = value
+    for _, unit in ipairs({ "", "k", "M", "B", "T" }) do
+        if math.abs(scaled) < 999.5 then
+            return ("%.3g%s"):format(scaled, unit)
+        end
+        scaled = scaled / 1000
+    end
+    return (("%.3g"):format(value):gsub("e%+", "e"))
+end
+
+--- Fills in {name}, {run.name}, {name:.2f}, {name:.0%} and {name:count}.
 ---@param template string
 ---@return string
 function Teacher:text(template)
@@ -324,6 +338,8 @@ function Teacher:text(template)
             check.fail("{%s} is no note, result, series or key here", name)
         elseif style == "" then
             return task and core.shown(task, key, value) or core.typed(value)
+        elseif style == "count" and type(value) == "number" then
+            return as_count(value)
         elseif type(value) ~= "number" or not style:find("^%+?%.%d[feg%%]$") then
             check.fail("{%s}: a number takes a format such as .2f, .3g, +.1f or .0%%", field)
         end
