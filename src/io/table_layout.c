@@ -97,10 +97,23 @@ static bool is_one_comma_column(const sample *s) {
     return numbers;
 }
 
+/* A wrong delimiter cuts through quoted cells, and so finds fewer of them. */
+static int64_t count_quoted(const sample *s) {
+    int64_t count = 0;
+    for (int i = s->count > FEWEST_RECORDS ? s->count - FEWEST_RECORDS : 0; i < s->count; i++) {
+        lathe_scanner scanner = s->records[i].start;
+        lathe_field field;
+        for (bool more = true; more; count += field.quoted)
+            more = lathe_scan_field(&scanner, &field);
+    }
+    return count;
+}
+
 static char choose_delimiter(sample *s, lathe_scanner scanner) {
     char chosen = 0;
     double best = 0;
-    /* Ties go to the earlier one, because commas are also common inside cells. */
+    int64_t best_quoted = 0;
+    /* Ties that quotes do not settle go to the earlier one: commas are also common inside cells. */
     for (const char *candidate = "\t;|, "; *candidate; candidate++) {
         scanner.delimiter = *candidate;
         if (*candidate == ' ' && best > 0.5)
@@ -109,7 +122,9 @@ static char choose_delimiter(sample *s, lathe_scanner scanner) {
         if (!splits_well(s, *candidate) || (*candidate == ',' && is_one_comma_column(s)))
             continue;
         double share = (double)s->matches / s->count;
-        if (share > best) {
+        int64_t quoted = count_quoted(s);
+        if (share > best || (share == best && quoted > best_quoted)) {
+            best_quoted = quoted;
             best = share;
             chosen = *candidate;
         }

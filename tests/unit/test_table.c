@@ -195,6 +195,7 @@ TEST(headers_are_told_from_data) {
         {"body mass\n1,5\n2,25\n", "body mass=1.5|2.25"},
         {"city\nNew York\nSan Jose\n", "city=New York|San Jose"},
         {"1\n2\n", "column1=1|2"},
+        {"n,\"a;b\"\n1,\"c;d\"\n2,\"e;f\"\n", "n=1|2 a;b=c;d|e;f"},
         {",t,v\nr1,x,NA\nr2,y,1\n", "*column1=r1|r2 t=x|y v=|1"},
         {",v\nr1,\nr2,1\n", "*column1=r1|r2 v=|1"},
         {"id,v\n007,5%\n12345678901234567891,12.3%\n", "id=7|12345678901234567891 v=0.05|0.123"},
