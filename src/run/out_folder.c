@@ -7,6 +7,8 @@
 #include "run/folder.h"
 #include "run/model_artifact.h"
 
+#include <sys/stat.h>
+
 /* Has a line "SHA256 TASK NAME" for each file. */
 static const char RECORD[] = ".lathe-out";
 
@@ -152,10 +154,10 @@ static bool plan_file(delivery *self, const char *name) {
     const destination *to = &self->to;
     lathe_place place = place_of(to, name);
     lathe_digest new, old = {0};
-    bool taken = lathe_path_exists(place.text);
+    struct stat info;
+    bool taken = stat(place.text, &info) == 0;
     if (!lathe_hash_file(lathe_in(self->from, "%s", name).text, &new, to->error) ||
-        (lathe_file_size(place.text) > 0 && !lathe_is_folder(place.text) &&
-         !lathe_hash_file(place.text, &old, to->error)))
+        (taken && S_ISREG(info.st_mode) && !lathe_hash_file(place.text, &old, to->error)))
         return false;
     if (lathe_same(new.hex, old.hex))
         return true;
