@@ -38,7 +38,7 @@ static bool check_inputs(lathe_prune_job *job) {
     if (choices && !error->code &&
         !(job->questions =
               lathe_questions_read(choices, setup->source.tokenizer, &setup->lm->design, error)))
-        return lathe_error_at(error, "choices");
+        return false;
     return !error->code;
 }
 
