@@ -120,7 +120,7 @@ static void sweep_frames(lathe_lie_study *self, int64_t most) {
         samples.y = self->classes ? lathe_op_argmax(context, samples.y, 1, false) : samples.y;
     }
     lathe_lie_sweep sweep = lathe_lie_sweep_new(
-        stretch ? "frame angle, degrees (also stretched, most at 180)" : "frame angle, degrees",
+        stretch ? "degrees, with a stretch" : "frame angle, degrees",
         !labelled       ? "change from the data's frame"
         : self->classes ? "share misclassified"
                         : "mean squared error",

@@ -159,7 +159,7 @@ static lathe_view *heatmap(lathe_protogate_trials trials, const sample *list, si
     int64_t shown = asked->width < HEATMAP_FEATURES ? asked->width : HEATMAP_FEATURES;
     lathe_protogate_use *uses = lathe_protogate_uses(trials);
     lathe_view *view = lathe_view_new(LATHE_VIEW_HEATMAP, NULL);
-    view->x.label = lathe_format("top %" PRId64 " of %" PRId64 " features; %.1f open a row", shown,
+    view->x.label = lathe_format("top %" PRId64 " of %" PRId64 "; %.1f open a row", shown,
                                  asked->width,
                                  lathe_protogate_summarise(trials, LATHE_PROTOGATE_SELECTED).mean);
     view->value = (lathe_axis){.label = lathe_copy("gate"), .min = 0, .max = 1, .averaged = true};

@@ -21,14 +21,14 @@ static void add_losses(lathe_unlearn_study *study, lathe_series *series,
 
 void lathe_unlearn_show_forgetting(lathe_unlearn_study *study) {
     lathe_view *view = lathe_view_new(LATHE_VIEW_LINES, "Forgetting beside retraining");
-    lathe_view_label(view, "deleted rows, hardest first", "loss");
+    lathe_view_label(view, "deleted row, by rank", "loss");
     view->x.log = true;
     view->y.min = 0;
     lathe_replace(
         &view->caption,
         lathe_config_has(study->config, "retrained") ||
                 lathe_listed(lathe_config_text(study->config, "baselines"), "retrain")
-            ? "To forget is to rise to retraining's curve. Easy rows leave no trace to remove."
+            ? "To forget is to rise to retraining's curve. Easy rows leave no trace."
             : "Add baselines=retrain to see the curve that forgetting should reach.");
     lathe_arena_mark scope = lathe_scope_open(study->context);
     for (int role = 0; role <= LATHE_UNLEARN_RETRAIN; role++) {
@@ -93,8 +93,7 @@ static lathe_view *distances(lathe_unlearn_study *study) {
     const lathe_unlearn_request *last = &study->requests[study->request_count - 1];
     lathe_view *view = lathe_view_new(LATHE_VIEW_BARS, "The step beside its bound");
     lathe_replace(&view->y.label, "distance between weights");
-    lathe_replace(&view->caption, "A bound beyond the ball's diameter says nothing: any two models "
-                                  "are that close.");
+    lathe_replace(&view->caption, "Any two models are within the diameter, so a larger bound says nothing.");
     view->y.log = true;
     lathe_view_add_bar(view, "step taken",
                        lathe_unlearn_distance(study->size, study->original, last->estimate), NULL);

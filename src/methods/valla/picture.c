@@ -178,7 +178,7 @@ static void draw_band(const lathe_valla_study *study, lathe_view *view, const ch
     lathe_view_label(view, input_name(study, 0), target_name(study));
     lathe_replace(
         &view->caption,
-        z ? "Shaded: 2 sd. Inducing points seek the data, and the band closes around them."
+        z ? "Shaded: 2 sd. The band closes as the inducing points find the data."
           : "Shaded: 2 sd around the network, noise included.");
 }
 
