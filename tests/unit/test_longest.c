@@ -1,4 +1,5 @@
 #include "support/check.h"
+#include "support/property.h"
 
 #include "methods/longest/prompts.h"
 #include "methods/longest/selection.h"
@@ -104,6 +105,61 @@ TEST(a_selection_is_the_start_of_a_stable_sort) {
     }
 }
 
+/* Each record in a layout of its own. One of length 0 is unusable, and keeps its index. */
+static void write_mixed(lathe_rng *rng, int count) {
+    static const char *const layouts[][3] = {
+        {"{\"instruction\": \"q", "\", \"output\": \" ", "\\n\"}"},
+        {"{\"conversations\": [{\"from\": \"human\", \"value\": \"q",
+         "\"}, {\"from\": \"gpt\", \"value\": \"", "\"}]}"},
+        {"{\"messages\": [{\"role\": \"user\", \"content\": \"q",
+         "\"}, {\"role\": \"assistant\", \"content\": [{\"text\": \"", "\"}]}]}"}};
+    static const char *const letters[] = {"a", "\xc3\xa9", "\\ud83c\\udf27", "\\\""};
+    bool array = some_integer(rng, 0, 1);
+    const char *end = some_integer(rng, 0, 1) ? "\r\n" : "\n\n";
+    lathe_buffer text = {0};
+    for (int i = 0; i < count; i++) {
+        const char *const *layout = layouts[some_integer(rng, 0, 2)];
+        lathe_buffer_format(&text, "%s%s%d%s",
+                            !array ? ""
+                            : i    ? ","
+                                   : "[",
+                            layout[0], prompts[i], layout[1]);
+        for (int n = 0; n < lengths[i]; n++)
+            lathe_buffer_add(&text, letters[some_integer(rng, 0, 3)]);
+        lathe_buffer_format(&text, "%s%s", layout[2], end);
+    }
+    lathe_buffer_add(&text, array ? "]" : "");
+    write_text("in.jsonl", text.data);
+    lathe_buffer_free(&text);
+}
+
+TEST(any_layout_and_container_gives_the_stable_sorts_choice) {
+    enum { MOST = 60, LONGEST = 9 };
+    FOR_EACH_SEED (rng, 150) {
+        int count = (int)some_integer(&rng, 1, MOST), kinds = (int)some_integer(&rng, 1, count);
+        for (int i = 0; i < RECORDS; i++) {
+            lengths[i] = i < count ? (int)some_integer(&rng, i == 0, LONGEST) : 0;
+            prompts[i] = i < count ? (int)some_integer(&rng, 1, kinds) : 0;
+        }
+        write_mixed(&rng, count);
+        bool shortest = some_integer(&rng, 0, 1), dedupe = some_integer(&rng, 0, 1);
+        int64_t sorted[MOST] = {0}, got[MOST], all = 0, k = some_integer(&rng, 1, count + 1);
+        for (int rank = 1; rank <= LONGEST; rank++)
+            for (int i = 0; i < count; i++)
+                if (lengths[i] == (shortest ? rank : LONGEST + 1 - rank) &&
+                    !(dedupe && is_outdone(i)))
+                    sorted[all++] = i;
+        lathe_longest_criteria criteria = {.ruler.unit = LATHE_LONGEST_CHARS,
+                                           .by = shortest ? LATHE_LONGEST_BY_SHORTEST
+                                                          : LATHE_LONGEST_BY_LONGEST,
+                                           .k = k,
+                                           .dedupe = dedupe};
+        size_t chosen = choose(criteria, got);
+        assert_int_equal(chosen, k < all ? k : all);
+        assert_memory_equal(got, sorted, chosen * sizeof *got);
+    }
+}
+
 TEST(random_choices_nest_and_strata_share_k) {
     write_records();
     int64_t few[RECORDS] = {0}, more[RECORDS], late = 0;
@@ -178,6 +234,40 @@ TEST(exchanging_the_answers_mirrors_the_verdict) {
     for (int i = 0; i < PAIRS; i++)
         biased[i].sign = 1;
     assert_near(lathe_longest_weigh(biased, PAIRS).lc_win_rate, 1, 0);
+}
+
+TEST(any_verdict_is_mirrored_and_first_place_wins_nothing) {
+    enum { MOST = 50 };
+    const char *text = "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxx";
+    FOR_EACH_SEED (rng, 300) {
+        lathe_longest_outcome ab[MOST], ba[MOST], biased[MOST];
+        size_t pairs = (size_t)some_integer(&rng, 1, MOST);
+        int64_t spread = some_integer(&rng, 0, 30), lead = some_integer(&rng, 0, 10);
+        for (size_t i = 0; i < pairs; i++) {
+            const char *a = text + some_integer(&rng, 0, spread);
+            const char *b = text + some_integer(&rng, 0, spread);
+            int grades[4];
+            for (int n = 0; n < 4; n++) /* a is graded first and last */
+                grades[n] = (int)some_integer(&rng, n % 3 ? 0 : lead, 10);
+            char first[32], second[32], liking[32];
+            snprintf(first, sizeof first, "%d %d", grades[0], grades[1]);
+            snprintf(second, sizeof second, i % 7 == 6 ? "%d of %d" : "%d, %d", grades[2],
+                     grades[3]);
+            snprintf(liking, sizeof liking, "10 %d", grades[1] % 10);
+            ab[i] = lathe_longest_decide(a, b, first, second);
+            ba[i] = lathe_longest_decide(b, a, second, first);
+            biased[i] = lathe_longest_decide(a, b, liking, "6 5");
+        }
+        lathe_longest_verdict one = lathe_longest_weigh(ab, pairs);
+        lathe_longest_verdict other = lathe_longest_weigh(ba, pairs);
+        assert_true(one.wins == other.losses && one.losses == other.wins);
+        assert_int_equal(one.unparsed, pairs / 7);
+        assert_near(one.win_rate + other.win_rate, 1, 1e-12);
+        assert_near(one.lc_win_rate + other.lc_win_rate, 1, 1e-9);
+        lathe_longest_verdict even = lathe_longest_weigh(biased, pairs);
+        assert_int_equal(even.ties, pairs);
+        assert_near(even.lc_win_rate, 0.5, 1e-12);
+    }
 }
 
 typedef struct {
@@ -278,9 +368,11 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lengths_count_the_assistants_trimmed_text),
         cmocka_unit_test(a_selection_is_the_start_of_a_stable_sort),
+        cmocka_unit_test(any_layout_and_container_gives_the_stable_sorts_choice),
         cmocka_unit_test(random_choices_nest_and_strata_share_k),
         cmocka_unit_test(replies_are_read_strictly),
         cmocka_unit_test(exchanging_the_answers_mirrors_the_verdict),
+        cmocka_unit_test(any_verdict_is_mirrored_and_first_place_wins_nothing),
         cmocka_unit_test(only_answers_and_their_ends_are_supervised),
         cmocka_unit_test(a_batch_weighs_tokens_and_noise_is_for_training_only),
     };

@@ -1,4 +1,5 @@
 #include "support/check.h"
+#include "support/property.h"
 
 #include "methods/moe/layout.h"
 #include "methods/moe/network.h"
@@ -44,20 +45,31 @@ TEST(the_rule_is_a_signed_difference_of_norms) {
 }
 
 TEST(cuts_nest_and_follow_a_permutation_within_groups) {
-    lathe_moe_shape shape = {2, 12, 2};
-    double values[24], turned[24];
-    bool kept[24], fewer[24], other[24];
-    lathe_moe_score_randomly(shape, lathe_rng_seeded(1, "scores"), values);
-    for (int i = 0; i < 24; i++)
-        turned[i / 6 * 6 + (i + 2) % 6] = values[i];
-    for (int removed = 0; removed < 5; removed++) {
-        lathe_moe_cut(shape, values, (lathe_moe_depth){removed, "1"}, kept);
-        lathe_moe_cut(shape, values, (lathe_moe_depth){removed + 1, "1"}, fewer);
-        lathe_moe_cut(shape, turned, (lathe_moe_depth){removed, "1"}, other);
-        assert_int_equal(lathe_moe_count_kept(kept, 12), 12);
-        assert_int_equal(lathe_moe_count_kept(kept + 18, 6), 6 - removed);
-        for (int i = 0; i < 24; i++)
-            assert_true((kept[i] || !fewer[i]) && other[i / 6 * 6 + (i + 2) % 6] == kept[i]);
+    enum { MOST = 3 * 3 * 9 };
+    FOR_EACH_SEED (rng, 300) {
+        int each = (int)some_integer(&rng, 2, 9), groups = (int)some_integer(&rng, 1, 3);
+        lathe_moe_shape shape = {(int)some_integer(&rng, 1, 3), each * groups, groups};
+        int size = (int)lathe_moe_size(shape), removed = (int)some_integer(&rng, 0, each - 2);
+        const char *layers = some_integer(&rng, 0, 1) ? "0" : "all";
+        double values[MOST], turned[MOST], tied[MOST] = {0};
+        bool kept[MOST], fewer[MOST], other[MOST], first[MOST];
+        int64_t order[9];
+        lathe_rng_permutation(&rng, order, each);
+        for (int i = 0; i < size; i++)
+            turned[i - i % each + order[i % each]] = values[i] = lathe_rng_normal(&rng);
+        lathe_moe_cut(shape, values, (lathe_moe_depth){removed, layers}, kept);
+        lathe_moe_cut(shape, values, (lathe_moe_depth){removed + 1, layers}, fewer);
+        lathe_moe_cut(shape, turned, (lathe_moe_depth){removed, layers}, other);
+        lathe_moe_cut(shape, tied, (lathe_moe_depth){removed, layers}, first);
+        for (int i = 0; i < size; i++) {
+            int start = i - i % each;
+            int left = i < shape.experts || *layers == 'a' ? each - removed : each;
+            assert_int_equal(lathe_moe_count_kept(kept + start, (size_t)each), left);
+            assert_true((kept[i] || !fewer[i]) && other[start + order[i % each]] == kept[i]);
+            assert_true(first[i] == (i % each < left));
+            for (int j = start; j < start + each; j++)
+                assert_true(!kept[i] || kept[j] || values[i] > values[j]);
+        }
     }
 }
 
@@ -73,6 +85,49 @@ TEST(capacity_takes_first_choices_first_and_quotas_are_exact) {
     assert_true(lathe_moe_route(&context, &routing, p, 4, 3, &pairs));
     assert_memory_equal(pairs.starts, ((int64_t[]){0, 2, 4, 6}), 4 * sizeof(int64_t));
     assert_memory_equal(pairs.tokens, ((int64_t[]){1, 2, 0, 3, 0, 2}), 6 * sizeof(int64_t));
+    lathe_context_free(&context);
+}
+
+/* How many of `count` values, `stride` apart, go before the one at `at`. */
+static int64_t rank_of(const float *values, int64_t count, int64_t stride, int64_t at) {
+    int64_t ahead = 0;
+    for (int64_t i = 0; i < count; i++)
+        ahead += values[i * stride] > values[at * stride] ||
+                 (values[i * stride] == values[at * stride] && i < at);
+    return ahead;
+}
+
+TEST(any_routing_gives_each_expert_its_due) {
+    lathe_context context = {0};
+    FOR_EACH_SEED (rng, 300) {
+        int experts = (int)some_integer(&rng, 1, 8), k = (int)some_integer(&rng, 1, experts);
+        int64_t n = some_integer(&rng, 1, 9), images = some_integer(&rng, 1, 4), count = n * images;
+        int64_t quarters = some_integer(&rng, 0, 6);
+        lathe_moe_routing routing = {some_integer(&rng, 0, 1), k, (double)quarters / 4, n};
+        float p[36 * 8] = {0};
+        for (int64_t i = 0; i < count * experts; i++)
+            p[i] = (float)some_integer(&rng, 0, 5); /* with many ties */
+        lathe_moe_pairs pairs;
+        assert_true(lathe_moe_route(&context, &routing, p, count, experts, &pairs));
+        int64_t quota = (k * n - 1) / experts + 1;
+        int64_t room = quarters ? (quarters * k * count - 1) / 4 / experts + 1 : count;
+        for (int e = 0; e < experts; e++) {
+            bool got[36] = {0};
+            int64_t taken = pairs.starts[e + 1] - pairs.starts[e], due = 0;
+            for (int64_t i = pairs.starts[e]; i < pairs.starts[e + 1]; i++) {
+                assert_false(got[pairs.tokens[i]]);
+                got[pairs.tokens[i]] = true;
+            }
+            for (int64_t t = 0; t < count; t++) {
+                bool chosen = routing.by_expert ? rank_of(p + (t - t % n) * experts + e, n, experts,
+                                                          t % n) < quota
+                                                : rank_of(p + t * experts, experts, 1, e) < k;
+                assert_true(chosen || !got[t]);
+                due += chosen;
+            }
+            assert_int_equal(taken, routing.by_expert ? quota * images : due < room ? due : room);
+        }
+    }
     lathe_context_free(&context);
 }
 
@@ -128,19 +183,18 @@ static void assert_close(const lathe_tensor *got, const lathe_tensor *want) {
 TEST(dispatch_equals_masking_in_values_and_gradients) {
     lathe_context context = {0}, *c = &context;
     lathe_moe_network network = small_network(c);
-    lathe_rng rng = lathe_rng_seeded(3, "x");
-    lathe_tensor *x =
-        lathe_tensor_watch(c, lathe_tensor_normal(c, LATHE_F32, LATHE_SHAPE(20, 6), &rng, 1));
-    lathe_tensor *seed = lathe_tensor_normal(c, LATHE_F32, 2, x->shape, &rng, 1);
-    const bool cuts[][4] = {{1, 1, 1, 1}, {1, 0, 1, 1}, {0, 0, 1, 0}};
-    for (int turn = 0; turn < 6; turn++) {
+    FOR_EACH_SEED (rng, 30) {
+        int64_t tokens = some_integer(&rng, 1, 20), cut = some_integer(&rng, 1, 15);
+        lathe_tensor *x = lathe_tensor_watch(
+            c, lathe_tensor_normal(c, LATHE_F32, LATHE_SHAPE(tokens, 6), &rng, 1));
+        lathe_tensor *seed = lathe_tensor_normal(c, LATHE_F32, 2, x->shape, &rng, 1);
         double usage[4] = {0};
-        const bool *kept = cuts[turn / 2];
+        const bool kept[] = {cut & 1, cut & 2, cut & 4, cut & 8}, drop = some_integer(&rng, 0, 1);
         lathe_moe_mixture mixture = {
-            network.blocks->router, network.blocks->experts, 0, 4, kept, turn % 2,
+            network.blocks->router, network.blocks->experts, 0, 4, kept, drop,
             network.design.routing, .tally.usage = usage};
         lathe_tensor *ours = lathe_moe_mix(c, &mixture, x, NULL);
-        lathe_tensor *theirs = dense_mixture(c, network.blocks, x, kept, turn % 2);
+        lathe_tensor *theirs = dense_mixture(c, network.blocks, x, kept, drop);
         assert_close(ours, theirs);
         ours = lathe_op_dot(c, ours, seed);
         theirs = lathe_op_dot(c, theirs, seed);
@@ -149,7 +203,10 @@ TEST(dispatch_equals_masking_in_values_and_gradients) {
             lathe_tensor *w = network.parameters.items[i];
             assert_close(lathe_grad_of(c, ours, w, false), lathe_grad_of(c, theirs, w, false));
         }
-        assert_true(kept[1] ? usage[0] + usage[1] + usage[2] + usage[3] == 40 : usage[1] == 0);
+        for (int e = 0; e < 4; e++)
+            assert_true(kept[e] || usage[e] == 0);
+        if (cut == 15 || (drop && lathe_moe_count_kept(kept, 4) > 1))
+            assert_near(usage[0] + usage[1] + usage[2] + usage[3], 2 * (double)tokens, 0);
     }
     lathe_moe_network_free(&network);
     lathe_context_free(c);
@@ -322,6 +379,7 @@ int main(void) {
         cmocka_unit_test(the_rule_is_a_signed_difference_of_norms),
         cmocka_unit_test(cuts_nest_and_follow_a_permutation_within_groups),
         cmocka_unit_test(capacity_takes_first_choices_first_and_quotas_are_exact),
+        cmocka_unit_test(any_routing_gives_each_expert_its_due),
         cmocka_unit_test(dispatch_equals_masking_in_values_and_gradients),
         cmocka_unit_test(the_balancing_loss_follows_its_formula),
         cmocka_unit_test(a_saved_vision_model_lacks_its_removed_experts),

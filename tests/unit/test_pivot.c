@@ -1,4 +1,5 @@
 #include "support/check.h"
+#include "support/property.h"
 
 #include "draw/font.h"
 #include "methods/pivot/selector.h"
@@ -40,40 +41,68 @@ static void check_discs(const lathe_pivot_round *round, const lathe_pivot_space 
 }
 
 /* Returns the calls. */
-static int solve(const lathe_pivot_scene *scene, uint64_t seed, size_t at_once, double *action) {
-    lathe_pivot_search *search = new_search(3);
-    lathe_pivot_rules rules = rules_for(&scene->space, seed);
-    lathe_rng rng = lathe_rng_seeded(seed, "selector");
-    lathe_pivot_round *open[3];
+static int solve(const lathe_pivot_scene *scene, const lathe_pivot_rules *rules, int instances,
+                 size_t at_once, double *action) {
+    lathe_pivot_search *search = new_search(instances);
+    lathe_rng rng = lathe_rng_split(&rules->rng, UINT64_MAX);
+    lathe_pivot_round *open[LATHE_PIVOT_MOST_INSTANCES];
     int calls = 0, labels[LATHE_PIVOT_MOST_MARKERS];
-    for (size_t count; (count = lathe_pivot_questions(search, &rules, open, at_once));)
+    for (size_t count; (count = lathe_pivot_questions(search, rules, open, at_once));)
         for (size_t i = 0; i < count; i++, calls++) {
             check_discs(open[i], &scene->space);
-            lathe_pivot_answer(open[i], &rules, labels,
+            lathe_pivot_answer(open[i], rules, labels,
                                lathe_pivot_simulate(open[i], scene, 0.02, 0.15, &rng, labels));
         }
-    assert_int_equal(lathe_pivot_questions_left(search, &rules), 0);
-    assert_true(lathe_pivot_conclusion(search, &rules, action));
+    assert_int_equal(lathe_pivot_questions_left(search, rules), 0);
+    assert_true(lathe_pivot_conclusion(search, rules, action));
     free(search);
     return calls;
 }
 
+/* A picture of any shape, or a frame of either world. */
+static lathe_pivot_scene some_scene(lathe_rng *rng) {
+    lathe_pivot_scene scene = {0};
+    int width = (int)some_scale(rng, 40, 3000), height = (int)some_scale(rng, 80, 3000);
+    scene.truth[0] = some_number(rng, 0, width);
+    scene.truth[1] = some_number(rng, 0, height);
+    if (some_integer(rng, 0, 1)) {
+        lathe_pivot_world world = lathe_pivot_world_make(some_integer(rng, 0, 1), rng);
+        scene.space = lathe_pivot_world_space(&world, (int)some_integer(rng, 1, 3), scene.truth);
+        width = LATHE_PIVOT_FRAME_WIDTH;
+        height = LATHE_PIVOT_FRAME_HEIGHT;
+    }
+    assert_true(lathe_pivot_space_frame(&scene.space, width, height, 2048,
+                                        some_scale(rng, 0.01, 0.25), NULL));
+    return scene;
+}
+
 TEST(discs_keep_apart_and_answers_stay_in_the_box_in_any_order_of_asking) {
-    for (uint64_t seed = 0; seed < 24; seed++) {
-        lathe_pivot_scene scene = {.space =
-                                       picture_space(seed % 2 ? 2400 : 60, seed % 2 ? 600 : 40)};
-        if (seed % 4 > 1) {
-            lathe_rng rng = lathe_rng_seeded(seed, "world");
-            lathe_pivot_world world = lathe_pivot_world_make(seed % 2, &rng);
-            scene.space = lathe_pivot_world_space(&world, 1 + (int)seed % 3, scene.truth);
-            assert_true(lathe_pivot_space_frame(&scene.space, 512, 384, 1024, 0.035, NULL));
-        }
+    FOR_EACH_SEED (rng, 100) {
+        lathe_pivot_scene scene = some_scene(&rng);
+        lathe_pivot_rules rules = rules_for(&scene.space, (uint64_t)some_integer(&rng, 0, 1 << 30));
+        rules.samples = (int)some_integer(&rng, 1, 25);
+        rules.refine_samples = (int)some_integer(&rng, 1, 10);
+        rules.top_k = (int)some_integer(&rng, 1, 5);
+        rules.iterations = (int)some_integer(&rng, 1, 4);
+        rules.min_std = some_scale(&rng, 0.005, 1);
+        rules.final_pick = some_integer(&rng, 0, 1);
+        rules.vote = some_integer(&rng, 0, 1);
+        int instances = (int)some_integer(&rng, 1, 4);
         double one[LATHE_PIVOT_MOST_SIZE] = {0}, all[LATHE_PIVOT_MOST_SIZE] = {0};
-        assert_true(solve(&scene, seed, 1, one) <= 3 * (3 + 1) + 1);
-        solve(&scene, seed, 3, all);
+        assert_true(solve(&scene, &rules, instances, 1, one) <=
+                    instances * (rules.iterations + rules.final_pick) + rules.vote);
+        solve(&scene, &rules, instances, (size_t)some_integer(&rng, 2, 4), all);
         assert_memory_equal(one, all, sizeof one);
         assert_true(lathe_pivot_in_box(&scene.space, one));
     }
+}
+
+TEST(an_instruction_names_a_thing_by_whole_words_and_its_noun_first) {
+    int mug = lathe_pivot_object_named("the yellow mug"), ball = lathe_pivot_object_named("Red.");
+    assert_string_equal(lathe_pivot_object_name(mug), "the yellow mug");
+    assert_string_equal(lathe_pivot_object_name(ball), "the red ball");
+    assert_int_equal(lathe_pivot_object_named("a red MUG, beside the ball"), mug);
+    assert_int_equal(lathe_pivot_object_named("a coloured monkey"), -1);
 }
 
 TEST(bad_replies_keep_the_fit_and_undo_takes_a_pick_back) {
@@ -324,6 +353,7 @@ TEST(a_model_that_reads_the_drawn_labels_finds_the_object) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(discs_keep_apart_and_answers_stay_in_the_box_in_any_order_of_asking),
+        cmocka_unit_test(an_instruction_names_a_thing_by_whole_words_and_its_noun_first),
         cmocka_unit_test(bad_replies_keep_the_fit_and_undo_takes_a_pick_back),
         cmocka_unit_test(only_the_last_object_with_points_is_read),
         cmocka_unit_test(a_goal_is_drawn_where_it_is_projected),

@@ -1,5 +1,6 @@
 /* The parts of prune that need no model: formulas, masks, SparseGPT and the genetic search. */
 #include "support/check.h"
+#include "support/property.h"
 
 #include "methods/prune/evolve.h"
 #include "methods/prune/mask.h"
@@ -83,6 +84,40 @@ TEST(opposing_operations_cancel) {
         lathe_formula formula = parsed(pairs[i][0]);
         lathe_formula_simplify(&formula);
         assert_formula(&formula, pairs[i][1]);
+    }
+}
+
+/* Of few kinds of leaf, so that equal branches meet. */
+static void grow_at_random(lathe_formula *tree, lathe_rng *rng, int depth) {
+    int arity = depth ? (int)some_integer(rng, 0, 4) % 3 + (tree->count == 0) : 0;
+    lathe_formula_op op = arity == 0   ? some_integer(rng, LATHE_OP_X, LATHE_OP_NUMBER)
+                          : arity == 1 ? some_integer(rng, LATHE_OP_SQR, LATHE_OP_COUNT - 1)
+                                       : some_integer(rng, LATHE_OP_ADD, LATHE_OP_DIV);
+    assert_true(lathe_formula_add(tree, op,
+                                  op == LATHE_OP_NUMBER ? (double)some_integer(rng, 1, 2) / 2 : 0));
+    for (int i = 0; i < lathe_formula_arity(op); i++)
+        grow_at_random(tree, rng, depth - 1);
+}
+
+static void assert_same_tree(const lathe_formula *a, const lathe_formula *b) {
+    assert_int_equal(a->count, b->count);
+    for (int i = 0; i < a->count; i++)
+        assert_true(a->nodes[i].op == b->nodes[i].op && a->nodes[i].number == b->nodes[i].number);
+}
+
+TEST(any_formula_prints_back_and_simplifies_once_for_all) {
+    FOR_EACH_SEED (rng, 3000) {
+        lathe_formula tree = {0};
+        grow_at_random(&tree, &rng, 5);
+        char *text = lathe_formula_text(&tree);
+        lathe_formula once = parsed(text);
+        free(text);
+        assert_same_tree(&once, &tree);
+        lathe_formula_simplify(&once);
+        lathe_formula twice = once;
+        lathe_formula_simplify(&twice);
+        assert_true(once.count <= tree.count && lathe_formula_end(&once, 0) == once.count);
+        assert_same_tree(&twice, &once);
     }
 }
 
@@ -229,6 +264,32 @@ TEST(masks_are_exact_and_ties_go_by_index) {
     }
 }
 
+TEST(any_rule_removes_its_count_of_the_lowest) {
+    enum { MOST = 20 * 16 * 20 };
+    static float scores[MOST], raised[MOST];
+    static uint8_t removed[MOST], again[MOST];
+    FOR_EACH_SEED (rng, 200) {
+        int of = (int)some_integer(&rng, 1, 20), percent = (int)some_integer(&rng, 0, 100);
+        int rows = (int)some_integer(&rng, 1, 20), columns = of * (int)some_integer(&rng, 1, 16);
+        lathe_prune_rule rule = {percent / 100.0, some_integer(&rng, 0, 1), 0, 0};
+        int group = rule.whole_matrix ? rows * columns : columns, wanted = group * percent / 100;
+        if (some_integer(&rng, 0, 2) == 0) {
+            rule.keep = (int)some_integer(&rng, 1, group = rule.of = of);
+            wanted = of - rule.keep;
+        }
+        double levels = some_scale(&rng, 0.3, 1e4);
+        for (int i = 0; i < rows * columns; i++) {
+            scores[i] = roundf((float)(levels * lathe_rng_normal(&rng)));
+            raised[i] = 3 * scores[i] - 7; /* exact, so it makes no new ties */
+        }
+        lathe_prune_choose(&rule, scores, rows, columns, removed);
+        for (int at = 0; at < rows * columns; at += group)
+            assert_lowest_removed(scores + at, removed + at, group, wanted);
+        lathe_prune_choose(&rule, raised, rows, columns, again);
+        assert_memory_equal(removed, again, (size_t)rows * (size_t)columns);
+    }
+}
+
 enum { INPUTS = 264, OUTPUTS = 3, TOKENS = 300, DEAD = 7 };
 
 /* The sweep as the paper writes it: in double, and with every update made at once. */
@@ -344,17 +405,47 @@ TEST(evolution_improves_and_keeps_its_rules) {
     lathe_json_free(evolution.population);
 }
 
+TEST(the_best_is_never_lost_whatever_the_settings) {
+    FOR_EACH_SEED (rng, 40) {
+        int64_t size = some_integer(&rng, 2, 9);
+        lathe_evolve_settings settings = {some_integer(&rng, 1, 12), some_number(&rng, 0, 1),
+                                          some_integer(&rng, 0, 1)};
+        lathe_evolution evolution = {lathe_json_array(), lathe_json_array(), 0};
+        double best = INFINITY;
+        for (int turn = 0; turn < 50; turn++) {
+            lathe_formula tree;
+            if (turn < size)
+                lathe_evolve_random(&evolution, &settings, turn % 2, &rng, &tree);
+            else
+                lathe_evolve_child(&evolution, &settings, &rng, &tree);
+            assert_false(lathe_evolution_has_seen(&evolution, &tree));
+            assert_true(lathe_formula_depth(&tree) <= LATHE_EVOLVE_DEEPEST);
+            double fitness = some_integer(&rng, 0, 4) ? (double)some_integer(&rng, 1, 99) : NAN;
+            best = fmin(best, fitness);
+            const lathe_json *entry =
+                lathe_evolution_admit(&evolution, size, &tree, fitness, "test", turn);
+            assert_true(lathe_json_get_number(entry, "best", NAN) == best);
+            assert_int_equal(evolution.population->count, turn < size ? turn + 1 : size);
+        }
+        lathe_json_free(evolution.history);
+        lathe_json_free(evolution.population);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(formulas_print_as_they_parse),
         cmocka_unit_test(a_bad_formula_is_refused_at_its_column),
         cmocka_unit_test(the_authors_trees_are_translated),
         cmocka_unit_test(opposing_operations_cancel),
+        cmocka_unit_test(any_formula_prints_back_and_simplifies_once_for_all),
         cmocka_unit_test(a_large_matrix_is_scored_as_its_rows_are),
         cmocka_unit_test(every_operator_follows_its_definition_on_every_shape),
         cmocka_unit_test(masks_are_exact_and_ties_go_by_index),
+        cmocka_unit_test(any_rule_removes_its_count_of_the_lowest),
         cmocka_unit_test(sparsegpt_equals_the_plain_sweep),
         cmocka_unit_test(evolution_improves_and_keeps_its_rules),
+        cmocka_unit_test(the_best_is_never_lost_whatever_the_settings),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
