@@ -1,13 +1,10 @@
+/* One record: its layouts are read into turns, and its text is written back with changes. */
 #include "methods/longest/record.h"
 
 #include "base/escape.h"
 #include "io/json_reader.h"
 
-#include <inttypes.h>
-
-enum { MOST_PROBLEMS = 1000, MOST_KEYS = 12, TREE_COST = 6 /* bytes held for each of a file's */ };
-
-static const char BLANKS[] = " \t\r\n";
+static const char BLANKS[] = LATHE_LONGEST_BLANKS;
 
 lathe_longest_record lathe_longest_record_of(const lathe_json_record *raw) {
     return (lathe_longest_record){lathe_copy_bytes(raw->text, raw->size), raw->index, raw->line,
@@ -258,110 +255,4 @@ char *lathe_longest_extended(const lathe_longest_record *record, const lathe_jso
     }
     lathe_buffer_add(&out, out.length ? "}" : "{}");
     return lathe_buffer_take(&out);
-}
-
-/* Every byte starts a character but those of the form 10xxxxxx, which are counted eight at a time.
- */
-static int64_t count_characters(const char *text, size_t size) {
-    const uint64_t ones = 0x0101010101010101u;
-    size_t inner = 0, at = 0;
-    for (uint64_t word; at + 8 <= size; at += 8) {
-        memcpy(&word, text + at, 8);
-        inner += (word >> 7 & ~(word >> 6) & ones) * ones >> 56;
-    }
-    for (; at < size; at++)
-        inner += (text[at] & 0xc0) == 0x80;
-    return (int64_t)(size - inner);
-}
-
-int64_t lathe_longest_text_length(const lathe_longest_ruler *ruler, const char *text) {
-    size_t size = strlen(text);
-    int64_t length = 0;
-    if (ruler->unit == LATHE_LONGEST_TOKENS) {
-        lathe_error error = {0}; /* a turn's text is UTF-8, and nothing else is refused */
-        length = lathe_tokenizer_count(ruler->tokenizer, text, size, &error);
-    } else if (ruler->unit == LATHE_LONGEST_CHARS) {
-        length = count_characters(text, size);
-    } else {
-        for (; *(text += strspn(text, BLANKS)); text += strcspn(text, BLANKS))
-            length++;
-    }
-    return length < 0 ? 0 : length;
-}
-
-int64_t lathe_longest_length(const lathe_longest_ruler *ruler, const lathe_longest_record *record) {
-    int64_t length = 0;
-    for (size_t i = 0; i < record->turn_count; i++) {
-        if (!record->turns[i].answers)
-            continue;
-        length += lathe_longest_text_length(ruler, record->turns[i].text);
-        if (ruler->first_turn_only)
-            break;
-    }
-    return length;
-}
-
-void lathe_longest_count(lathe_longest_census *census, const lathe_longest_record *record) {
-    census->records++;
-    census->named += record->named;
-    if (!record->problem || ++census->skipped > MOST_PROBLEMS)
-        return;
-    lathe_strings_take(&census->problems,
-                       lathe_format("line %" PRId64 ": %s", record->line, record->problem));
-    LATHE_JSON_EACH (member, record->json)
-        if (member->key && census->keys.count < MOST_KEYS &&
-            lathe_strings_find(&census->keys, member->key) < 0)
-            lathe_strings_add(&census->keys, member->key);
-}
-
-bool lathe_longest_check_census(const lathe_longest_census *census, const char *path,
-                                lathe_error *error) {
-    if (census->records > census->skipped)
-        return true;
-    char *keys = lathe_strings_join(&census->keys, ", ");
-    lathe_refuse(error,
-                 "%s: no record has a response in a known format (%s%.200s). Lathe reads JSON "
-                 "or JSON Lines with instruction and output, conversations, or messages; name "
-                 "other keys with prompt_field and response_field",
-                 path, *keys ? "the keys seen are " : "",
-                 *keys                    ? keys
-                 : census->problems.count ? census->problems.items[0]
-                                          : "the file is empty");
-    free(keys);
-    return false;
-}
-
-void lathe_longest_census_free(lathe_longest_census *census) {
-    lathe_strings_free(&census->problems);
-    lathe_strings_free(&census->keys);
-    *census = (lathe_longest_census){0};
-}
-
-bool lathe_longest_load(lathe_longest_records *records, lathe_longest_census *census,
-                        const char *path, const lathe_longest_fields *fields,
-                        const atomic_bool *cancel, lathe_error *error) {
-    lathe_json_stream *stream = lathe_json_stream_open(path, cancel, error);
-    if (!stream)
-        return false;
-    size_t limit = lathe_memory_limit();
-    double bytes = 0;
-    for (lathe_json_record raw;
-         lathe_json_stream_next(stream, &raw, error) &&
-         lathe_memory_fits(bytes += TREE_COST * (double)raw.size, limit, error);) {
-        lathe_longest_record *record = LATHE_PUSH(records->items, records->count);
-        *record = lathe_longest_record_of(&raw);
-        lathe_longest_parse(record, fields);
-        lathe_longest_count(census, record);
-    }
-    census->array = lathe_json_stream_is_array(stream);
-    census->cut = lathe_json_stream_is_cut(stream);
-    lathe_json_stream_close(stream);
-    return !error->code;
-}
-
-void lathe_longest_records_free(lathe_longest_records *records) {
-    for (size_t i = 0; i < records->count; i++)
-        lathe_longest_record_free(&records->items[i]);
-    free(records->items);
-    *records = (lathe_longest_records){0};
 }

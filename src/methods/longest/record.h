@@ -7,6 +7,9 @@
 
 #include <math.h>
 
+/* What is trimmed from a text, and parts its words. */
+#define LATHE_LONGEST_BLANKS " \t\r\n"
+
 typedef struct {
     const char *prompt, *response; /* the fields of a layout of the user's own; may be NULL */
 } lathe_longest_fields;
