@@ -166,6 +166,7 @@ static void follow_data(form *self) {
                                     .done = previewed,
                                     .screen = &self->screen,
                                     .topic = "preview",
+                                    .task = self->task,
                                     .in = lathe_json_string(data)});
 }
 

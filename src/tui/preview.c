@@ -62,7 +62,12 @@ void lathe_preview_read(lathe_job *job) {
     struct stat file;
     bool readable =
         !built_in && stat(path, &file) == 0 && (S_ISREG(file.st_mode) || S_ISDIR(file.st_mode));
-    bool tabular = built_in || (readable && !lathe_survey(job->out, path, &job->cancel));
+    const lathe_param *param = job->task ? lathe_task_param(job->task, "data", NULL) : NULL;
+    bool prose = param && lathe_same(param->unit, "text");
+    if (prose && readable)
+        lathe_survey_prose(job->out, path, &job->cancel);
+    bool tabular =
+        !prose && (built_in || (readable && !lathe_survey(job->out, path, &job->cancel)));
     lathe_table *table =
         tabular ? lathe_dataset_preview(path, ROWS_READ, &job->cancel, &job->error) : NULL;
     free(path);

@@ -1,14 +1,16 @@
 #include "tui/survey.h"
 
+#include "base/escape.h"
 #include "base/files.h"
 #include "base/number.h"
 #include "io/arrays.h"
 #include "io/bitmap.h"
+#include "io/prose.h"
 
 #include <inttypes.h>
 
 /* A form is to answer at once, so larger sources are only sampled, or weighed. */
-enum { MOST_ENTRIES = 20000, MOST_DEPTH = 6, MOST_BYTES = 16 << 20 };
+enum { MOST_ENTRIES = 20000, MOST_DEPTH = 6, MOST_BYTES = 16 << 20, PROSE_LINES = 8 };
 
 typedef struct {
     int64_t pictures, others;
@@ -159,4 +161,33 @@ bool lathe_survey(lathe_json *out, const char *path, const atomic_bool *cancel) 
     lathe_contents_free(&start);
     lathe_buffer_free(&summary);
     return known;
+}
+
+void lathe_survey_prose(lathe_json *out, const char *path, const atomic_bool *cancel) {
+    if (lathe_is_folder(path))
+        return;
+    lathe_buffer summary = {0};
+    lathe_buffer_format(&summary, "%s of text",
+                        lathe_format_bytes((double)lathe_file_size(path)).text);
+    lathe_json *parts = lathe_json_set(out, "parts", lathe_json_array());
+    char *text = is_small(path) ? lathe_read_prose(path, cancel, &(lathe_error){0}) : NULL;
+    int64_t lines = 0;
+    for (const char *at = text; at && *at; at += *at == '\n') {
+        size_t length = strcspn(at, "\n"), blanks = strspn(at, " \t");
+        lines++;
+        if (blanks < length && parts->count < PROSE_LINES) {
+            lathe_buffer line = {0};
+            const char *end = at + blanks;
+            for (int letters = 0; end < at + length && letters < 200; letters++)
+                lathe_utf8_next(&end);
+            lathe_buffer_bytes(&line, at + blanks, (size_t)(end - at) - blanks);
+            add_part(parts, lathe_format_count((double)lines).text, &line);
+        }
+        at += length;
+    }
+    if (text)
+        add_count(&summary, ", in ", lines, "line");
+    lathe_json_set_text(out, "summary", summary.data);
+    lathe_buffer_free(&summary);
+    free(text);
 }

@@ -190,6 +190,13 @@ test_the_form_says_what_a_folder_or_a_file_of_arrays_holds() {
     see '1 array' '1 x 4 bytes'
 }
 
+test_the_form_shows_prose_as_lines_and_not_as_a_table() {
+    printf 'One, two\r\n\r\n  and "three, four, five\r\n' >tale.txt
+    open_workbench 80 24 prune.apply data=tale.txt
+    see 'of text, in 3 lines' 'One, two'
+    screen | grep -qE '3 +and "three, four, five'
+}
+
 test_generated_data_is_named_and_long_results_keep_their_ends() {
     open_workbench 80 24 protogate.cv data=syn1 preset=smoke
     see 'the task makes it'

@@ -9,7 +9,7 @@ const lathe_param lathe_prune_input_params[] = {
     {"model", LATHE_INPUT, LATHE_LM_BUILTIN, "a LLaMA or GPT-2 model: its folder, or its hub name",
      .flags = LATHE_ESSENTIAL | LATHE_OR_HUB, .choices = LATHE_LM_BUILTIN},
     {"data", LATHE_INPUT, NULL, "the text on which perplexity is measured",
-     .flags = LATHE_ESSENTIAL, .automatic = "generated"},
+     .flags = LATHE_ESSENTIAL, .unit = "text", .automatic = "generated"},
     {"calib", LATHE_INPUT, NULL, "the text from which gradients and inputs are measured",
      .automatic = "the first half of data"},
     {"choices", LATHE_INPUT, NULL,
