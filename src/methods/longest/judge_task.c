@@ -27,7 +27,8 @@ static const lathe_param params[] = {
     {"prompt_field", LATHE_TEXT, NULL, "the key of the prompt, in a layout of your own",
      LATHE_FRESH, .automatic = "detected"},
     LATHE_MAX_TOKENS_PARAM("256"),
-    {"out", LATHE_OUTPUT, .help = "a folder that gets a copy of the run's files"},
+    {"out", LATHE_OUTPUT, .help = "a folder that gets a copy of the run's files",
+     .flags = LATHE_ESSENTIAL},
     {0},
 };
 

@@ -14,7 +14,8 @@ const lathe_param lathe_longest_record_params[] = {
      LATHE_FRESH, .automatic = "detected"},
     {"response_field", LATHE_TEXT, NULL, "the key of the response, in a layout of your own",
      LATHE_FRESH, .automatic = "detected"},
-    {"out", LATHE_OUTPUT, .help = "a folder that gets a copy of the run's files"},
+    {"out", LATHE_OUTPUT, .help = "a folder that gets a copy of the run's files",
+     .flags = LATHE_ESSENTIAL},
     {0},
 };
 

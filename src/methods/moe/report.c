@@ -6,6 +6,7 @@
 #include "run/view_images.h"
 #include "tensor/op.h"
 
+#include <ctype.h>
 #include <math.h>
 
 enum { SHOWN_IMAGES = 6, SHOWN_LAYERS = 3, NAMED_EXPERTS = 16 };
@@ -43,7 +44,7 @@ static lathe_view *patches_view(const lathe_moe_design *design, const lathe_tens
         }
     }
     for (int e = 0; e < experts && e < NAMED_EXPERTS; e++) {
-        char *name = lathe_format("%s%d", e ? "" : "expert ", e);
+        char *name = lathe_format("%d", e);
         lathe_view_add_series(view, name, LATHE_STYLE_USUAL);
         free(name);
     }
@@ -67,8 +68,12 @@ void lathe_moe_show_patches(const lathe_moe_study *study, const lathe_moe_networ
     lathe_moe_forward(context, network, pixels, &pass);
     if (lathe_ok(context)) {
         lathe_view *view = patches_view(design, pixels, pass.tally.best);
-        for (int64_t i = 0; i < count; i++)
-            lathe_strings_add(&view->columns, images->classes.items[images->labels[rows[i]]]);
+        for (int64_t i = 0; i < count; i++) { /* a bare number would be taken for an expert's */
+            const char *name = images->classes.items[images->labels[rows[i]]];
+            lathe_strings_take(
+                &view->columns,
+                lathe_format("%s%s", isdigit((unsigned char)*name) ? "class " : "", name));
+        }
         lathe_show(study->run, "patches", view);
     }
     lathe_no_grad(context, before);

@@ -6,7 +6,7 @@
 const lathe_param lathe_pivot_params[] = {
     {"selector", LATHE_CHOICE, NULL, "who picks the markers; simulated is no model",
      .choices = "vlm,human,replay,simulated", .flags = LATHE_ESSENTIAL,
-     .automatic = "vlm with an endpoint; simulated on a built-in scene", .paper = "vlm"},
+     .automatic = "auto: vlm with an endpoint, else simulated on a built-in scene", .paper = "vlm"},
     {"replies", LATHE_INPUT, .help = "for selector=replay: JSON Lines, such as a transcript"},
     {"refine_samples", LATHE_INTEGER, "10", "markers in each later round", .range = "[1,256]",
      .flags = LATHE_LIVE},

@@ -8,7 +8,7 @@
 #define INSTRUCTION_PARAM(help)                                                                    \
     {                                                                                              \
         "instruction", LATHE_TEXT, NULL, help,                                                     \
-            .automatic = "the built-in scene's",                                                   \
+            .automatic = "the demo's",                                                             \
             .flags = LATHE_ESSENTIAL | LATHE_LIVE | LATHE_LENGTH /* an edit starts again */        \
     }
 
