@@ -165,8 +165,9 @@ static lathe_json *read_config_file(const char *path, lathe_error *error) {
     if (lathe_json_get(file, "task") &&
         lathe_json_is(lathe_json_get(file, "config"), LATHE_JSON_OBJECT))
         lathe_json_replace(&file, lathe_json_take(file, "config"));
-    if (file && file->kind != LATHE_JSON_OBJECT) {
-        lathe_refuse(error, "%s: must hold keys and their values", path);
+    enum { MOST_KEYS = 1000 };
+    if (file && (file->kind != LATHE_JSON_OBJECT || file->count > MOST_KEYS)) {
+        lathe_refuse(error, "%s: must hold keys and their values, at most %d", path, MOST_KEYS);
         lathe_json_replace(&file, NULL);
     }
     return file;

@@ -2,6 +2,7 @@
 
 #include "base/assets.h"
 #include "base/escape.h"
+#include "base/marks.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -111,7 +112,9 @@ static void cut_to_room(line *text, const lathe_lettering *lettering) {
 static line set_line(const char *text, const lathe_lettering *lettering) {
     line set = {0};
     char *printable = lathe_printable(text ? text : "");
-    char *composed = (char *)utf8proc_NFC((const utf8proc_uint8_t *)printable);
+    char *composed = lathe_marks_are_few(printable, strlen(printable))
+                         ? (char *)utf8proc_NFC((const utf8proc_uint8_t *)printable)
+                         : NULL;
     for (const char *at = composed ? composed : printable; *at;) {
         int32_t code = lathe_utf8_next(&at);
         glyph found = find_glyph(code, lettering->bold);

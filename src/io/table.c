@@ -1,5 +1,6 @@
 #include "io/table_layout.h"
 
+#include "base/marks.h"
 #include "base/pool.h"
 #include "io/table_cell.h"
 
@@ -12,7 +13,9 @@
 enum { HUGE_PAGE = 1 << 21 };
 
 char *lathe_name_key(const char *name) {
-    char *key = (char *)utf8proc_NFKC_Casefold((const uint8_t *)name);
+    char *key = lathe_marks_are_few(name, strlen(name))
+                    ? (char *)utf8proc_NFKC_Casefold((const uint8_t *)name)
+                    : NULL;
     key = key ? key : lathe_copy(name);
     char *out = key, before = '0';
     for (const char *at = key; *at; at++) {

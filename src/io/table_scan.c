@@ -1,6 +1,7 @@
 #include "io/table_scan.h"
 
 #include "base/escape.h"
+#include "base/marks.h"
 
 #include <utf8proc.h>
 
@@ -90,21 +91,27 @@ lathe_strings lathe_scan_cells(lathe_scanner *scanner) {
     return cells;
 }
 
-/* Also cuts the spaces that cannot be seen: no-break, zero-width, ideographic and a stray BOM. */
-static char *trim_wide(char *text) {
+/* The bytes of the space that starts, or ends, `length` bytes of text; or 0. It may be one that
+ * cannot be seen: no-break, zero-width, ideographic or a stray BOM. */
+static size_t outer_space(const char *text, size_t length, bool at_end) {
     static const char *const spaces[] = {"\u00a0", "\u200b", "\u202f", "\u3000", "\ufeff"};
-    for (size_t i = 0; i < LATHE_COUNT(spaces);) {
-        text = lathe_trim(text);
-        if (lathe_starts_with(text, spaces[i])) {
-            text += strlen(spaces[i]);
-            i = 0;
-        } else if (lathe_ends_with(text, spaces[i])) {
-            text[strlen(text) - strlen(spaces[i])] = '\0';
-            i = 0;
-        } else {
-            i++;
-        }
+    if (length && strchr(" \t\n\v\f\r", text[at_end ? length - 1 : 0]))
+        return 1;
+    for (size_t i = 0; i < LATHE_COUNT(spaces); i++) {
+        size_t size = strlen(spaces[i]);
+        if (size <= length && memcmp(at_end ? text + length - size : text, spaces[i], size) == 0)
+            return size;
     }
+    return 0;
+}
+
+static char *trim_wide(char *text) {
+    size_t length = strlen(text);
+    for (size_t size; (size = outer_space(text, length, false)); length -= size)
+        text += size;
+    for (size_t size; (size = outer_space(text, length, true));)
+        length -= size;
+    text[length] = '\0';
     return text;
 }
 
@@ -122,7 +129,9 @@ const char *lathe_field_text(const lathe_field *field, lathe_buffer *scratch) {
         *out++ = *at == '\r' ? '\n' : *at;
     }
     *out = '\0';
-    char *composed = wide ? (char *)utf8proc_NFC((const uint8_t *)scratch->data) : NULL;
+    char *composed = wide && lathe_marks_are_few(scratch->data, (size_t)(out - scratch->data))
+                         ? (char *)utf8proc_NFC((const uint8_t *)scratch->data)
+                         : NULL;
     if (composed) {
         lathe_buffer_truncate(scratch, 0);
         lathe_buffer_add(scratch, composed);

@@ -2,6 +2,7 @@
 #include "plot/cells.h"
 
 #include "base/escape.h"
+#include "base/marks.h"
 #include "draw/wrap.h"
 
 #include <math.h>
@@ -88,7 +89,9 @@ static char *composed(char *text) {
     const char *at = text;
     while (*at && !(*at & 0x80))
         at++;
-    char *joined = *at ? (char *)utf8proc_NFC((const utf8proc_uint8_t *)text) : NULL;
+    char *joined = *at && lathe_marks_are_few(text, strlen(text))
+                       ? (char *)utf8proc_NFC((const utf8proc_uint8_t *)text)
+                       : NULL;
     if (!joined)
         return text;
     free(text);

@@ -47,6 +47,7 @@ lathe_json *lathe_checkpoint_position(const char *dir, int64_t step, lathe_error
     lathe_json *position = lathe_metadata_get(file.metadata, "lathe");
     lathe_safetensors_close(&file);
     if (lathe_json_get_int(position, "step", -1) != step ||
+        lathe_json_get_int(position, "stage_step", 0) < 0 ||
         !lathe_json_get_text(position, "stage", NULL)) {
         lathe_refuse(error, "%s: not a checkpoint of step %" PRId64, place.text, step);
         lathe_json_replace(&position, NULL);

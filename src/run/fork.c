@@ -5,6 +5,7 @@
 #include "base/plain_file.h"
 #include "run/build.h"
 #include "run/store.h"
+#include "run/stored_settings.h"
 
 #include <inttypes.h>
 
@@ -50,7 +51,7 @@ static bool open_parent(branch *plan, const char *dir, const lathe_launch *launc
     plan->changed = lathe_build_changes(lathe_json_get(plan->stored, "build"));
     const lathe_task *task =
         lathe_inputs_check(plan->stored, launch, plan->replay ? plan->changed : NULL, error);
-    if (!task)
+    if (!task || !lathe_check_stored_history(parent, task, error))
         return false;
     plan->config = lathe_config_restore(task, lathe_json_get(plan->stored, "start"),
                                         lathe_json_get(plan->stored, "given"));

@@ -6,6 +6,7 @@
 #include "numeric/openblas.h"
 #include "run/build.h"
 #include "run/store.h"
+#include "run/stored_settings.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -249,8 +250,9 @@ lathe_run *lathe_resume(const char *dir, const lathe_launch *launch, lathe_error
     lathe_json *document =
         lock >= 0 && can_resume(record, true, error) ? document_to_resume(record) : NULL;
     const lathe_task *task = document ? lathe_inputs_check(document, launch, NULL, error) : NULL;
+    bool sound = task && lathe_check_stored_history(record, task, error);
     int64_t attempt =
-        task ? claim(record->dir, lathe_json_get_int(document, "attempt", 1) + 1, error) : 0;
+        sound ? claim(record->dir, lathe_json_get_int(document, "attempt", 1) + 1, error) : 0;
     lathe_run *run = NULL;
     if (attempt && write_labels(record->dir, launch, error)) {
         sign_as_owner(document, attempt);

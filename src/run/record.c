@@ -40,6 +40,15 @@ static bool restamp(stamp *known, const char *dir, const char *name) {
     return differs;
 }
 
+static void check_counts(const lathe_json *document, lathe_error *error) {
+    static const char *const keys[] = {"attempt", "base", "forked_at", "first_loop_end", "stop_at"};
+    for (size_t i = 0; i < LATHE_COUNT(keys); i++) {
+        double count = lathe_json_get_number(document, keys[i], 1), least = i == 0;
+        if (!(count >= least && count < 0x1p53))
+            lathe_refuse(error, "its \"%s\" is out of range", keys[i]);
+    }
+}
+
 static bool check_document(const lathe_json *document, lathe_status *status, lathe_error *error) {
     int64_t format = lathe_json_get_int(document, "format", 0);
     if (format > LATHE_RUN_FORMAT)
@@ -58,6 +67,7 @@ static bool check_document(const lathe_json *document, lathe_status *status, lat
     LATHE_JSON_EACH (input, lathe_json_get(document, "inputs"))
         if (input->kind != LATHE_JSON_OBJECT)
             lathe_refuse(error, "its \"inputs\" are not objects");
+    check_counts(document, error);
     return !error->code;
 }
 

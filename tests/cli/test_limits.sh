@@ -81,7 +81,22 @@ test_a_million_columns() {
     refuses_table "limit of 999999 columns" wide.csv
     { printf '{' && seq -f '"%.0f":1,' 999999 && echo '"a":1}'; } >wide.json
     refuses_table "limit of 999999 columns" wide.json
+    refuses 2 "at most 1000" run dp.epsilon --config wide.json
 }
+
+test_cells_that_are_slow_to_tidy() {
+    { printf 'a,b\n1,2\n3,x' && repeated $'\xc2\xa0' 500000; } >spaces.csv
+    refuses_table "'x' is not a number" spaces.csv
+    { printf 'a,b\n1,2\n3,x' && repeated $'\xcc\x81\xcc\x96' 500000; } >marks.csv
+    refuses_table "line 3" marks.csv
+    mkdir model
+    echo '{"model": {"vocab": {"a": 0}, "merges": []}, "normalizer": {"type": "NFC"}}' >model/tokenizer.json
+    tail -n 1 marks.csv >marks.txt
+    refuses 2 "1000 combining marks" run prune.apply preset=smoke data=marks.txt "model=$(with_tokenizer)"
+}
+
+# with_tokenizer: the built-in language model, under the tokenizer in model/.
+with_tokenizer() { cp "$ROOT"/assets/tiny-llama/{config.json,model.safetensors} model && echo model; }
 
 # png_chunk NAME FILE. The checksum is the one that gzip ends with.
 png_chunk() {
@@ -131,6 +146,18 @@ test_pipes_and_devices_in_a_run_folder() {
         lathe export ./copy --text >/dev/null 2>&1 || (($? <= 2))
         refuses 2 "$file is a device" fork ./copy
     done
+}
+
+test_edited_settings_are_checked_again() {
+    local dir
+    dir=$(lathe run dp.train preset=smoke --json | jq -r .dir)
+    cp -r "$dir" copy
+    jq '.start.batch = 0 | .status = "stopped"' "$dir/run.json" >copy/run.json
+    refuses 2 "run.json: batch: " resume ./copy
+    jq '.start.lr = "0.1"' "$dir/run.json" >copy/run.json
+    refuses 2 "lr: its value is not stored as number" replay ./copy
+    echo '{"step": 1, "kind": "edit", "key": "clip", "new": -1}' >>"$dir/journal.jsonl"
+    refuses 2 "journal.jsonl: clip: " fork last
 }
 
 test_huge_files_in_a_run_folder() {

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "plot/png.h"
 #include "run/control.h"
+#include "run/stored_settings.h"
 #include "run/sweep.h"
 
 #include <math.h>
@@ -48,6 +49,9 @@ static void use_config(const lathe_config *config) {
         if (param)
             lathe_json_free(lathe_param_nudge(param, value, value->number > 1 ? -1 : 1));
     }
+    lathe_error error = {0};
+    lathe_record stored = {.dir = "run", .task = config->task, .config = config->values};
+    REQUIRE(fuzz_outcome(lathe_check_stored_config(&stored, &error), &error));
     lathe_config *again = lathe_config_make(config->task, config->given, NULL);
     REQUIRE(again && lathe_json_equal(again->values, config->values));
     lathe_config_free(again);

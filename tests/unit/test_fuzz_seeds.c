@@ -1,6 +1,7 @@
 /* Every fuzz target on its seeds, which Lathe must accept, and on the inputs named found-* that
  * once broke it, which it must survive. */
 #include "fuzz/fuzz.h"
+#include "run/task.h"
 #include "support/check.h"
 
 static void replay(void **state) {
@@ -25,6 +26,20 @@ static void replay(void **state) {
     free(folder);
 }
 
+TEST(every_preset_of_every_task) {
+    static const char *const presets[] = {"smoke", "demo", "paper"};
+    size_t accepted = 0;
+    for (size_t i = 0; i < lathe_method_count(); i++)
+        for (const lathe_task *const *task = lathe_method_at(i)->tasks; *task; task++)
+            for (size_t k = 0; k < LATHE_COUNT(presets); k++) {
+                char *text =
+                    lathe_format("{\"%s\": {\"preset\": \"%s\"}}", (*task)->name, presets[k]);
+                accepted += fuzz_config(text, strlen(text));
+                free(text);
+            }
+    assert_true(accepted > 3 * lathe_method_count());
+}
+
 int main(void) {
     fuzz_prepare();
     struct CMUnitTest *tests = NULL;
@@ -32,6 +47,7 @@ int main(void) {
     for (const fuzz_target *target = fuzz_targets; target->name; target++)
         *LATHE_PUSH(tests, count) =
             (struct CMUnitTest){target->name, replay, .initial_state = (void *)target};
+    *LATHE_PUSH(tests, count) = (struct CMUnitTest)cmocka_unit_test(every_preset_of_every_task);
     int failed = _cmocka_run_group_tests("seeds", tests, count, NULL, NULL);
     free(tests);
     return failed;

@@ -2,6 +2,7 @@
 #include "nn/tokenizer/steps.h"
 
 #include "base/escape.h"
+#include "base/marks.h"
 
 #include <utf8proc.h>
 
@@ -37,6 +38,10 @@ static bool is_ascii(lathe_span text) {
 }
 
 static bool normalise(lathe_span text, int flags, lathe_buffer *out, lathe_error *error) {
+    if (!lathe_marks_are_few(text.bytes, text.size))
+        return lathe_refuse(error,
+                            "a letter of the text has more than the limit of %d combining marks",
+                            LATHE_MOST_MARKS);
     uint8_t *mapped;
     ssize_t size = utf8proc_map((const uint8_t *)text.bytes, (ssize_t)text.size, &mapped,
                                 (utf8proc_option_t)flags);
