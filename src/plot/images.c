@@ -1,5 +1,7 @@
 #include "plot/images.h"
 
+#include <ctype.h>
+
 static bool is_verdict(const lathe_picture *picture) {
     return picture->frame == LATHE_FRAME_GOOD || picture->frame == LATHE_FRAME_BAD;
 }
@@ -48,4 +50,24 @@ char *lathe_picture_caption(const lathe_picture *picture, const char *tick, cons
         return lathe_copy(text);
     return lathe_format("%s%s%s", picture->frame == LATHE_FRAME_GOOD ? tick : cross,
                         *text ? " " : "", text);
+}
+
+char *lathe_picture_name(const char *name, double room, const char *ellipsis,
+                         lathe_measure *measure, const void *context) {
+    if (!name || measure(context, name) <= room)
+        return lathe_copy(name);
+    size_t number = strlen(name);
+    while (number && isdigit((unsigned char)name[number - 1]))
+        number--;
+    bool numbered = number && name[number] && !strchr(".,-+ ", name[number - 1]);
+    /* Beyond a few dozen bytes nothing would be gained, and each try measures them all. */
+    for (size_t kept = !numbered ? 0 : number < 64 ? number - 1 : 64; kept; kept--) {
+        if ((name[kept] & 0xc0) == 0x80) /* inside a character */
+            continue;
+        char *shorter = lathe_format("%.*s%s%s", (int)kept, name, ellipsis, name + number);
+        if (measure(context, shorter) <= room)
+            return shorter;
+        free(shorter);
+    }
+    return lathe_copy(name);
 }

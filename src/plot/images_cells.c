@@ -80,6 +80,15 @@ static void draw_labels(lathe_cells *pane, const lathe_picture *picture, lathe_b
     }
 }
 
+static double cells_of(const void *pane, const char *text) {
+    return lathe_cells_measure(pane, text);
+}
+
+static char *fitted(const lathe_cells *pane, const char *name, int width) {
+    return lathe_picture_name(name, width, pane->glyphs == LATHE_GLYPHS_ASCII ? "~" : "…", cells_of,
+                              pane);
+}
+
 static void draw_picture(const gallery_pane *g, const lathe_picture *picture, lathe_box place) {
     double scale = fmin((double)place.width / picture->width, 2.0 * place.height / picture->height);
     lathe_box box = {place.x, place.y,
@@ -104,7 +113,9 @@ static void draw_picture(const gallery_pane *g, const lathe_picture *picture, la
         int y = place.y + place.height, ink = frame_ink(picture->frame);
         lathe_cells_fill(g->pane, (lathe_box){place.x, y, place.width, 1},
                          (lathe_cell){' ', ink, 0});
-        lathe_cells_text(g->pane, place.x, y, place.width, caption, ink, 0);
+        char *shown = fitted(g->pane, caption, place.width);
+        lathe_cells_text(g->pane, place.x, y, place.width, shown, ink, 0);
+        free(shown);
     }
     free(caption);
 }
@@ -141,10 +152,12 @@ static int column_at(const gallery_pane *g, int place) {
 }
 
 static void draw_names(const gallery_pane *g, int row, int column) {
-    for (int r = g->top; r < g->top + g->rows; r++)
+    for (int r = g->top; r < g->top + g->rows; r++) {
+        char *name = fitted(g->pane, name_of(&g->view->rows, r), g->area.x);
         lathe_pane_text_before(g->pane, g->area.x, place_of(g, r, 0).y + (g->height - 1) / 2,
-                               g->area.x, name_of(&g->view->rows, r),
-                               r == row ? LATHE_INK_ACCENT : LATHE_INK_FAINT);
+                               g->area.x, name, r == row ? LATHE_INK_ACCENT : LATHE_INK_FAINT);
+        free(name);
+    }
     for (int c = g->left; g->view->columns.count && g->area.y && c < g->left + g->columns; c++)
         lathe_cells_text(g->pane, place_of(g, 0, c).x, g->area.y - 1, g->width,
                          name_of(&g->view->columns, column_at(g, c)),

@@ -50,7 +50,10 @@ static void draw_picture(lathe_figure *figure, const lathe_picture *picture, lat
                            (lathe_point){rect.x + label->x * scale, rect.y + label->y * scale},
                            label, fmin(LATHE_TYPE_SMALL * figure->unit, rect.width / 10));
         }
-    char *caption = lathe_picture_caption(picture, "+", "×");
+    char *whole = lathe_picture_caption(picture, "+", "×");
+    lathe_lettering unbounded = {type.size, .bold = type.bold};
+    char *caption = lathe_picture_name(whole, type.room, "…", lathe_lettering_measure, &unbounded);
+    free(whole);
     type.colour = lathe_rgb(frame_hue(picture->frame));
     if (type.size > 0)
         lathe_draw_text(&figure->canvas,

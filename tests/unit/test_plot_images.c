@@ -41,6 +41,17 @@ TEST(verdicts_and_shades_read_without_colour) {
     lathe_view_free(view);
 }
 
+TEST(a_name_that_is_cut_keeps_its_number) {
+    lathe_view *view = grid(1, 3);
+    const char *const captions[] = {"glyph106", "pullover", "0.123456"};
+    for (int i = 0; i < 3; i++)
+        lathe_replace(&view->images->pictures[i]->caption, captions[i]);
+    char *text = in_ascii(view, 35, 6, (lathe_plot_options){0});
+    assert_contains(text, "+ gl~106 x pullo~ + 0.123~");
+    free(text);
+    lathe_view_free(view);
+}
+
 TEST(a_large_grid_turns_its_pages_to_the_selection) {
     lathe_view *view = grid(6, 10);
     char *text =
@@ -147,6 +158,7 @@ TEST(a_png_shows_the_pictures_own_colours) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(verdicts_and_shades_read_without_colour),
+        cmocka_unit_test(a_name_that_is_cut_keeps_its_number),
         cmocka_unit_test(a_large_grid_turns_its_pages_to_the_selection),
         cmocka_unit_test(an_outcome_stays_in_sight_until_a_picture_is_selected),
         cmocka_unit_test(a_cell_holds_two_pixels_and_labels_are_letters),
