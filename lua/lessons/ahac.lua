@@ -73,10 +73,14 @@ return {
             act = function(l)
                 l:view("window")
             end,
-            focus = "threshold",
             say = "Each bar is the ground's force at one step of the window, in body weights. "
-                .. "Where it passes the threshold C, now {threshold}, a price builds up: the dual. "
-                .. "Press h to lower the threshold.",
+                .. "Where it passes the threshold C, a price builds up for that step: the dual. "
+                .. "Where it stays below, the price falls back towards 0.",
+        },
+        {
+            focus = "threshold",
+            say = "You decide what counts as hard contact. The threshold is {threshold} body "
+                .. "weights. Press h to lower it.",
             allow = { "left", "right", "open", "undo" },
             wait = function(l)
                 return l.config.threshold < l.notes.first_threshold

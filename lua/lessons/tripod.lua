@@ -101,7 +101,7 @@ return {
                 end,
             },
             wait = "end",
-            after = "{n_active} are: a latent with nothing new to say does best to stand still. "
+            after = "{n_active} are in use, for KLM rewards a latent that stands still. "
                 .. "KLM went from {one.klm:.2f} to {klm:.2f}, and the share of the decoder's "
                 .. "curvature that mixes latents from {one.hessian:.0%} to {hessian:.0%}.",
         },

@@ -115,7 +115,8 @@ static void show_paths(const throws *t) {
     lathe_view_label(view, "m", NULL);
     lathe_series *fan = add_coloured(view, "with noise", LATHE_GREY),
                  *wall = add_coloured(view, "wall", 3);
-    lathe_series *plain = add_coloured(view, "without", 1), *balls = add_coloured(view, "balls", 2);
+    lathe_series *plain = add_coloured(view, "without noise", 1),
+                 *balls = add_coloured(view, "balls", 2);
     for (int ball = 0; ball < t->shown; ball++) {
         const double *at = t->paths + 2 * (int64_t)ball;
         for (int64_t i = 0; i <= t->done; i++)
@@ -132,7 +133,7 @@ static void show_paths(const throws *t) {
     lathe_series_add_band(add_coloured(view, "target", 4), AHAC_TARGET_X, AHAC_TARGET_Z,
                           AHAC_TARGET_Z - AHAC_BALL_RADIUS / 2,
                           AHAC_TARGET_Z + AHAC_BALL_RADIUS / 2);
-    lathe_view_mark(view, LATHE_MARK_POINT, AHAC_TARGET_X, AHAC_TARGET_Z - 4 * AHAC_BALL_RADIUS,
+    lathe_view_mark(view, LATHE_MARK_POINT, AHAC_TARGET_X + 5 * AHAC_BALL_RADIUS, AHAC_TARGET_Z,
                     "target");
     view->y.min = 0;
     lathe_show(t->run, "scene", view);

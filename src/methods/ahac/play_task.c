@@ -151,7 +151,8 @@ static const lathe_view_spec views[] = {
 const lathe_task lathe_ahac_play_task = {
     .name = "ahac.play",
     .summary = "watch and score a saved policy, also on other ground",
-    .params = (const lathe_param *const[]){params, lathe_ahac_robot_params, lathe_ahac_goal_params,
+    .params = (const lathe_param *const[]){params, lathe_ahac_saved_robot_params,
+                                           lathe_ahac_ground_params, lathe_ahac_goal_params,
                                            lathe_ahac_out_params, NULL},
     .views = views,
     .headline = "return",

@@ -9,42 +9,32 @@ enum { LEAST_SUBSTEPS = 16, MOST_SUBSTEPS = 20000 };
 
 #define OWN "the robot's"
 
-#define ROBOT_KEYS(ground, rest)                                                                     \
-    {"robot",                                                                                        \
-     LATHE_INPUT,                                                                                    \
-     NULL,                                                                                           \
-     "a MuJoCo XML file, or a built-in robot",                                                       \
-     LATHE_ESSENTIAL,                                                                                \
-     .choices = AHAC_ROBOTS,                                                                         \
-     .automatic = "hopper"},                                                                         \
-        {"ke",                                                                                       \
-         LATHE_NUMBER,                                                                               \
-         NULL,                                                                                       \
-         "the ground's stiffness",                                                                   \
-         (ground) | LATHE_LOG,                                                                       \
-         "(0,1e12]",                                                                                 \
-         .unit = "N/m",                                                                              \
-         .automatic = OWN},                                                                          \
-        {"kd",       LATHE_NUMBER,    NULL, "the ground's damping, for each metre of depth", (rest), \
-         "[0,1e12]", .automatic = OWN},                                                              \
-        {"kf",                                                                                       \
-         LATHE_NUMBER,                                                                               \
-         NULL,                                                                                       \
-         "the damping of slow sliding",                                                              \
-         (rest),                                                                                     \
-         "[0,1e12]",                                                                                 \
-         .unit = "N s/m",                                                                            \
-         .automatic = OWN},                                                                          \
-        {"mu", LATHE_NUMBER, NULL, "the ground's friction", (ground), "[0,100]", .automatic = OWN},  \
-    {                                                                                                \
-        "substeps", LATHE_INTEGER, NULL, "integration steps in a control step of 1/60 s, or auto",   \
-            (rest), "[1,20000]", .automatic = OWN                                                    \
+#define ROBOT_KEY(usual)                                                                           \
+    {                                                                                              \
+        "robot", LATHE_INPUT, NULL, "a MuJoCo XML file, or a built-in robot", LATHE_ESSENTIAL,     \
+            .choices = AHAC_ROBOTS, .automatic = (usual)                                           \
     }
 
-const lathe_param lathe_ahac_robot_params[] = {ROBOT_KEYS(LATHE_LIVE, LATHE_LOG), {0}};
+const lathe_param lathe_ahac_robot_params[] = {ROBOT_KEY("hopper"), {0}};
+const lathe_param lathe_ahac_saved_robot_params[] = {ROBOT_KEY("the policy's"), {0}};
+
+/* clang-format off */
+#define GROUND_KEYS(steered, rest)                                                                 \
+    {"ke", LATHE_NUMBER, NULL, "the ground's stiffness", (steered) | LATHE_LOG, "(0,1e12]",        \
+     .unit = "N/m", .automatic = OWN},                                                             \
+    {"kd", LATHE_NUMBER, NULL, "the ground's damping, for each metre of depth", (rest),            \
+     "[0,1e12]", .automatic = OWN},                                                                \
+    {"kf", LATHE_NUMBER, NULL, "the damping of slow sliding", (rest), "[0,1e12]",                  \
+     .unit = "N s/m", .automatic = OWN},                                                           \
+    {"mu", LATHE_NUMBER, NULL, "the ground's friction", (steered), "[0,100]", .automatic = OWN},   \
+    {"substeps", LATHE_INTEGER, NULL, "integration steps in a control step of 1/60 s, or auto",    \
+     (rest), "[1,20000]", .automatic = OWN}
+/* clang-format on */
+
+const lathe_param lathe_ahac_ground_params[] = {GROUND_KEYS(LATHE_LIVE, LATHE_LOG), {0}};
 /* For a gradient, the ground must be the same throughout. */
-const lathe_param lathe_ahac_fixed_robot_params[] = {
-    ROBOT_KEYS(LATHE_FRESH, LATHE_FRESH | LATHE_LOG), {0}};
+const lathe_param lathe_ahac_fixed_ground_params[] = {
+    GROUND_KEYS(LATHE_FRESH, LATHE_FRESH | LATHE_LOG), {0}};
 
 const lathe_param lathe_ahac_goal_params[] = {
     {"reward", LATHE_CHOICE, NULL, "speed alone, or upright as a planar hopper or a free ant",

@@ -7,8 +7,9 @@
 
 #define AHAC_ROBOTS "hopper,cheetah,ant,humanoid"
 
-extern const lathe_param lathe_ahac_robot_params[], lathe_ahac_fixed_robot_params[],
-    lathe_ahac_goal_params[], lathe_ahac_out_params[];
+extern const lathe_param lathe_ahac_robot_params[], lathe_ahac_saved_robot_params[],
+    lathe_ahac_ground_params[], lathe_ahac_fixed_ground_params[], lathe_ahac_goal_params[],
+    lathe_ahac_out_params[];
 
 /* Starts as {0}. */
 typedef struct {

@@ -181,8 +181,8 @@ static const lathe_view_spec views[] = {
 const lathe_task lathe_ahac_simulate_task = {
     .name = "ahac.simulate",
     .summary = "check a robot's dynamics and their gradients",
-    .params = (const lathe_param *const[]){lathe_ahac_fixed_robot_params, params,
-                                           lathe_ahac_out_params, NULL},
+    .params = (const lathe_param *const[]){lathe_ahac_robot_params, lathe_ahac_fixed_ground_params,
+                                           params, lathe_ahac_out_params, NULL},
     .views = views,
     .headline = "peak_contact",
     .run = run_simulate,

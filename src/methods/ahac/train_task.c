@@ -12,7 +12,7 @@ enum { STEERED = LATHE_LIVE | LATHE_LOG };
 
 static const lathe_param first_params[] = {
     {"algo", LATHE_CHOICE, "ahac",
-     "adaptive horizon, cut at contact, fixed horizon, or no gradients",
+     "ahac adapts its horizon, ahac1 cuts at contact, shac keeps it; ppo has no gradients",
      LATHE_ESSENTIAL | LATHE_FRESH, .choices = AHAC_ALGORITHMS},
     {"baselines", LATHE_TEXT, NULL, "more algos to train on the same budget, such as shac,ppo",
      .flags = LATHE_ESSENTIAL},
@@ -236,9 +236,9 @@ static const lathe_view_spec views[] = {
 const lathe_task lathe_ahac_train_task = {
     .name = "ahac.train",
     .summary = "train a robot to run, through the gradients of its simulator",
-    .params =
-        (const lathe_param *const[]){first_params, lathe_ahac_robot_params, lathe_ahac_goal_params,
-                                     more_params, lathe_ahac_out_params, NULL},
+    .params = (const lathe_param *const[]){lathe_ahac_robot_params, first_params,
+                                           lathe_ahac_ground_params, lathe_ahac_goal_params,
+                                           more_params, lathe_ahac_out_params, NULL},
     .views = views,
     .headline = "return",
     .higher_is_better = true,

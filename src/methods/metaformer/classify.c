@@ -250,6 +250,19 @@ static void write_predictions(const job *self) {
     lathe_report_close(self->run, &csv);
 }
 
+/* A doubt is -log of an answer's probability. */
+static void report_confidence(const job *self, const lathe_ranked *doubts, size_t count) {
+    double confidence = 0;
+    for (size_t i = 0; i < count; i++)
+        confidence += exp(-doubts[i].value) / (double)count;
+    lathe_result(self->run, "mean_confidence", confidence);
+    if (confidence * (double)self->episode.support.classes < 1.02 &&
+        !lathe_config_has(lathe_run_config(self->run), "temperature"))
+        lathe_warn(self->run,
+                   "the labels are hardly surer than guesses: to this model the images all look "
+                   "alike, so try one that was trained on images of their kind");
+}
+
 static void show_labels(const job *self) {
     enum { MOST_ROWS = 500 };
     int64_t classes = self->episode.support.classes;
@@ -271,7 +284,9 @@ static void show_labels(const job *self) {
                 pick = lathe_metaformer_pick(self->labelling.answers + query * classes, classes);
         char *name = lathe_image_set_name(&self->sets[QUERY], query);
         lathe_json *row = lathe_view_add_row(view);
-        lathe_json_push(row, lathe_json_string(name));
+        /* A class folder is in the last column. */
+        lathe_json_push(
+            row, lathe_json_string(self->episode.truth[query] < 0 ? name : lathe_path_name(name)));
         lathe_json_push(row, lathe_json_string(class_name(self, pick)));
         lathe_json_push(row, lathe_json_number(exp(-doubts[i].value)));
         if (self->known)
@@ -282,11 +297,8 @@ static void show_labels(const job *self) {
         }
         free(name);
     }
-    double confidence = 0;
-    for (size_t i = 0; i < count; i++)
-        confidence += exp(-doubts[i].value) / (double)count;
     if (count > 1)
-        lathe_result(self->run, "mean_confidence", confidence);
+        report_confidence(self, doubts, count);
     lathe_show(self->run, "labels", view);
     free(doubts);
 }

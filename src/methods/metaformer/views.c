@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { THUMBNAIL = 96, MOST_CLASSES = 20, MOST_SUPPORT = 5, MOST_QUERIES = 6 };
+enum { THUMBNAIL = 96, MOST_CLASSES = 20, MOST_SUPPORT = 2, MOST_QUERIES = 6 };
 
 lathe_picture *lathe_metaformer_thumbnail(lathe_view *view, int row, int column,
                                           const lathe_image_set *set, int64_t image) {
@@ -129,7 +129,7 @@ lathe_view *lathe_metaformer_grid(const lathe_metaformer_labelling *labelling) {
     view->caption =
         lathe_format("%s queries, most confident first.%s",
                      shown < episode->support.classes ? "The first classes, and some of their"
-                                                      : "Examples, then some of each class's",
+                                                      : "Some examples, then some of each class's",
                      score.scored ? " Errors show their true class." : "");
     return view;
 }

@@ -75,7 +75,7 @@ const lathe_param lathe_purify_purifier_params[] = {
 
 const lathe_param lathe_purify_attack_params[] = {
     {"eps", LATHE_NUMBER, "8/255",
-     "how far an attack may move an image, whose pixels go from 0 to 1",
+     "how far an attack may move an image, whose pixels go from 0 to 1; such as 8/255",
      LATHE_ESSENTIAL | LATHE_LIVE | LATHE_LOG, .range = "[0,1e4]"},
     {"norm", LATHE_CHOICE, "linf", "what eps measures", LATHE_FRESH, .choices = "linf,l2"},
     {"step_size", LATHE_NUMBER, NULL, "the length of an attack's step", SIZE, .range = "(0,1e4]",

@@ -25,6 +25,8 @@ static const lathe_view_spec views[] = {
     {"penalties", .title = "What the penalties measure"},
     {"scores", "Modularity and compactness", .series = "infom,infoc"},
     {"nmi", .title = "Which latent holds which source"},
+    {"legs", "The penalties in training", .series = "klm,nhp"},
+    {"loss", "Loss", "loss,bce", .log_y = true},
     {0},
 };
 
