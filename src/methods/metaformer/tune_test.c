@@ -81,14 +81,22 @@ void lathe_metaformer_compare(lathe_metaformer_tuning *tuning,
     lathe_scope_close(context, scope);
 }
 
+void lathe_metaformer_show_episode(lathe_metaformer_tuning *tuning) {
+    lathe_rng rng = lathe_random_of(tuning->run, "test", "episode", 0);
+    lathe_metaformer_episode episode = lathe_metaformer_novel_episode(
+        tuning, lathe_config_int(lathe_run_config(tuning->run), "queries"), &rng);
+    lathe_metaformer_compare(tuning, &episode, &rng, true, (double[ENTRANTS]){0});
+    lathe_metaformer_episode_free(&episode);
+}
+
 /* `finished` has the baseline's tokens after its last block, which no episode changes. */
 static void test_episode(lathe_metaformer_tuning *tuning, lathe_metaformer_tokens *finished,
-                         int64_t index, bool show, double *accuracies) {
+                         int64_t index, double *accuracies) {
     lathe_context *context = lathe_run_context(tuning->run);
     lathe_rng rng = lathe_random_of(tuning->run, "test", "episode", index);
     lathe_metaformer_episode episode = lathe_metaformer_novel_episode(
         tuning, lathe_config_int(lathe_run_config(tuning->run), "queries"), &rng);
-    lathe_metaformer_compare(tuning, &episode, &rng, show, accuracies);
+    lathe_metaformer_compare(tuning, &episode, &rng, false, accuracies);
     lathe_arena_mark scope = lathe_scope_open(context);
     bool before = lathe_no_grad(context, true);
     accuracies[LATHE_METAFORMER_PIXELS] = by_nearest_mean(
@@ -201,14 +209,16 @@ static bool test_once(lathe_metaformer_tuning *tuning, lathe_metaformer_tokens *
     lathe_keep(run, "accuracies", lathe_vector(LATHE_F64, all->accuracies, episodes * ENTRANTS));
     lathe_keep(run, "done", lathe_vector(LATHE_I64, &all->done, 1));
     lathe_keep_json(run, "settings", &settings);
-    if (lathe_stage_enter(run))
+    if (lathe_stage_enter(run)) {
+        lathe_metaformer_show_episode(tuning);
         for (int64_t step; lathe_step(run, episodes, &step) &&
                            lathe_metaformer_settings_hold(config, settings);) {
-            test_episode(tuning, finished, step, !step, all->accuracies + step * ENTRANTS);
+            test_episode(tuning, finished, step, all->accuracies + step * ENTRANTS);
             all->done = step + 1;
             if (lathe_show_due(run))
                 show_bars(tuning, all);
         }
+    }
     lathe_stage_close(run);
     bool held = lathe_metaformer_settings_hold(config, settings);
     lathe_json_free(settings);
@@ -227,7 +237,7 @@ void lathe_metaformer_test(lathe_metaformer_tuning *tuning) {
         held = test_once(tuning, &finished, round, &all);
     if (held && all.done > 0 && all.done <= (int64_t)episodes && lathe_ok(context)) {
         report(tuning, &all);
-        test_episode(tuning, &finished, 0, true, (double[ENTRANTS]){0});
+        lathe_metaformer_show_episode(tuning);
     }
     lathe_metaformer_tokens_free(&finished);
     free(all.accuracies);

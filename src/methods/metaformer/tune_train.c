@@ -75,14 +75,14 @@ static double step_baseline(lathe_context *context, trainer *self,
 }
 
 /* One small novel episode. It only feeds the curves: nothing is chosen by it. */
-static void check(trainer *self, int64_t step) {
+static void check(trainer *self) {
     lathe_run *run = self->tuning->run;
     lathe_rng rng = lathe_random(run, "check");
     int64_t queries = lathe_config_int(lathe_run_config(run), "queries");
     lathe_metaformer_episode episode = lathe_metaformer_novel_episode(
         self->tuning, queries < CHECK_QUERIES ? queries : CHECK_QUERIES, &rng);
     double now[LATHE_METAFORMER_ENTRANTS + 1] = {[LATHE_METAFORMER_ENTRANTS] = 1};
-    lathe_metaformer_compare(self->tuning, &episode, &rng, !step || lathe_show_due(run), now);
+    lathe_metaformer_compare(self->tuning, &episode, &rng, lathe_show_due(run), now);
     for (int i = 0; i <= LATHE_METAFORMER_ENTRANTS; i++)
         self->running[i] = 0.9 * self->running[i] + now[i];
     for (int i = LATHE_METAFORMER_PROTONET; i < LATHE_METAFORMER_ENTRANTS; i++)
@@ -119,7 +119,7 @@ static void take_step(trainer *self, int64_t step, int64_t steps) {
     lathe_log_series(run, "loss_tuned", baseline);
     lathe_log_series(run, "pool_size", (double)lathe_metaformer_largest_pool(&tuning->adapter));
     if (step % CHECK_EVERY == 0)
-        check(self, step);
+        check(self);
 }
 
 /* The mean size of the numbers in the tokens that the adapter first adds to. */
@@ -176,6 +176,7 @@ static void loop(trainer *self) {
     }
     lathe_keep(run, "running", lathe_vector(LATHE_F64, self->running, LATHE_COUNT(self->running)));
     int64_t steps = lathe_config_int(lathe_run_config(run), "episodes");
+    lathe_metaformer_show_episode(self->tuning);
     for (int64_t step; lathe_step(run, steps, &step);)
         take_step(self, step, steps);
 }

@@ -39,6 +39,10 @@ void lathe_metaformer_compare(lathe_metaformer_tuning *tuning,
                               const lathe_metaformer_episode *episode, const lathe_rng *rng,
                               bool show, double *accuracies);
 
+/* Shows the first test episode, as the model now answers it. A stage does so as it is entered,
+ * since a fork does not get the files that these views are kept in. */
+void lathe_metaformer_show_episode(lathe_metaformer_tuning *tuning);
+
 void lathe_metaformer_train(lathe_metaformer_tuning *tuning);
 void lathe_metaformer_test(lathe_metaformer_tuning *tuning);
 

@@ -197,8 +197,7 @@ lathe_view *lathe_metaformer_stored_view(const lathe_inspection *request, lathe_
         lathe_json_free(json);
     } else {
         view = lathe_view_new(LATHE_VIEW_TEXT, NULL);
-        lathe_replace(&view->text,
-                      "An episode appears here once meta-tuning or the test is under way.");
+        lathe_replace(&view->text, "Episodes appear once meta-tuning begins.");
     }
     free(path);
     return view;
