@@ -22,7 +22,7 @@ return {
                         .. "kept from it, for a test."
                 )
                 -- Small images, so that pre-training takes seconds. A given model has its own size.
-                local size = { image_size = l.given.image_size or (not l.given.model and 12 or nil) }
+                local size = not (l.given.model or l.given.image_size) and { image_size = 12 } or {}
                 l:start("metaformer.tune", size, { as = "one", pause_at = 1, seconds = 0 })
                 l.notes.test_start = l.run.progress.steps - l.config.test_episodes
                 l:advance(l.notes.test_start)
@@ -132,8 +132,8 @@ return {
             },
             wait = "end",
             after = "Accuracy went from {one.acc_inductive:.0%} to {acc_inductive:.0%}: "
-                .. "{by_examples:+.1f} points, with no training. Before you tune anything, see whether "
-                .. "you can label a few more examples.",
+                .. "{by_examples:+.1f} points, with no training. Before you tune anything, "
+                .. "see whether you can label a few more examples.",
         },
         {
             act = function(l)

@@ -127,7 +127,8 @@ return {
                 answer = function(l)
                     local a, b = l.results.robust_guided, l.results.robust_unguided
                     -- Of a 95% interval for the difference of two shares.
-                    local margin = 1.96 * math.sqrt((a * (1 - a) + b * (1 - b)) / l.results.n_images)
+                    local variance = (a * (1 - a) + b * (1 - b)) / l.results.n_images
+                    local margin = 1.96 * math.sqrt(variance)
                     l.notes.margin = 100 * margin
                     return a - b > margin and 1 or b - a > margin and 3 or 2
                 end,
@@ -138,7 +139,8 @@ return {
         },
         {
             say = "No one attack is always the worst, so trust only a defence's shortest bar; a "
-                .. "cleverer attack may shorten that too. For your own classifier:\nlathe purify model=FOLDER data=IMAGES limit=256",
+                .. "cleverer attack may shorten that too. For your own classifier:\n"
+                .. "lathe purify model=FOLDER data=IMAGES limit=256",
         },
     },
 }

@@ -12,7 +12,7 @@
 
 #include "base/random.h"
 
-#define FOR_EACH_SEED(rng, count) for (lathe_rng rng; next_seed(&rng, __func__, count);)
+#define FOR_EACH_SEED(rng, count) for (lathe_rng rng; next_seed(&(rng), __func__, count);)
 
 bool next_seed(lathe_rng *rng, const char *test, uint64_t count);
 

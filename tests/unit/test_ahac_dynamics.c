@@ -158,7 +158,7 @@ TEST(on_the_ground_any_tree_is_only_pushed_and_has_the_gradient_of_its_differenc
                       lathe_ahac_batch_open(&batch, &s, 3, &error) &&
                       lathe_ahac_batch_reserve(&batch, 1, &error),
                   &error);
-        double x[MOST_STATE], direction[MOST_STATE], difference = 0, slope = 0;
+        double x[MOST_STATE], direction[MOST_STATE] = {0}, difference = 0, slope = 0;
         some_state(&s.robot, &rng, x);
         int moving = lathe_ahac_ctrl_at(&s.robot);
         for (int i = 0; i < s.size; i++) {
