@@ -80,7 +80,9 @@ static bool is_weights(const char *name) {
 /* A key of text may name a file too, as prune's `metric` does. */
 static bool spares_inputs(const destination *self, const char *name) {
     lathe_place place = place_of(self, name);
-    LATHE_JSON_EACH (value, lathe_path_exists(place.text) ? self->config->values : NULL) {
+    if (!lathe_path_exists(place.text))
+        return true;
+    LATHE_JSON_EACH (value, self->config->values) {
         const lathe_param *param = lathe_task_param(self->config->task, value->key, NULL);
         bool names_file = param && value->text && !lathe_listed(param->choices, value->text) &&
                           (param->type == LATHE_INPUT ||

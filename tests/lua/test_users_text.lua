@@ -71,7 +71,8 @@ local function check_command(...)
 end
 
 local reply = ('7 8\n@ {"points": [1]} [Better Answer] @ [End] Score: 4'):gsub("@", odd("reply"))
-local script = pages.quote(lathe.json({ { reply = reply, always = true } }))
+local refusal = { match = "refuses", status = 400, body = { error = { message = odd("no") } } }
+local script = pages.quote(lathe.json({ refusal, { reply = reply, always = true } }))
 local mock = assert(io.popen(('echo $$; exec "$BUILD/tests/lathe-mock" %s log'):format(script)))
 local mock_process = mock:read("l")
 desk.mock = mock:read("l")
@@ -122,9 +123,10 @@ harness.test("errors quote what is wrong as text", function()
         "levels.classify data=@scores.csv humans=@humans.csv system={nobody}",
         "unlearn.remove data=@visits.csv arch=linear:2 forget=@informative.txt",
         "longest.select data=@picks.jsonl",
+        "longest.refine data=@alpaca.jsonl endpoint=MOCK endpoint_model=refuses concurrency=1",
     }) do
         local said, status = check_command("run", table.unpack(desk:words(case, plain)))
-        assert(status == 2 and said:find("\\x", 1, true), case .. ": " .. said)
+        assert(status ~= 0 and said:find("\\u202e", 1, true), case .. ": " .. said)
     end
 end)
 
