@@ -42,6 +42,21 @@ static int names_width(const lathe_sheet *sheet, int names, int room) {
     return width + 10 > room ? 0 : width;
 }
 
+/* Where the next column has no room, those on show get back what narrowing took from them. */
+static void widen(lathe_sheet *sheet, const lathe_cells *pane, int first, int count, int room) {
+    int spare = room - GAP * (count - 1);
+    for (int c = first; c < first + count; c++)
+        spare -= (int)sheet->columns[c].width;
+    for (int c = first; c < first + count && spare > 0; c++) {
+        lathe_sheet alone = {&sheet->columns[c], 1};
+        int narrowed = (int)alone.columns->width;
+        int whole = (int)lathe_sheet_measure(&alone, text_cells, pane);
+        int gained = lathe_clamp(whole - narrowed, 0, spare);
+        alone.columns->width = narrowed + gained;
+        spare -= gained;
+    }
+}
+
 lathe_plot_layout lathe_table_cells(lathe_cells *pane, const lathe_view *view,
                                     const lathe_plot_options *options) {
     int rows = (int)lathe_json_count(view->cells), columns = (int)lathe_view_table_width(view);
@@ -62,6 +77,7 @@ lathe_plot_layout lathe_table_cells(lathe_cells *pane, const lathe_view *view,
            left + columns_with_room(&sheet, left, rest) < wanted)
         left++;
     int across = columns_with_room(&sheet, left, rest);
+    widen(&sheet, pane, left, across, rest);
     bool footer = (rows > room || names + across < columns) && room > 2;
     int shown = lathe_clamp(rows, 1, room - footer);
     int first = lathe_clamp(options->row, 0, rows - shown);

@@ -78,7 +78,9 @@ char *lathe_param_accepts(const lathe_param *param) {
     add_range(&words, range_of(param));
     lathe_strings choices = lathe_split(param->choices, ',');
     for (size_t i = 0; i < choices.count; i++) {
-        const char *lead = param->type == LATHE_CHOICE ? "" : ", or one of ";
+        const char *lead = param->type == LATHE_CHOICE ? ""
+                           : choices.count > 1         ? ", or one of "
+                                                       : ", or ";
         lathe_buffer_format(&words, "%s%s", i ? ", " : lead, choices.items[i]);
     }
     lathe_strings_free(&choices);

@@ -148,9 +148,24 @@ static void previewed(lathe_ui *ui, lathe_job *job) {
     show_guess(self);
 }
 
+/* `data`, or else the first file that is given in its place. */
+static const char *previewed_path(const form *self) {
+    const lathe_json *values = self->screen.panel->values;
+    const lathe_param *data = lathe_task_param(self->task, "data", NULL);
+    const char *path = lathe_json_get_text(values, "data", NULL);
+    lathe_strings others = lathe_split(data ? data->yields_to : NULL, ',');
+    for (size_t i = 0; !path && i < others.count; i++) {
+        const lathe_param *other = lathe_task_param(self->task, others.items[i], NULL);
+        if (other && other->type == LATHE_INPUT)
+            path = lathe_json_get_text(values, other->name, NULL);
+    }
+    lathe_strings_free(&others);
+    return path;
+}
+
 static void follow_data(form *self) {
     lathe_panel *panel = self->screen.panel;
-    const char *data = lathe_json_get_text(panel->values, "data", NULL);
+    const char *data = previewed_path(self);
     if (lathe_same(data, self->data))
         return;
     lathe_replace(&self->data, data);

@@ -3,6 +3,8 @@
 #include "tui/inspector.h"
 #include "tui/markdown.h"
 
+#include <strings.h>
+
 enum {
     ROOMY_ROWS = 11, /* panes stay in one column while each can be this tall */
     LEAST_ROWS = 7,
@@ -112,10 +114,18 @@ static void draw_listing(lathe_pane *pane, lathe_cells *cells, lathe_box inside)
         lathe_paint_text(cells, &inside, LATHE_INK_FAINT, "nothing yet");
 }
 
-/* A calculator's texts are its reports. Another task's may be anything, such as a model's reply. */
+static bool is_headed_by_title(const lathe_view *view) {
+    size_t length = view->title ? strlen(view->title) : 0;
+    return length && view->text && lathe_starts_with(view->text, "# ") &&
+           strncasecmp(view->text + 2, view->title, length) == 0;
+}
+
+/* A calculator's texts are its reports, and so is a text under its view's own title. Any other may
+ * be anything, such as a model's reply. */
 static bool shows_markdown(const lathe_screen *screen, const lathe_pane *pane) {
     const lathe_task *task = screen->viewer->task;
-    return task && task->calculator && pane->view && pane->view->kind == LATHE_VIEW_TEXT;
+    return task && pane->view && pane->view->kind == LATHE_VIEW_TEXT &&
+           (task->calculator || is_headed_by_title(pane->view));
 }
 
 void lathe_viewer_draw_pane(lathe_screen *screen, lathe_pane *pane, lathe_cells *cells,
