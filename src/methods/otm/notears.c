@@ -98,8 +98,10 @@ static void end_solve(lathe_otm_learner *learner) {
     progress->step = progress->imputer_turn = 0;
     progress->finished = ++progress->round >= MOST_SOLVES || h <= 1e-8 || progress->rho >= 1e16;
     /* As in the reference code, a linear solve that fell short is started again. */
-    if (h != progress->h_met && !model->shape.hidden && progress->finished == 0)
+    if (h != progress->h_met && !model->shape.hidden && progress->finished == 0) {
         lathe_otm_copy(model->causal_size, accepted, model->parameters);
+        lathe_otm_zero_blocked(learner, model->parameters); /* one may be newer than that start */
+    }
 }
 
 void lathe_otm_notears_step(lathe_otm_learner *learner) {
