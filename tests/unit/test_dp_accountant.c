@@ -1,6 +1,7 @@
 #include "methods/dp/solve.h"
 #include "numeric/gaussian.h"
 #include "support/check.h"
+#include "support/property.h"
 
 static lathe_dp_bounds account(double sigma, double q, double steps, double delta, bool rough) {
     lathe_dp_phase phase = {sigma, q, steps};
@@ -175,6 +176,49 @@ TEST(cancelling_gives_no_number) {
     assert_int_equal(error.code, LATHE_CANCELLED);
 }
 
+TEST(any_setting_has_tight_bounds_that_move_the_right_way) {
+    FOR_EACH_SEED (rng, 12) {
+        double sigma = some_scale(&rng, 0.7, 10), q = some_scale(&rng, 1e-3, 0.5);
+        double steps = round(some_scale(&rng, 10, 1e4)), delta = some_scale(&rng, 1e-10, 1e-5);
+        lathe_dp_bounds base = account(sigma, q, steps, delta, false);
+        assert_true(base.lower >= 0.89 * base.epsilon);
+        assert_true(account(sigma, q, ceil(1.2 * steps), delta, false).epsilon > base.epsilon);
+        assert_true(account(sigma, 1.1 * q, steps, delta, false).epsilon > base.epsilon);
+        assert_true(account(1.1 * sigma, q, steps, delta, false).epsilon < base.epsilon);
+        assert_true(account(sigma, q, steps, 3 * delta, false).epsilon < base.epsilon);
+    }
+}
+
+TEST(any_solved_sigma_meets_its_target) {
+    FOR_EACH_SEED (rng, 6) {
+        lathe_dp_meter meter = {.delta = some_scale(&rng, 1e-9, 1e-4)};
+        meter.renyi = some_integer(&rng, 0, 1);
+        lathe_dp_course none = {0};
+        lathe_dp_phase phase = {.q = some_scale(&rng, 1e-3, 1)};
+        phase.steps = round(some_scale(&rng, 10, 1e4));
+        double target = some_scale(&rng, 0.1, 10);
+        phase.sigma = lathe_dp_calibrate(&meter, &none, phase.q, phase.steps, target);
+        double epsilon = lathe_dp_measure_after(&meter, &none, phase);
+        assert_true(epsilon <= target && epsilon > 0.99 * target);
+    }
+}
+
+TEST(any_valid_closed_form_is_above_the_true_epsilon) {
+    FOR_EACH_SEED (rng, 12) {
+        double n = round(some_scale(&rng, 2e4, 1e7)), delta = some_scale(&rng, 1e-3, 1) / n;
+        lathe_dp_recipe recipe = lathe_dp_paper_recipe(n, some_number(&rng, 0.05, 0.49), delta);
+        double batch = ceil(recipe.batch * some_number(&rng, 0.2, 1));
+        lathe_dp_phase phase = {recipe.sigma, batch / n, ceil(recipe.epochs * n / batch)};
+        lathe_dp_paper paper = lathe_dp_paper_form(&(lathe_dp_course){&phase, 1}, n, delta);
+        assert_true(recipe.feasible);
+        if (paper.valid)
+            assert_true(account(phase.sigma, phase.q, phase.steps, delta, true).epsilon <=
+                        paper.epsilon);
+        else /* the last step can round the epochs up past the condition */
+            assert_true(batch > 0.99 * recipe.batch);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(epsilon_matches_a_peer),
@@ -187,6 +231,9 @@ int main(void) {
         cmocka_unit_test(solved_settings_meet_the_target_and_waste_nothing),
         cmocka_unit_test(a_valid_closed_form_is_safe),
         cmocka_unit_test(cancelling_gives_no_number),
+        cmocka_unit_test(any_setting_has_tight_bounds_that_move_the_right_way),
+        cmocka_unit_test(any_solved_sigma_meets_its_target),
+        cmocka_unit_test(any_valid_closed_form_is_above_the_true_epsilon),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

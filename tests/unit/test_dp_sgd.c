@@ -1,5 +1,6 @@
 #include "methods/dp/model.h"
 #include "support/check.h"
+#include "support/property.h"
 
 enum { ROWS = 600, INPUTS = 5, WEIGHTS = 6 * 7 + 8 * 4 + 5 * 3 };
 
@@ -188,6 +189,23 @@ TEST(batches_are_binomial_and_treat_all_records_alike) {
     assert_int_equal(lathe_dp_sample(&rng, N, 1e-300, rows), 0);
 }
 
+TEST(any_record_moves_any_batch_by_at_most_any_clip) {
+    FOR_EACH_SEED (rng, 100) {
+        double without[WEIGHTS], with[WEIGHTS], distance = 0, clip = some_scale(&rng, 0.01, 10);
+        int64_t rows[ROWS], count = some_integer(&rng, 0, 40);
+        lathe_rng_permutation(&rng, rows, ROWS);
+        float *cell = &inputs[rows[count] * INPUTS + some_integer(&rng, 0, INPUTS - 1)];
+        float usual = *cell;
+        *cell *= (float)some_scale(&rng, 1e-3, 1e9);
+        clipped_sum(rows, count, clip, without);
+        clipped_sum(rows, count + 1, clip, with);
+        *cell = usual;
+        for (int i = 0; i < WEIGHTS; i++)
+            distance = hypot(distance, with[i] - without[i]);
+        assert_true(distance > 0 && distance <= clip + 1e-5); /* the weights are floats */
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_sum_is_of_whole_gradients_clipped_one_by_one),
@@ -197,6 +215,7 @@ int main(void) {
         cmocka_unit_test(a_row_without_a_label_adds_nothing),
         cmocka_unit_test(an_empty_batch_gets_noise_of_sigma_times_clip_over_the_expected_batch),
         cmocka_unit_test(batches_are_binomial_and_treat_all_records_alike),
+        cmocka_unit_test(any_record_moves_any_batch_by_at_most_any_clip),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

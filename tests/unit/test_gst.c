@@ -1,5 +1,6 @@
 /* The mathematics of generalized Sobolev transport, and the general pieces under it. */
 #include "support/check.h"
+#include "support/property.h"
 
 #include "api/setup.h"
 #include "base/number.h"
@@ -18,25 +19,34 @@ static lathe_label name_of(uint64_t number) {
 }
 
 /* A random tree with `extra` more edges. The last measure repeats the first, at another scale. */
-static lathe_gst_corpus make_corpus(int extra, double scale) {
+static lathe_gst_corpus seeded_corpus(uint64_t seed, uint64_t nodes, int extra, double scale) {
     lathe_gst_corpus corpus = {0};
-    lathe_rng rng = lathe_rng_seeded(1, "corpus");
-    for (uint64_t v = 1; v < NODES + (uint64_t)extra; v++) {
-        uint64_t to = v < NODES ? v : 1 + lathe_rng_below(&rng, NODES - 1);
+    lathe_rng rng = lathe_rng_seeded(seed + 1, "corpus");
+    for (uint64_t v = 1; v < nodes + (uint64_t)extra; v++) {
+        uint64_t to = v < nodes ? v : 1 + lathe_rng_below(&rng, nodes - 1);
         lathe_label from = name_of(lathe_rng_below(&rng, to));
         lathe_gst_add_edge(&corpus, from.text, name_of(to).text,
                            scale * (0.2 + lathe_rng_uniform(&rng)));
     }
     for (uint64_t item = 0; item < MEASURES; item++) {
-        rng = lathe_rng_seeded(item % (MEASURES - 1), "measure");
+        rng = lathe_rng_seeded(seed + item % (MEASURES - 1), "measure");
         for (int atom = 0; atom < 7; atom++) {
-            int32_t node = (int32_t)lathe_rng_below(&rng, NODES);
+            int32_t node = (int32_t)lathe_rng_below(&rng, nodes);
             lathe_gst_add_atom(&corpus, lathe_gst_add_item(&corpus, name_of(item).text), node,
                                (double)(item + 2) * lathe_rng_uniform(&rng));
         }
     }
     assert_ok(lathe_gst_corpus_finish(&corpus, &context.error), &context.error);
     return corpus;
+}
+
+static lathe_gst_corpus make_corpus(int extra, double scale) {
+    return seeded_corpus(0, NODES, extra, scale);
+}
+
+static lathe_gst_corpus some_corpus(lathe_rng *rng, int extra) {
+    uint64_t seed = lathe_rng_bits(rng), nodes = (uint64_t)some_integer(rng, 4, 50);
+    return seeded_corpus(seed, nodes, extra, some_scale(rng, 1e-3, 1e3));
 }
 
 static bool open_metric(lathe_gst_metric *metric, const lathe_gst_corpus *corpus,
@@ -80,8 +90,7 @@ static double exact(const lathe_gst_corpus *corpus, const char *json, double eps
 #define PHI(name) "{\"phi\": \"" name "\"}"
 #define LUA(text) "{\"phi\": \"lua\", \"phi_lua\": \"" text "\"}"
 
-TEST(it_is_a_metric) {
-    lathe_gst_corpus corpus = make_corpus(25, 1);
+static void check_metric(lathe_gst_corpus corpus) {
     const char *choices[] = {PHI("exp1"),   PHI("exp2"), PHI("power"),
                              PHI("linear"), LUA("t^3"),  "{\"roots\": 4, \"rescale\": true}"};
     for (size_t i = 0; i < LATHE_COUNT(choices); i++) {
@@ -96,11 +105,16 @@ TEST(it_is_a_metric) {
                 assert_true(d[a][b] == d[b][a]);
                 assert_true((d[a][b] == 0) == (a % (MEASURES - 1) == b % (MEASURES - 1)));
                 for (int c = 0; c < MEASURES; c++)
-                    assert_true(d[a][b] <= d[a][c] + d[c][b] + 1e-10);
+                    assert_true(d[a][b] <= (d[a][c] + d[c][b]) * (1 + 1e-11));
             }
         lathe_gst_metric_free(&metric);
     }
     lathe_gst_corpus_free(&corpus);
+}
+
+TEST(it_is_a_metric) {
+    FOR_EACH_SEED (rng, 25)
+        check_metric(some_corpus(&rng, (int)some_integer(&rng, 0, 60)));
 }
 
 TEST(lua_copies_agree_at_every_scale) {
@@ -240,6 +254,33 @@ TEST(the_shift_is_the_least_eigenvalue) {
     free(rows.items);
 }
 
+TEST(any_tree_gives_w1_from_every_root) {
+    FOR_EACH_SEED (rng, 60) {
+        lathe_gst_corpus tree = some_corpus(&rng, 0);
+        double orlicz, w1 = exact(&tree, PHI("linear"), 0, &orlicz);
+        assert_near(distance(&tree, PHI("linear")) / w1, 1, 1e-11);
+        char *moved =
+            lathe_format("{\"root\": \"%d\"}", (int)some_integer(&rng, 1, tree.network.nodes - 1));
+        assert_near(distance(&tree, moved) / distance(&tree, "{}"), 1, 1e-10);
+        free(moved);
+        lathe_gst_corpus_free(&tree);
+    }
+}
+
+TEST(any_graph_bounds_w1_and_agrees_with_lua) {
+    FOR_EACH_SEED (rng, 40) {
+        lathe_gst_corpus graph = some_corpus(&rng, (int)some_integer(&rng, 1, 80));
+        double orlicz, w1 = exact(&graph, PHI("linear"), 0, &orlicz);
+        assert_true(distance(&graph, PHI("linear")) >= w1 * (1 - 1e-11));
+        assert_near(distance(&graph, LUA("exp(t) - t - 1")) / distance(&graph, PHI("exp1")), 1,
+                    1e-8);
+        assert_near(distance(&graph, LUA("t^2")) / distance(&graph, PHI("power")), 2, 1e-10);
+        double squared = exact(&graph, LUA("t^2"), 0, &orlicz);
+        assert_near(orlicz / sqrt(squared), 1, 1e-6);
+        lathe_gst_corpus_free(&graph);
+    }
+}
+
 int main(void) {
     lathe_setup();
     const struct CMUnitTest tests[] = {
@@ -255,6 +296,8 @@ int main(void) {
         cmocka_unit_test(clustering_takes_the_farthest_point_each_time),
         cmocka_unit_test(the_svm_cuts_midway_between_classes),
         cmocka_unit_test(the_shift_is_the_least_eigenvalue),
+        cmocka_unit_test(any_tree_gives_w1_from_every_root),
+        cmocka_unit_test(any_graph_bounds_w1_and_agrees_with_lua),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

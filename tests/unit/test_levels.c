@@ -1,10 +1,12 @@
 /* The rules of the Levels of AGI, as plain functions with no run. */
 #include "support/check.h"
+#include "support/property.h"
 
 #include "methods/levels/audit.h"
 #include "methods/levels/autonomy.h"
 #include "methods/levels/standing.h"
 #include "numeric/beta.h"
+#include "numeric/order.h"
 
 enum { LOW = LATHE_LEVELS_LOW, POINT = LATHE_LEVELS_POINT, HIGH = LATHE_LEVELS_HIGH };
 
@@ -162,9 +164,8 @@ static void check_order(const lathe_levels_standing *s, const lathe_levels_stand
 
 TEST(invariants_hold_on_random_tables) {
     static const char *const references[] = {"40,15,10,90", "40,15,,", "40,,10,", ",,10,", ",,,"};
-    lathe_rng rng = lathe_rng_seeded(1, "tables");
-    int general = 0;
-    for (int trial = 0; trial < 200; trial++) {
+    int trials = 0, general = 0;
+    FOR_EACH_SEED (rng, 200) {
         random_row rows[TASKS];
         for (int i = 0; i < TASKS; i++) {
             rows[i].domain = (int)lathe_rng_below(&rng, 5);
@@ -175,12 +176,14 @@ TEST(invariants_hold_on_random_tables) {
         lathe_levels_standing s = standing_of_rows(rows, false),
                               same = standing_of_rows(rows, true);
         assert_memory_equal(&s, &same, offsetof(lathe_levels_standing, unmeasured));
-        rows[trial % TASKS].score += 30;
+        rows[some_integer(&rng, 0, TASKS - 1)].score += 30;
         lathe_levels_standing raised = standing_of_rows(rows, false);
         check_order(&s, &raised);
         general += s.general[POINT] > 0;
+        trials++;
     }
-    assert_in_range(general, 20, 190);
+    if (trials > 1)
+        assert_in_range(general, 20, 190);
 }
 
 static const char small[] = "system,task,domain,kind,percentile\n"
@@ -319,6 +322,36 @@ static void a_cell_has_one_edit_which_can_be_taken_back(void **state) {
     check_edit("+a:x=1; x.score=2", "x", NULL, "(none)");
 }
 
+TEST(a_rank_among_any_people_is_ordered_and_rises_with_the_score) {
+    FOR_EACH_SEED (rng, 200) {
+        double scores[500], mirrored[500];
+        size_t count = (size_t)some_integer(&rng, 1, 500);
+        int64_t grades = some_integer(&rng, 1, 60); /* few grades make wide ties */
+        for (size_t i = 0; i < count; i++)
+            scores[i] = (double)some_integer(&rng, 1, grades);
+        lathe_sort(scores, count);
+        for (size_t i = 0; i < count; i++)
+            mirrored[i] = -scores[count - 1 - i];
+        lathe_levels_evidence evidence = lathe_levels_no_evidence();
+        evidence.people = &(lathe_levels_sample){scores, count, NULL};
+        evidence.score = (double)some_integer(&rng, 0, grades + 1);
+        lathe_levels_grade grade = lathe_levels_grade_of(&evidence);
+        evidence.score++;
+        lathe_levels_grade raised = lathe_levels_grade_of(&evidence);
+        evidence.people = &(lathe_levels_sample){mirrored, count, NULL};
+        evidence.score = -evidence.score;
+        evidence.lower_is_better = true;
+        lathe_levels_grade flipped = lathe_levels_grade_of(&evidence);
+        for (int bound = LOW; bound <= HIGH; bound++) {
+            assert_true(bound == LOW || grade.percentile[bound - 1] <= grade.percentile[bound]);
+            assert_true(raised.percentile[bound] >= grade.percentile[bound]);
+            assert_in_range(raised.level[bound], grade.level[bound], 4);
+            assert_near(flipped.percentile[bound], raised.percentile[bound], 0);
+        }
+        assert_true(raised.level[LOW] < 4 || count >= 368);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(beta_quantiles_match_scipy_and_closed_forms),
@@ -333,6 +366,7 @@ int main(void) {
         cmocka_unit_test(tables_are_read_as_people_save_them),
         cmocka_unit_test(each_principle_can_pass_fail_or_be_unknown),
         cmocka_unit_test(autonomy_follows_the_papers_table),
+        cmocka_unit_test(a_rank_among_any_people_is_ordered_and_rises_with_the_score),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

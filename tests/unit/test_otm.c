@@ -1,5 +1,6 @@
 /* The mathematics of otm: gradients, acyclicity, scores, simulation and the lists of edges. */
 #include "support/check.h"
+#include "support/property.h"
 
 #include "methods/otm/acyclic.h"
 #include "methods/otm/fill.h"
@@ -198,6 +199,69 @@ TEST(forbidding_and_freeing_edit_the_lists) {
         assert_false(lathe_otm_edges_check("key", malformed[i], NULL));
 }
 
+TEST(any_weights_are_cut_to_a_dag_at_every_threshold) {
+    FOR_EACH_SEED (rng, 300) {
+        int64_t d = some_integer(&rng, 2, WIDE), sizes = some_integer(&rng, 1, 30);
+        double weights[PAIRS], strengths[PAIRS], slope[PAIRS], work[4 * PAIRS];
+        double density = some_number(&rng, 0, 1), threshold = some_number(&rng, 0, 1);
+        bool edges[PAIRS];
+        for (int64_t i = 0; i < d * d; i++) { /* few sizes make ties */
+            double weight = (double)some_integer(&rng, -sizes, sizes) / (double)sizes;
+            weights[i] = i % (d + 1) && lathe_rng_uniform(&rng) < density ? weight : 0;
+        }
+        lathe_otm_threshold(d, weights, threshold);
+        for (int cut = 0; cut < 2; cut++) {
+            for (int64_t i = 0; i < d * d; i++) {
+                edges[i] = weights[i] != 0;
+                strengths[i] = edges[i] / (double)d;
+            }
+            bool dag = lathe_otm_is_dag(d, edges);
+            assert_true(dag || !cut);
+            double h[] = {lathe_otm_log_det(d, strengths, 1, slope, work),
+                          lathe_otm_trace_exp(d, strengths, slope, work)};
+            if (dag || d <= 6) /* a long cycle adds less than rounding does */
+                assert_true((h[0] < 1e-12) == dag && (h[1] < 1e-12) == dag);
+            lathe_otm_break_cycles(d, weights);
+        }
+    }
+}
+
+TEST(any_training_keeps_observed_cells_and_forbidden_edges_wherever_it_stops) {
+    static const char *const mechanisms[] = {"mcar", "mar", "mnar"};
+    FOR_EACH_SEED (rng, 40) {
+        enum { MOST = 7 };
+        lathe_context context = {0};
+        int64_t d = some_integer(&rng, 2, MOST), rows = some_integer(&rng, 20, ROWS);
+        bool truth[MOST * MOST] = {0}, blocked[MOST * MOST];
+        double x[ROWS * MOST], filled[ROWS * MOST], weights[MOST * MOST];
+        lathe_otm_world world = {d, rows, 2, "er", "linear", "gaussian", true};
+        lathe_otm_simulate(&context, &world, &rng, truth, x);
+        const char *mechanism = mechanisms[some_integer(&rng, 0, 2)];
+        lathe_otm_hide(&context, mechanism, some_number(&rng, 0, 0.5), &rng, rows, d, x);
+        for (int64_t i = 0; i < d * d; i++)
+            blocked[i] = i % (d + 1) == 0;
+        lathe_otm_shape shape = {.hidden = 3 * some_integer(&rng, 0, 1)};
+        shape.discrepancy = (lathe_otm_discrepancy)some_integer(&rng, 0, 2);
+        lathe_otm_model *model =
+            lathe_otm_model_new(&context, (lathe_otm_sample){rows, d, x, NULL}, shape, &rng);
+        lathe_otm_plan plan = {(lathe_otm_learner_kind)some_integer(&rng, 0, 1), 10,
+                               .blocked = blocked};
+        lathe_otm_learner *learner = lathe_otm_learner_new(&context, model, plan);
+        for (int64_t left = some_integer(&rng, 1, 40); left-- && learner->progress.finished == 0;) {
+            if (left % 8 == 0) /* as someone who steers would */
+                blocked[some_integer(&rng, 0, d * d - 1)] = true;
+            lathe_otm_learner_step(learner, (lathe_otm_rates){0.05, 0.02, 0.01}, &rng);
+        }
+        lathe_otm_model_weights(model, weights);
+        lathe_otm_model_fill(model, rows, x, filled);
+        for (int64_t i = 0; i < d * d; i++)
+            assert_true(blocked[i] ? weights[i] == 0 : isfinite(weights[i]));
+        for (int64_t i = 0; i < rows * d; i++)
+            assert_true(isnan(x[i]) ? isfinite(filled[i]) : filled[i] == x[i]);
+        lathe_context_free(&context);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(both_measures_see_cycles_and_have_the_right_slopes),
@@ -207,6 +271,8 @@ int main(void) {
         cmocka_unit_test(both_learners_recover_a_graph_with_and_without_gaps),
         cmocka_unit_test(the_e_step_conditions_a_gaussian),
         cmocka_unit_test(forbidding_and_freeing_edit_the_lists),
+        cmocka_unit_test(any_weights_are_cut_to_a_dag_at_every_threshold),
+        cmocka_unit_test(any_training_keeps_observed_cells_and_forbidden_edges_wherever_it_stops),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

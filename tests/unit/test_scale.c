@@ -2,6 +2,7 @@
 #include "methods/scale/optimum.h"
 #include "methods/scale/tasks.h"
 #include "support/check.h"
+#include "support/property.h"
 
 static const lathe_scale_law chinchilla = {{406.4, 410.7, 1.69, 0.336, 0.283}};
 static const lathe_scale_fit_options usual = {0, INFINITY, 1e-3, 40, .bootstrap = 0};
@@ -218,6 +219,84 @@ TEST(a_remembered_fit_follows_its_file_and_its_keys) {
     lathe_json_free(settings);
 }
 
+static lathe_scale_law some_law(lathe_rng *rng) {
+    lathe_scale_law law = {0};
+    law.alpha = some_number(rng, 0.15, 0.5);
+    law.beta = some_number(rng, 0.15, 0.5);
+    law.e = some_number(rng, 0.5, 2.5);
+    /* Each term is a few tenths of a nat at a billion parameters and thirty billion tokens. */
+    law.a = some_number(rng, 0.2, 1) * pow(1e9, law.alpha);
+    law.b = some_number(rng, 0.2, 1) * pow(3e10, law.beta);
+    return law;
+}
+
+TEST(any_law_has_an_optimum_that_shrinks_with_demand) {
+    FOR_EACH_SEED (rng, 300) {
+        lathe_scale_law law = some_law(&rng);
+        lathe_scale_goal goal = goal_of(LATHE_SCALE_BY_LOSS, law.e + some_scale(&rng, 0.1, 3), 0);
+        lathe_scale_plan idle, plan, busier;
+        assert_true(lathe_scale_solve(&law, &goal, &idle, NULL));
+        assert_true(idle.ratio == 1 && idle.best.params == idle.base.params);
+        goal.demand = idle.base.tokens * some_scale(&rng, 1e-2, 1e3);
+        assert_true(lathe_scale_solve(&law, &goal, &plan, NULL));
+        assert_near(lathe_scale_loss(&law, plan.best.params, plan.best.tokens), goal.target, 1e-9);
+        assert_true(plan.ratio <= 1);
+        for (int side = -1; side <= 1; side += 2) {
+            lathe_scale_model other = {.params = plan.best.params * (1 + 0.01 * side)};
+            other.tokens = lathe_scale_tokens_for(&law, goal.target, other.params);
+            assert_true(lathe_scale_total(&goal, other) > plan.best_total);
+        }
+        goal.demand *= some_number(&rng, 1.1, 10);
+        assert_true(lathe_scale_solve(&law, &goal, &busier, NULL));
+        assert_true(busier.best.params < plan.best.params && busier.best.tokens > plan.best.tokens);
+    }
+}
+
+TEST(dollars_and_flops_agree_wherever_a_flop_has_one_price) {
+    FOR_EACH_SEED (rng, 30) {
+        lathe_json *settings = lathe_json_object();
+        double requests = some_scale(&rng, 1e6, 1e12), mfu = some_number(&rng, 0.05, 1);
+        double prompt = some_scale(&rng, 1, 1e4), reply = some_scale(&rng, 1, 1e3);
+        lathe_json_set_number(settings, "chinchilla_params", some_scale(&rng, 1e8, 1e12));
+        lathe_json_set_number(settings, "inference_tokens", requests * (prompt + reply));
+        lathe_json_set_number(settings, "inference_requests", requests);
+        lathe_json_set_number(settings, "input_tokens", prompt);
+        lathe_json_set_number(settings, "output_tokens", reply);
+        lathe_json_set_number(settings, "train_mfu", mfu);
+        lathe_json_set_number(settings, "prefill_mfu", mfu);
+        lathe_json_set_number(settings, "decode_mfu", mfu);
+        lathe_json_set_text(settings, "infer_dtype", "bf16");
+        double by_flops = planned(settings, "opt_params");
+        lathe_json_set_text(settings, "objective", "cost");
+        assert_near(planned(settings, "opt_params") / by_flops, 1, 1e-9);
+        lathe_json_free(settings);
+    }
+}
+
+TEST(any_law_comes_back_from_its_runs_in_any_order) {
+    FOR_EACH_SEED (rng, 20) {
+        enum { MOST = 40 };
+        lathe_scale_law law = some_law(&rng);
+        lathe_scale_run items[MOST], shuffled[MOST];
+        int64_t count = some_integer(&rng, 12, MOST), order[MOST];
+        lathe_rng_permutation(&rng, order, count);
+        for (int64_t i = 0; i < count; i++) {
+            double params = some_scale(&rng, 1e7, 1e11), tokens = params * some_scale(&rng, 5, 2e3);
+            shuffled[order[i]] = items[i] =
+                (lathe_scale_run){params, tokens, lathe_scale_loss(&law, params, tokens), i};
+        }
+        lathe_scale_evidence first =
+            fitted(&(lathe_scale_runs){.items = items, .count = (size_t)count}, usual);
+        lathe_scale_evidence second =
+            fitted(&(lathe_scale_runs){.items = shuffled, .count = (size_t)count}, usual);
+        for (int i = 0; i < LATHE_SCALE_COEFFICIENTS; i++)
+            assert_near(first.law.at[i] / law.at[i], 1, 1e-4);
+        assert_memory_equal(&first.law, &second.law, sizeof first.law);
+        lathe_scale_evidence_free(&first);
+        lathe_scale_evidence_free(&second);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_optimum_has_the_loss_and_beats_its_neighbours),
@@ -229,6 +308,9 @@ int main(void) {
         cmocka_unit_test(intervals_cover_the_truth_whatever_the_order_of_rows),
         cmocka_unit_test(counts_are_read_as_people_write_them),
         cmocka_unit_test(a_remembered_fit_follows_its_file_and_its_keys),
+        cmocka_unit_test(any_law_has_an_optimum_that_shrinks_with_demand),
+        cmocka_unit_test(dollars_and_flops_agree_wherever_a_flop_has_one_price),
+        cmocka_unit_test(any_law_comes_back_from_its_runs_in_any_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
