@@ -143,13 +143,13 @@ static lathe_view *paint_accountants(const scene *at) {
     add_epsilon_bar(view, "Gaussian DP", result(at, "epsilon_gdp"),
                     "approximate, may under-report");
     add_epsilon_bar(view, "closed form", paper.epsilon,
-                    paper.valid            ? "bound: its conditions hold"
-                    : isnan(paper.epsilon) ? "undefined: sigma^2 <= 2"
-                                           : "no guarantee here");
+                    paper.valid            ? "bound, valid"
+                    : isnan(paper.epsilon) ? "sigma too small"
+                                           : "no guarantee");
     if (at->question.shuffle)
         add_epsilon_bar(view, "if Poisson", result(at, "epsilon_if_poisson"), "does not apply");
     lathe_buffer caption = {0};
-    lathe_buffer_add(&caption, "Bounds may differ and all be true: quote the least bound. "
+    lathe_buffer_add(&caption, "Quote the least bound; Gaussian DP may under-report. "
                                "The closed form's conditions: ");
     add_conditions(&caption, &paper);
     lathe_buffer_add(&caption, at->question.shuffle ? ", Poisson sampling FAILS." : ".");

@@ -35,7 +35,7 @@ static const lathe_param params[] = {
 
 static const lathe_view_spec views[] = {
     {"candidates", "candidates", .overview = true},
-    {"utility_graph", "utility graph", .overview = true},
+    {"utility_graph", .title = "utility graph"},
     {"ranking", .title = "candidates by accuracy"},
     {0},
 };

@@ -82,9 +82,12 @@ static lathe_view *scatter(const lathe_dp_planning *planning, const lathe_dp_can
     return view;
 }
 
-static lathe_view *ranking(const lathe_dp_candidate *list, size_t count) {
-    lathe_view *view = lathe_table_view("candidates by accuracy",
-                                        "clip,batch,epochs,steps,sigma,epsilon,accuracy,pareto");
+/* Every candidate has the same budget, so on a screen epsilon leaves its room to the accuracy. */
+static lathe_view *ranking(const lathe_dp_candidate *list, size_t count, bool with_epsilon) {
+    lathe_view *view =
+        lathe_table_view("candidates by accuracy",
+                         with_epsilon ? "clip,batch,epochs,steps,sigma,epsilon,accuracy,pareto"
+                                      : "clip,batch,epochs,steps,sigma,accuracy,pareto");
     for (size_t i = 0; i < count; i++) {
         lathe_json *row = lathe_view_add_row(view);
         const double cells[] = {list[i].setting.clip, list[i].setting.batch, list[i].epochs,
@@ -92,7 +95,8 @@ static lathe_view *ranking(const lathe_dp_candidate *list, size_t count) {
         for (size_t j = 0; j < LATHE_COUNT(cells); j++)
             lathe_json_push(row, lathe_json_number(cells[j]));
         lathe_json_push(row, lathe_json_string(lathe_format_up(list[i].setting.sigma, 6).text));
-        lathe_json_push(row, lathe_json_string(lathe_format_up(list[i].epsilon, 4).text));
+        if (with_epsilon)
+            lathe_json_push(row, lathe_json_string(lathe_format_up(list[i].epsilon, 4).text));
         lathe_json_push(row, lathe_json_number(list[i].accuracy));
         lathe_json_push(row, lathe_json_string(on_front(list, i) ? "true" : "false"));
     }
@@ -103,7 +107,7 @@ void lathe_dp_show_candidates(const lathe_dp_planning *planning) {
     size_t count;
     lathe_dp_candidate *list = ranked(planning, &count);
     lathe_show(planning->trainer.run, "candidates", scatter(planning, list, count));
-    lathe_show(planning->trainer.run, "ranking", ranking(list, count));
+    lathe_show(planning->trainer.run, "ranking", ranking(list, count, false));
     free(list);
 }
 
@@ -214,7 +218,10 @@ void lathe_dp_report_plan(const lathe_dp_planning *planning) {
     if (!planning->candidate_count)
         lathe_warn(run, "no plan: no point of the grid meets epsilon within max_steps");
     lathe_result(run, "candidates", (double)count);
-    lathe_artifact_view(run, "candidates", "candidates.csv", "ranking");
+    lathe_view *table = ranking(list, count, true);
+    lathe_view_save_csv(table, lathe_artifact(run, "candidates", "candidates.csv"),
+                        lathe_run_error(run));
+    lathe_view_free(table);
     free(list);
     if (planning->with_graph)
         report_graph(planning);

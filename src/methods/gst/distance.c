@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { EDGES_LISTED = 500 };
+enum { EDGES_LISTED = 500, MOST_OFFERED = 2000 };
 
 static const lathe_param pair_params[] = {
     {"a", LATHE_TEXT, NULL, "the id of one measure", LATHE_LIVE | LATHE_ESSENTIAL,
@@ -83,15 +83,23 @@ static void add_baselines(lathe_gst_pair *pair, const lathe_config *config, lath
     lathe_gst_reach reach = lathe_gst_reach_from(&pair->context, &pair->metric, pair->items[0]);
     if (lathe_ok(&pair->context)) {
         lathe_transport problem = lathe_gst_problem(&reach, pair->items[1]);
-        add_figure(answer, "ot_distance", "exact transport (W1)",
-                   lathe_transport_exact(&problem, NULL));
+        add_figure(answer, "ot_distance",
+                   "exact transport (W1):", lathe_transport_exact(&problem, NULL));
         if (lathe_config_is(config, "baselines", "ow"))
-            add_figure(answer, "ow_distance", "Orlicz-Wasserstein",
+            add_figure(answer, "ow_distance", "Orlicz-Wasserstein:",
                        lathe_gst_orlicz_wasserstein(&pair->context, &problem, &pair->metric.phi,
                                                     lathe_config_number(config, "ow_eps")));
         lathe_gst_problem_free(&problem);
     }
     free(reach.lengths);
+}
+
+/* Says what a key came to, and lets the calculator step through its other values. */
+static void offer(lathe_answer *answer, const char *key, const char *chosen,
+                  const lathe_dictionary *names) {
+    lathe_json_set_text(answer->results, key, chosen);
+    if (answer->offers && names->words.count <= MOST_OFFERED)
+        lathe_json_set(answer->offers, key, lathe_json_strings(&names->words));
 }
 
 static bool answer_with(lathe_gst_pair *pair, const lathe_config *config, lathe_answer *answer) {
@@ -106,12 +114,15 @@ static bool answer_with(lathe_gst_pair *pair, const lathe_config *config, lathe_
     lathe_gst_phi_kind kind = pair->metric.phi.kind;
     if (kind != LATHE_GST_POWER && kind != LATHE_GST_LINEAR && pair->gaps->count)
         lathe_json_set_number(answer->results, "k_opt", pair->optimum.k);
-    char *sobolev = lathe_format("Sobolev transport of order %s:",
+    char *sobolev = lathe_format("Sobolev, order %s:",
                                  lathe_format_short(lathe_config_number(config, "p"), 4).text);
     add_figure(answer, "st_distance", sobolev, pair->sobolev);
     free(sobolev);
     if (!lathe_config_is(config, "baselines", "none"))
         add_baselines(pair, config, answer);
+    offer(answer, "a", a, &corpus->ids);
+    offer(answer, "b", b, &corpus->ids);
+    offer(answer, "root", root, &corpus->nodes);
     lathe_json_set_number(answer->results, "n_nodes", corpus->network.nodes);
     lathe_json_set_number(answer->results, "n_edges", (double)corpus->network.edges);
     lathe_json_set_number(answer->results, "path_ties", (double)tree->ties);
@@ -201,7 +212,10 @@ static void run_distance(lathe_run *run) {
     if (lathe_gst_pair_open(&pair, config, run, lathe_run_context(run)->cancel) &&
         answer_with(&pair, config, &answer)) {
         LATHE_JSON_EACH (result, answer.results)
-            lathe_result(run, result->key, result->number);
+            if (lathe_json_is(result, LATHE_JSON_NUMBER))
+                lathe_result(run, result->key, result->number);
+            else
+                lathe_result_text(run, result->key, result->text);
         lathe_warn_each(run, &answer.warnings);
         lathe_log(run, "%s", answer.notes.items[0]);
         for (const lathe_view_spec *spec = views; spec->name; spec++)

@@ -5,7 +5,7 @@
 #include "run/reporting.h"
 
 const lathe_param lathe_gst_file_params[] = {
-    {"graph", LATHE_INPUT, NULL, "an undirected graph: a table of u,v,weight",
+    {"graph", LATHE_INPUT, NULL, "a table of undirected edges: u,v,weight",
      .flags = LATHE_ESSENTIAL},
     {"measures", LATHE_INPUT, NULL, "masses on its nodes: a table of id,node,mass",
      .flags = LATHE_ESSENTIAL},
@@ -37,7 +37,7 @@ const lathe_param lathe_gst_data_params[] = {
 };
 
 const lathe_param lathe_gst_metric_params[] = {
-    {"phi", LATHE_CHOICE, "exp1", "the N-function: e^t-t-1, e^(t^2)-1, t^p, t, or phi_lua",
+    {"phi", LATHE_CHOICE, "exp1", "the cost of a gap t: e^t-t-1, e^(t^2)-1, t^p, t, or phi_lua",
      LATHE_LIVE | LATHE_ESSENTIAL, .choices = LATHE_GST_PHI_NAMES},
     {"p", LATHE_NUMBER, "2", "the order of phi=power (above 1) and of Sobolev transport",
      LATHE_LIVE, .range = "[1,1000]"},

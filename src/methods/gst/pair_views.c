@@ -73,13 +73,13 @@ static size_t add_spot(lathe_view *view, const char *name, const spot *at) {
 lathe_view *lathe_gst_tree_view(const lathe_gst_pair *pair) {
     const lathe_gst_tree *tree = pair->metric.trees;
     char *const *names = pair->corpus.nodes.words.items;
-    lathe_view *view = lathe_view_new(LATHE_VIEW_GRAPH, "tree from the root");
+    char *title = lathe_format("tree: a is %s, b is %s", id_of(pair, 0), id_of(pair, 1));
+    lathe_view *view = lathe_view_new(LATHE_VIEW_GRAPH, title);
+    free(title);
     view->graph.undirected = true;
     view->graph.cut = -1; /* an edge on which the two agree still holds the tree together */
     lathe_replace(&view->value.label, "share of the sum");
-    for (int side = 0; side < 2; side++)
-        lathe_strings_take(&view->graph.groups,
-                           lathe_format("more of %c (%s)", "ab"[side], id_of(pair, side)));
+    view->graph.groups = lathe_split("more of a,more of b", ',');
     spot *spots = lathe_alloc((size_t)pair->corpus.network.nodes, sizeof *spots);
     double total = choose_spots(pair, spots);
     for (int32_t i = 0; i < tree->reached; i++) {
@@ -131,8 +131,10 @@ lathe_view *lathe_gst_edge_table(const lathe_gst_pair *pair, int64_t most) {
     const lathe_gst_gaps *gaps = pair->gaps;
     char *const *names = pair->corpus.nodes.words.items;
     lathe_view *view = lathe_table_view("edges by share", "edge,w,h,share");
-    if (gaps->count > most)
-        view->caption = lathe_format("The largest %" PRId64 " of %" PRId64 ".", most, gaps->count);
+    const char *key = "w is an edge's length, and h the difference in mass below it.";
+    view->caption = gaps->count > most ? lathe_format("%s The largest %" PRId64 " of %" PRId64 ".",
+                                                      key, most, gaps->count)
+                                       : lathe_copy(key);
     lathe_link *ranked = rank_edges(pair);
     for (int64_t i = 0; i < gaps->count && i < most; i++) {
         int32_t v = ranked[i].v;

@@ -206,7 +206,7 @@ static lathe_json *to_distance(const lathe_config *config, const lathe_json *res
 
 static const lathe_view_spec views[] = {
     {"matrix", "distances", .overview = true},
-    {"progress", "pairs done", "pairs_done", .overview = true},
+    {"progress", "pairs done", .series = "pairs_done"},
     {"speed", "microseconds a pair", "us_per_pair", .log_y = true,
      .caption = "The mean so far on all cores, with the time for the tree and the embedding."},
     {"neighbours", .title = "nearest neighbours"},

@@ -1,6 +1,7 @@
 #include "methods/levels/benchmark.h"
 
 #include "io/table.h"
+#include "learn/categories.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -232,22 +233,6 @@ static void group_tasks(lathe_levels_benchmark *b) {
 
 /* Warnings. */
 
-static void note_lookalikes(lathe_levels_benchmark *b, const lathe_strings *names,
-                            const char *what) {
-    lathe_dictionary keys = {0};
-    for (size_t i = 0; i < names->count; i++) {
-        char *key = lathe_name_key(names->items[i]);
-        size_t first = (size_t)lathe_dictionary_add(&keys, key);
-        free(key);
-        if (first == i)
-            continue;
-        lathe_strings_take(&b->notes, lathe_format("'%s' and '%s' count as two %s",
-                                                   names->items[first], names->items[i], what));
-        break;
-    }
-    lathe_dictionary_free(&keys);
-}
-
 static void note_odd_percentiles(lathe_levels_benchmark *b) {
     size_t stated = 0, fractions = 0, signs = 0;
     for (size_t row = 0; row < b->sheet->rows; row++) {
@@ -287,9 +272,9 @@ static void add_notes(lathe_levels_benchmark *b, const lathe_levels_people *peop
         lathe_strings_add(&b->notes, b->sheet->notes.items[i]);
     for (size_t d = 0; d < b->domain_count && lathe_levels_has(b->sheet, LATHE_FIELD_DOMAIN); d++)
         lathe_strings_add(&domains, b->tasks[b->scored[b->starts[d]]].domain);
-    note_lookalikes(b, &b->systems.words, "systems");
-    note_lookalikes(b, &b->task_names.words, "tasks");
-    note_lookalikes(b, &domains, "domains");
+    lathe_note_lookalikes(&b->systems.words, "system", &b->notes);
+    lathe_note_lookalikes(&b->task_names.words, "task", &b->notes);
+    lathe_note_lookalikes(&domains, "domain", &b->notes);
     note_odd_percentiles(b);
     if (people)
         note_people(b, people);

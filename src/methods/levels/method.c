@@ -240,7 +240,7 @@ static const lathe_task audit_task = {
     .params =
         (const lathe_param *const[]){data_params, table_params, system_params, out_params, NULL},
     .views =
-        (const lathe_view_spec[]){{"audit", "audit", .overview = true, .compute = compute},
+        (const lathe_view_spec[]){{"audit", "audit", .compute = compute},
                                   {"remedies", "remedies", .overview = true, .compute = compute},
                                   {"table", "table, with any what-if", .compute = compute,
                                    .editor = &lathe_levels_cell_editor},
@@ -277,6 +277,7 @@ static const lathe_task autonomy_task = {
     .calculator =
         &(const lathe_calculator){
             .solve = lathe_levels_solve_autonomy,
+            .opening = "narrow_level=3 general_level=1",
             .fields = "narrow_level,general_level,autonomy,data,system",
             .focus = "narrow_level",
             .report = "register",

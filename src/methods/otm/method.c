@@ -11,29 +11,33 @@ const lathe_param lathe_otm_table_params[] = {
     {0},
 };
 
-const lathe_param lathe_otm_simulation_params[] = {
-    {"nodes", LATHE_INTEGER, "10", "columns to simulate", LATHE_FRESH, "[2,500]", .smoke = "6",
-     .paper = "50"},
-    {"rows", LATHE_INTEGER, "500", "rows to simulate", LATHE_FRESH, "[2,100000000]", .smoke = "100",
-     .paper = "1000"},
-    {"graph_type", LATHE_CHOICE, "er", "edges at random, or gathered on hubs (scale-free)",
-     LATHE_FRESH, .choices = "er,sf"},
-    {"degree", LATHE_NUMBER, "2", "the mean number of edges that touch a node", LATHE_FRESH,
-     .range = "[0,500]"},
-    {"sem", LATHE_CHOICE, "linear", "how a simulated column follows from its parents", LATHE_FRESH,
-     .choices = "linear,mlp,mim"},
-    {"noise_type", LATHE_CHOICE, "gaussian", "the noise on each simulated column", LATHE_FRESH,
-     .choices = "gaussian,exponential,gumbel,laplace,uniform"},
-    {"equal_variance", LATHE_BOOLEAN, "true", "noise of scale 1, or else of 1 to 2 by column",
-     LATHE_FRESH, .paper = "false"},
-    {"mechanism", LATHE_CHOICE, "mcar",
-     "hide cells by chance, by whole columns' values (mar), or by values also hidden (mnar)",
-     LATHE_FRESH, .choices = "mcar,mar,mnar"},
-    {"missing", LATHE_NUMBER, "0.3",
-     "the share of cells to hide; learn and compare hide yours only if you set it", LATHE_FRESH,
-     .range = "[0,1)"},
-    {0},
-};
+/* `chief` marks the keys that lead a form on which the simulation is the point. */
+/* clang-format off */
+#define SIMULATION_KEYS(chief)                                                                     \
+    {"nodes", LATHE_INTEGER, "10", "columns to simulate", LATHE_FRESH | (chief), "[2,500]",        \
+     .smoke = "6", .paper = "50"},                                                                 \
+    {"rows", LATHE_INTEGER, "500", "rows to simulate", LATHE_FRESH | (chief), "[2,100000000]",     \
+     .smoke = "100", .paper = "1000"},                                                             \
+    {"graph_type", LATHE_CHOICE, "er", "edges at random, or gathered on hubs (scale-free)",        \
+     LATHE_FRESH, .choices = "er,sf"},                                                             \
+    {"degree", LATHE_NUMBER, "2", "the mean number of edges that touch a node", LATHE_FRESH,       \
+     .range = "[0,500]"},                                                                          \
+    {"sem", LATHE_CHOICE, "linear", "how a simulated column follows from its parents",             \
+     LATHE_FRESH | (chief), .choices = "linear,mlp,mim"},                                          \
+    {"noise_type", LATHE_CHOICE, "gaussian", "the noise on each simulated column", LATHE_FRESH,    \
+     .choices = "gaussian,exponential,gumbel,laplace,uniform"},                                    \
+    {"equal_variance", LATHE_BOOLEAN, "true", "noise of scale 1, or else of 1 to 2 by column",     \
+     LATHE_FRESH, .paper = "false"},                                                               \
+    {"mechanism", LATHE_CHOICE, "mcar",                                                            \
+     "hide cells by chance, by whole columns' values (mar), or by values also hidden (mnar)",      \
+     LATHE_FRESH | (chief), .choices = "mcar,mar,mnar"},                                           \
+    {"missing", LATHE_NUMBER, "0.3",                                                               \
+     "the share of cells to hide; learn and compare hide yours only if you set it",                \
+     LATHE_FRESH | (chief), .range = "[0,1)"}
+/* clang-format on */
+
+const lathe_param lathe_otm_simulation_params[] = {SIMULATION_KEYS(0), {0}};
+const lathe_param lathe_otm_simulate_params[] = {SIMULATION_KEYS(LATHE_ESSENTIAL), {0}};
 
 const lathe_param lathe_otm_out_params[] = {
     {"out", LATHE_OUTPUT, .help = "a folder that gets a copy of the run's files"},

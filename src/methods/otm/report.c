@@ -192,9 +192,13 @@ void lathe_otm_report_scores(lathe_otm_study *study, const lathe_strings *method
         lathe_view_free(bars);
         return;
     }
-    if (shown == N_EDGES)
-        lathe_warn(study->run, "with no truth and no complete table nothing can be scored; add "
-                               "missing=0.1 to hide known cells and score their filling");
+    if (shown == N_EDGES) {
+        const char *why = "with no truth and no complete table nothing can be scored; add "
+                          "missing=0.1 to hide known cells and score their filling";
+        lathe_warn(study->run, "%s", why);
+        bars->caption = lathe_format("Only a count: %s.", why);
+        table->caption = lathe_copy(bars->caption);
+    }
     lathe_show(study->run, "scores", bars);
     lathe_show(study->run, "comparison", table);
     lathe_artifact_view(study->run, "comparison", "comparison.csv", "comparison");

@@ -73,7 +73,7 @@ static lathe_json *settings_to_compare(const lathe_config *config,
 const lathe_task lathe_otm_simulate_task = {
     .name = "otm.simulate",
     .summary = "make a table with gaps from a random causal graph, or hide cells in yours",
-    .params = (const lathe_param *const[]){lathe_otm_table_params, lathe_otm_simulation_params,
+    .params = (const lathe_param *const[]){lathe_otm_table_params, lathe_otm_simulate_params,
                                            lathe_otm_out_params, NULL},
     .views = (const lathe_view_spec[]){{"truth", "The true graph", .overview = true},
                                        {"gaps", "Gaps in each column", .overview = true},

@@ -57,7 +57,7 @@ static lathe_view *make_gaps(const lathe_otm_snapshot *snapshot,
             for (int64_t i = first; i < first + count; i++)
                 *share += snapshot->gaps[i * snapshot->d + j] / (double)count;
         }
-    lathe_view_label(view, "rows of the table, from", NULL);
+    lathe_view_label(view, "table row", NULL);
     lathe_replace(&view->value.label, "share missing");
     view->value.min = 0;
     view->value.max = 1;

@@ -83,14 +83,13 @@ static void save_artifacts(lathe_run *run, const lathe_scale_study *study) {
 void lathe_scale_study_report(const lathe_scale_study *study, lathe_run *run) {
     const lathe_scale_problem *problem = &study->problem;
     const lathe_scale_law *law = &study->fit.law;
-    for (int i = 0; i < LATHE_SCALE_COEFFICIENTS; i++) {
-        lathe_result(run, lathe_scale_coefficient_names[i], law->at[i]);
-        if (study->evidence.draw_count)
-            report_interval(run, lathe_scale_coefficient_names[i],
-                            lathe_scale_coefficient_interval(&study->evidence, i));
-    }
-    lathe_result(run, "fit_objective", study->fit.objective);
     lathe_result(run, "rmse", lathe_scale_score(law, problem->runs, problem->fitted).rmse);
+    for (int i = 0; i < LATHE_SCALE_COEFFICIENTS; i++)
+        lathe_result(run, lathe_scale_coefficient_names[i], law->at[i]);
+    for (int i = 0; i < LATHE_SCALE_COEFFICIENTS && study->evidence.draw_count; i++)
+        report_interval(run, lathe_scale_coefficient_names[i],
+                        lathe_scale_coefficient_interval(&study->evidence, i));
+    lathe_result(run, "fit_objective", study->fit.objective);
     lathe_result_bool(run, "identifiable", study->evidence.identifiable);
     lathe_result(run, "runs", (double)problem->fitted);
     lathe_result(run, "holdout_runs", (double)problem->held);
@@ -145,8 +144,7 @@ static const lathe_view_spec views[] = {
     {"law", .title = "the law"},
     {"ablation", .title = "fits up to a cutoff"},
     {"exponents", "exponents", "alpha,alpha_low,alpha_high,beta,beta_low,beta_high",
-     .caption = "The best start so far, then 95% intervals as bootstrap draws come in.",
-     .overview = true},
+     .caption = "The best start so far, then 95% intervals as bootstrap draws come in."},
     {"search", "the best objective so far", "fit_objective", .log_y = true},
     {0},
 };

@@ -231,7 +231,7 @@ static lathe_json *plan_settings(const lathe_config *config, const lathe_json *r
 static const lathe_view_spec views[] = {
     {"curves", "training loss of each rung", .overview = true},
     {"fit", "loss by tokens a parameter", .overview = true},
-    {"rungs", "rungs", .overview = true},
+    {"rungs", .title = "rungs"},
     {"losses", .title = "validation loss by tokens"},
     {"residuals", .title = "predicted - actual loss"},
     {"law", .title = "the law"},

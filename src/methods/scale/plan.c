@@ -29,10 +29,10 @@ static const lathe_param params[] = {
      LATHE_LOG, POSITIVE},
     {"objective", LATHE_CHOICE, "flops", "minimise lifetime FLOPs, or their cost in dollars",
      LATHE_ESSENTIAL, .choices = "flops,cost"},
-    {"inference_tokens", LATHE_NUMBER, "2e12", "lifetime demand, for objective=flops", FIELD,
-     .range = "[0,1e30]"},
-    {"inference_requests", LATHE_NUMBER, "1e10", "lifetime demand, for objective=cost", FIELD,
-     .range = "[0,1e30]"},
+    {"inference_tokens", LATHE_NUMBER, "2e12", "tokens served in its life, for objective=flops",
+     FIELD, .range = "[0,1e30]"},
+    {"inference_requests", LATHE_NUMBER, "1e10", "requests served in its life, for objective=cost",
+     FIELD, .range = "[0,1e30]"},
     {"input_tokens", LATHE_NUMBER, "70", "the prompt of a request", LATHE_LOG, .range = "[0,1e12]"},
     {"output_tokens", LATHE_NUMBER, "215", "the reply to a request", LATHE_LOG,
      .range = "[0,1e12]"},
@@ -149,11 +149,14 @@ static void add_doubts(lathe_answer *answer, const lathe_scale_question *q) {
 static void add_notes(lathe_strings *notes, const lathe_scale_question *q) {
     const lathe_scale_plan *plan = &q->plan;
     char *total = lathe_scale_total_text(q, plan->best_total);
-    lathe_strings_take(notes,
-                       lathe_format("%s, %.1f%% %s than %s on %s", total,
-                                    100 * fabs(1 - plan->ratio), plan->ratio > 1 ? "more" : "less",
-                                    lathe_format_count(plan->base.params).text,
-                                    lathe_format_count(plan->base.tokens).text));
+    if (plan->ratio == 1)
+        lathe_strings_take(notes, lathe_format("%s; it is also the cheapest to train", total));
+    else
+        lathe_strings_take(notes, lathe_format("%s, %.1f%% %s than %s on %s", total,
+                                               100 * fabs(1 - plan->ratio),
+                                               plan->ratio > 1 ? "more" : "less",
+                                               lathe_format_count(plan->base.params).text,
+                                               lathe_format_count(plan->base.tokens).text));
     free(total);
     if (plan->data_limited)
         lathe_strings_add(notes, "held back by max_train_tokens");

@@ -129,10 +129,9 @@ static lathe_view *sweep(const lathe_scale_question *q) {
 }
 
 lathe_view *lathe_scale_comparison(const lathe_scale_question *q) {
-    static const char *const names[] = {
-        "parameters",      "tokens",      "tokens a parameter", "training FLOPs",
-        "inference FLOPs", "total FLOPs", "training dollars",   "inference dollars",
-        "total dollars"};
+    static const char *const names[] = {"parameters",     "tokens",          "tokens/param",
+                                        "training FLOPs", "inference FLOPs", "total FLOPs",
+                                        "training $",     "inference $",     "total $"};
     const lathe_scale_model models[] = {q->plan.base, q->plan.best};
     double values[2][LATHE_COUNT(names)];
     for (int m = 0; m < 2; m++) {
