@@ -1,4 +1,5 @@
 #include "support/kernel_paths.h"
+#include "support/property.h"
 
 #include "methods/protogate/model.h"
 #include "methods/protogate/soft_sort.h"
@@ -243,6 +244,137 @@ TEST(an_answer_keeps_its_bits_alone_in_company_and_after_saving) {
     lathe_context_free(&context);
 }
 
+TEST(any_soft_sort_is_a_distribution_and_a_cold_one_is_exact) {
+    enum { MOST = 70 };
+    FOR_EACH_SEED (rng, 200) {
+        int64_t n = some_integer(&rng, 1, MOST), k = some_integer(&rng, 1, 8);
+        int64_t ranks = k < n ? k : n, labels[MOST], rank_of[MOST], misses = 0;
+        float r[MOST], work[(8 + 2) * MOST];
+        double gap = some_scale(&rng, 1e-2, 1e2);
+        lathe_rng_permutation(&rng, rank_of, n);
+        for (int64_t j = 0; j < n; j++) {
+            r[j] = (float)(-gap * ((double)rank_of[j] + some_number(&rng, 0, 0.5)));
+            labels[j] = some_integer(&rng, 0, 2);
+            misses += rank_of[j] < k && labels[j] != 0;
+        }
+        lathe_protogate_sort sort = {n, k, some_scale(&rng, 1e-6, 1e9), labels, work};
+        double loss = lathe_protogate_sort_loss(&sort, r, 0, NULL);
+        assert_true(loss >= 0 && loss <= (double)ranks);
+        for (int64_t i = 0; i < ranks; i++)
+            assert_near(lathe_kernels_of(LATHE_F32)->sum(n, work + n * i), 1, 1e-5);
+        sort.tau = gap / 100;
+        assert_near(lathe_protogate_sort_loss(&sort, r, 0, NULL), (double)misses, 1e-5);
+        for (int64_t j = 0; j < n; j++)
+            if (rank_of[j] < k)
+                assert_near(work[n * rank_of[j] + j], 1, 1e-5);
+    }
+}
+
+/* A model of the first `known` rows of a table in three classes, with columns of every scale. */
+static void make_model(lathe_protogate_model *model, lathe_protogate_samples *all, int known,
+                       lathe_rng *rng) {
+    lathe_error error = {0};
+    *all = (lathe_protogate_samples){0};
+    for (int i = 0; i < known + 6; i++)
+        lathe_strings_take(&all->ids, lathe_format("s%d", i));
+    for (int64_t f = some_integer(rng, 1, 40); f > 0; f--)
+        lathe_strings_take(&all->features, lathe_format("x%d", (int)f));
+    assert_ok(lathe_protogate_samples_allocate(all, &error), &error);
+    for (int64_t i = 0; i < all->count; i++)
+        all->labels[i] = lathe_protogate_class_of(all, &"a\0b\0c"[2 * some_integer(rng, 0, 2)]);
+    for (int64_t f = 0; f < all->width; f++) {
+        double scale = some_scale(rng, 1e-4, 1e4), centre = some_number(rng, -3, 3);
+        for (int64_t i = 0; i < all->count; i++)
+            all->values[i * all->width + f] = (float)(scale * (centre + lathe_rng_normal(rng)));
+    }
+    lathe_rows rows = lathe_rows_range(0, known);
+    *model = (lathe_protogate_model){.k = some_integer(rng, 1, 5)};
+    assert_ok(lathe_protogate_samples_take(&model->train, all, rows, &error) &&
+                  lathe_protogate_model_make(model, some_integer(rng, 1, 20), &error),
+              &error);
+    free(rows.items);
+}
+
+TEST(any_model_answers_by_its_listed_vote_whatever_the_company) {
+    FOR_EACH_SEED (rng, 12) {
+        lathe_context context = {0};
+        lathe_protogate_samples all;
+        lathe_protogate_model model, loaded;
+        int known = (int)some_integer(&rng, 5, 30), chosen = (int)some_integer(&rng, 0, 5);
+        make_model(&model, &all, known, &rng);
+        all.values[(known + chosen) * all.width] = NAN;
+        lathe_protogate_network_start(&model.network, &rng);
+        float sharpness = (float)some_scale(&rng, 1, 300);
+        for (int64_t i = 0; i < model.network.size; i++)
+            model.network.w1[i] *= sharpness;
+        lathe_protogate_model_refresh(&model);
+        assert_ok(lathe_protogate_model_save(&model, "any", &context.error) &&
+                      lathe_protogate_model_load(&context, &loaded, "any"),
+                  &context.error);
+        lathe_protogate_answers six = ask(&context, &model, &all, known, 6);
+        lathe_protogate_answers one = ask(&context, &loaded, &all, known + chosen, 1);
+        for (int64_t i = 0; i < 6 * all.width; i++)
+            assert_true(six.gates[i] >= 0 && six.gates[i] <= 1);
+        assert_memory_equal(one.gates, six.gates + chosen * all.width,
+                            (size_t)all.width * sizeof(float));
+        assert_memory_equal(one.distances, six.distances + chosen * six.k,
+                            (size_t)six.k * sizeof(double));
+        assert_int_equal(one.predicted[0], six.predicted[chosen]);
+        for (int i = 0; i < 6; i++) {
+            int64_t votes[3] = {0}, *nearest = six.nearest + i * six.k;
+            int64_t winner = all.labels[nearest[0]];
+            for (int64_t n = 0; n < six.k; n++)
+                votes[all.labels[nearest[n]]]++;
+            for (int64_t n = 1; n < six.k; n++) /* a tie stays with the nearer */
+                if (votes[all.labels[nearest[n]]] > votes[winner])
+                    winner = all.labels[nearest[n]];
+            assert_int_equal(six.predicted[i], winner);
+        }
+        lathe_protogate_model_free(&model);
+        lathe_protogate_model_free(&loaded);
+        lathe_protogate_samples_free(&all);
+        lathe_context_free(&context);
+    }
+}
+
+/* Between two rows, after scaling by the population deviation of the first `known`. */
+static double z_distance(const lathe_protogate_samples *all, int known, int64_t a, int64_t b) {
+    double total = 0;
+    for (const double *x = all->values; x < all->values + all->width; x++) {
+        double mean = 0, variance = 0;
+        for (int i = 0; i < known; i++)
+            mean += x[i * all->width] / known;
+        for (int i = 0; i < known; i++)
+            variance += pow(x[i * all->width] - mean, 2) / known;
+        total += pow(x[a * all->width] - x[b * all->width], 2) / variance;
+    }
+    return sqrt(total);
+}
+
+TEST(open_gates_give_the_nearest_rows_by_z_scores) {
+    FOR_EACH_SEED (rng, 30) {
+        lathe_context context = {0};
+        lathe_protogate_samples all;
+        lathe_protogate_model model;
+        int known = (int)some_integer(&rng, 5, 30);
+        make_model(&model, &all, known, &rng);
+        lathe_protogate_network_open(&model.network);
+        lathe_protogate_model_refresh(&model);
+        lathe_protogate_answers one = ask(&context, &model, &all, known, 1);
+        for (int64_t n = 0; n < one.k; n++) {
+            double distance = z_distance(&all, known, known, one.nearest[n]);
+            int64_t nearer = 0;
+            for (int i = 0; i < known; i++)
+                nearer += z_distance(&all, known, known, i) < distance - 1e-4;
+            assert_near(one.distances[n], distance, 1e-4);
+            assert_true(nearer <= n);
+        }
+        lathe_protogate_model_free(&model);
+        lathe_protogate_samples_free(&all);
+        lathe_context_free(&context);
+    }
+}
+
 TEST(a_synthetic_row_is_labelled_by_the_formula_that_x11_picks) {
     lathe_error error = {0};
     lathe_protogate_samples syn = {0};
@@ -269,6 +401,9 @@ int main(int count, char **arguments) {
         cmocka_unit_test(products_match_plain_loops_at_every_tile_edge),
         cmocka_unit_test(the_soft_sort_is_a_distribution_that_hardens_into_the_sort),
         cmocka_unit_test(an_answer_keeps_its_bits_alone_in_company_and_after_saving),
+        cmocka_unit_test(any_soft_sort_is_a_distribution_and_a_cold_one_is_exact),
+        cmocka_unit_test(any_model_answers_by_its_listed_vote_whatever_the_company),
+        cmocka_unit_test(open_gates_give_the_nearest_rows_by_z_scores),
         cmocka_unit_test(a_synthetic_row_is_labelled_by_the_formula_that_x11_picks),
     };
     (void)count;

@@ -1,4 +1,4 @@
-/* Fitting one model inside a run, as stages: `tune1` to `tune4` if asked, then `gates`, and later
+/* Fitting one model inside a run, as stages: `tune1` to `tune20` if asked, then `gates`, and later
  * a stage for each baseline. Only the model's own rows reach a weight or a choice. The trial's rows
  * are looked at, for the curves and the heatmap, and nothing is kept of that. */
 #ifndef LATHE_METHODS_PROTOGATE_TRAINING_H

@@ -17,7 +17,8 @@ enum { HEATMAP_FEATURES = 60, BAR_FEATURES = 20, EXPLAINED_FEATURES = 8, MOST_SA
 
 const lathe_view_spec lathe_protogate_training_views[] = {
     {"loss", "loss", "loss,loss_prediction,loss_global,loss_local,loss_validation", "loss",
-     "The total and its three terms. Each fold trains afresh.", .overview = true},
+     "The total and its three terms. In cross-validation, each fold trains afresh.",
+     .overview = true},
     SAMPLE_VIEWS,
     {"scores", .title = "scores"},
     {"selected", "features a row", "mean_selected", "open gates", .log_y = true},
@@ -159,8 +160,8 @@ static lathe_view *heatmap(lathe_protogate_trials trials, const sample *list, si
     int64_t shown = asked->width < HEATMAP_FEATURES ? asked->width : HEATMAP_FEATURES;
     lathe_protogate_use *uses = lathe_protogate_uses(trials);
     lathe_view *view = lathe_view_new(LATHE_VIEW_HEATMAP, NULL);
-    view->x.label = lathe_format("top %" PRId64 " of %" PRId64 "; %.1f open a row", shown,
-                                 asked->width,
+    view->x.label = lathe_format("%" PRId64 " of %" PRId64 " features", shown, asked->width);
+    view->caption = lathe_format("The most used features come first. A row has %.1f gates open.",
                                  lathe_protogate_summarise(trials, LATHE_PROTOGATE_SELECTED).mean);
     view->value = (lathe_axis){.label = lathe_copy("gate"), .min = 0, .max = 1, .averaged = true};
     for (int64_t f = 0; f < shown; f++)

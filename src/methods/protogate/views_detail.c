@@ -40,9 +40,11 @@ static lathe_json *chosen_sample(const lathe_inspection *request, lathe_error *e
 }
 
 static lathe_view *view_of(lathe_view_kind kind, const lathe_json *sample, const char *what) {
-    char *title = lathe_format("%s of %s: predicted %s%s%s", what, text_of(sample, "id"),
-                               text_of(sample, "predicted"), is_wrong(sample) ? ", but it is " : "",
-                               is_wrong(sample) ? text_of(sample, "label") : "");
+    /* The verdict comes first, as a narrow pane cuts the title's end. */
+    const char *id = text_of(sample, "id"), *predicted = text_of(sample, "predicted");
+    char *title = is_wrong(sample) ? lathe_format("%s is %s, but predicted %s: %s", id,
+                                                  text_of(sample, "label"), predicted, what)
+                                   : lathe_format("%s is predicted %s: %s", id, predicted, what);
     lathe_view *view = lathe_view_new(kind, title);
     free(title);
     return view;
