@@ -90,10 +90,19 @@ test_the_band_takes_any_baseline_after_the_run() {
     contains "$(lathe export band --text overlay=sampled)" "has not drawn sampled"
 }
 
+test_weights_that_do_not_fit_the_rows_are_warned_of() {
+    table 40 >train.csv
+    local own=(data=train.csv drop=kind steps=1 inducing=2)
+    report valla.fit "${own[@]}" map_steps=60 standardize=xy out=net >/dev/null
+    lacks "$(report valla.fit "${own[@]}" weights=net/weights.safetensors)" "worse than the target's mean"
+    awk -F, -v OFS=, 'NR > 1 { $6 = 100 - $6 } 1' train.csv >other.csv
+    contains "$(report valla.fit "${own[@]}" data=other.csv weights=net/weights.safetensors)" "worse than the target's mean"
+}
+
 test_what_cannot_work_is_refused_by_name() {
     table 40 >train.csv
     local own=(data=train.csv drop=kind map_steps=1)
-    refuses 2 "or one of all" run valla.fit inducing=0
+    refuses 2 "or all" run valla.fit inducing=0
     refuses 2 "data: is needed" run valla.fit test=train.csv
     refuses 2 "methods: unknown method 'krom'" run valla.compare methods=map,krom
     refuses 2 "likelihood: arch ends in 1 output" run valla.fit data=train.csv target=kind arch=linear:1 likelihood=softmax

@@ -1,4 +1,5 @@
 #include "support/check.h"
+#include "support/property.h"
 
 #include "learn/kmeans.h"
 #include "methods/valla/laplace.h"
@@ -15,8 +16,9 @@ typedef struct {
     lathe_rng rng;
 } bench;
 
-static void set_up(bench *b, const char *arch, lathe_valla_likelihood likelihood, int64_t rows) {
-    *b = (bench){.rng = lathe_rng_seeded(3, "test")};
+static void set_up_with(bench *b, lathe_rng rng, const char *arch,
+                        lathe_valla_likelihood likelihood, int64_t rows) {
+    *b = (bench){.rng = rng};
     lathe_context *context = &b->context;
     lathe_json *keys = lathe_json_object();
     lathe_json_set_text(keys, "arch", arch);
@@ -45,6 +47,29 @@ static void set_up(bench *b, const char *arch, lathe_valla_likelihood likelihood
                                        .sampled_draws = 16,
                                        .sampled_steps = 100,
                                        .z = x};
+}
+
+static void set_up(bench *b, const char *arch, lathe_valla_likelihood likelihood, int64_t rows) {
+    set_up_with(b, lathe_rng_seeded(3, "test"), arch, likelihood, rows);
+}
+
+/* Up to `deepest` hidden layers, the first perhaps a convolution, and any prior and noise. */
+static void set_up_any(bench *b, lathe_rng *rng, lathe_valla_likelihood likelihood, int deepest,
+                       int64_t outputs) {
+    static const char *const bends[] = {"tanh", "gelu", "silu", "sigmoid", "relu"};
+    lathe_buffer arch = {0};
+    if (deepest && some_integer(rng, 0, 2) == 0)
+        lathe_buffer_format(&arch, "conv:%d:2,tanh,flatten,", (int)some_integer(rng, 1, 3));
+    for (int64_t depth = some_integer(rng, 0, deepest); depth > 0; depth--) {
+        lathe_buffer_format(&arch, "linear:%d,", (int)some_integer(rng, 1, 6));
+        lathe_buffer_format(&arch, "%s,", bends[some_integer(rng, 0, 4)]);
+    }
+    lathe_buffer_format(&arch, "linear:%d", (int)outputs);
+    int64_t rows = some_integer(rng, 4, 20);
+    set_up_with(b, lathe_rng_split(rng, 0), arch.data, likelihood, rows);
+    b->problem.prior_std = some_scale(rng, 0.1, 3);
+    b->problem.noise_var = some_scale(rng, 0.05, 3);
+    lathe_buffer_free(&arch);
 }
 
 static void tear_down(bench *b) {
@@ -207,8 +232,10 @@ static lathe_valla_posterior random_posterior(bench *b, double size) {
 
 static void assert_semidefinite(lathe_tensor *matrices) {
     double values[3];
-    for (int64_t at = 0; at < matrices->count; at += 9) {
-        assert_true(lathe_symmetric_eigen(3, (double *)matrices->data + at, values));
+    int64_t side = matrices->shape[matrices->rank - 1];
+    assert_true(matrices->count > 0 && side <= 3);
+    for (int64_t at = 0; at < matrices->count; at += side * side) {
+        assert_true(lathe_symmetric_eigen(side, (double *)matrices->data + at, values));
         assert_true(values[0] > -1e-12);
     }
 }
@@ -241,6 +268,59 @@ TEST(the_covariance_lies_between_zero_and_the_prior) {
     lathe_valla_posterior_free(&none);
     lathe_valla_posterior_free(&some);
     tear_down(&b);
+}
+
+TEST(any_posterior_keeps_the_mean_and_stays_under_the_explicit_prior) {
+    FOR_EACH_SEED (rng, 60) {
+        bench b;
+        int64_t outputs = some_integer(&rng, 1, 3);
+        lathe_valla_likelihood classes = outputs > 1 ? LATHE_VALLA_SOFTMAX : LATHE_VALLA_BERNOULLI;
+        set_up_any(&b, &rng, some_integer(&rng, 0, 1) ? classes : LATHE_VALLA_GAUSSIAN, 2, outputs);
+        lathe_context *context = &b.context;
+        lathe_valla_posterior none = random_posterior(&b, 0);
+        lathe_valla_posterior some = random_posterior(&b, some_scale(&rng, 1e-3, 10));
+        double kl;
+        lathe_tensor *j =
+            lathe_op_reshape(context, plain_jacobian(&b, b.asked), LATHE_SHAPE(5, outputs, -1));
+        lathe_tensor *prior = lathe_op_scale(context, lathe_valla_dots(context, j, j), 0.49);
+        assert_close(
+            covariance(&b, lathe_valla_believe(context, &b.problem.model, &none, &kl), true), prior,
+            1e-11);
+        assert_near(kl, 0, 0);
+        lathe_valla_belief belief = lathe_valla_believe(context, &b.problem.model, &some, &kl);
+        lathe_tensor *v = covariance(&b, belief, true);
+        assert_true(kl >= 0);
+        assert_semidefinite(lathe_op_sub(context, prior, v));
+        assert_semidefinite(v);
+        lathe_valla_prediction prediction;
+        assert_true(lathe_valla_predict(context, &belief, b.asked, NULL, &prediction));
+        assert_memory_equal(prediction.mean,
+                            lathe_network_forward(context, &b.network, b.asked, NULL)->data,
+                            (size_t)(5 * outputs) * sizeof(double));
+        lathe_valla_posterior_free(&none);
+        lathe_valla_posterior_free(&some);
+        tear_down(&b);
+    }
+}
+
+TEST(on_any_network_the_baselines_keep_their_relations) {
+    FOR_EACH_SEED (rng, 40) {
+        bench b;
+        set_up_any(&b, &rng, LATHE_VALLA_GAUSSIAN, 2, some_integer(&rng, 1, 3));
+        lathe_tensor *lla = variances(&b, "lla"), *ella = variances(&b, "ella");
+        lathe_tensor *last = variances(&b, "last"), *best = variances(&b, "valla_opt");
+        for (int64_t i = 0; i < lla->count; i++) {
+            double exact = lathe_tensor_at(lla, i);
+            assert_near(lathe_tensor_at(best, i) / exact, 1, 1e-4);
+            assert_true(lathe_tensor_at(ella, i) <= exact * (1 + 1e-9));
+            assert_true(lathe_tensor_at(last, i) <= exact * (1 + 1e-9));
+        }
+        tear_down(&b);
+        set_up_any(&b, &rng, LATHE_VALLA_GAUSSIAN, 0, 1);
+        assert_close(variances(&b, "kron"), variances(&b, "lla"), 1e-9);
+        assert_close(variances(&b, "last"), variances(&b, "lla"), 1e-9);
+        tear_down(&b);
+    }
 }
 
 static lathe_tensor *objective(bench *b, const lathe_valla_posterior *posterior, double alpha) {
@@ -315,6 +395,22 @@ TEST(scores_match_values_worked_by_hand) {
     lathe_context_free(&context);
 }
 
+TEST(a_sure_classifier_shows_its_few_unsure_rows) {
+    enum { ROWS = 30, UNSURE = 4 };
+    lathe_context context = {0};
+    double logits[ROWS] = {0}, log_p[2 * ROWS];
+    for (int64_t n = 0; n < ROWS; n++) {
+        log_p[2 * n] = log(n < UNSURE ? 0.7 : 0.99);
+        log_p[2 * n + 1] = log1p(-exp(log_p[2 * n]));
+    }
+    lathe_valla_prediction at = {ROWS, 1, 2, logits, logits, .log_p = log_p};
+    lathe_valla_scores scores =
+        lathe_valla_score(&at, lathe_tensor_full(&context, LATHE_I64, LATHE_SHAPE(ROWS), 0), NULL);
+    assert_near(scores.promised[LATHE_VALLA_BINS - 2], 0.7, 1e-12);
+    assert_near(scores.promised[LATHE_VALLA_BINS - 1], 0.99, 1e-12);
+    lathe_context_free(&context);
+}
+
 TEST(kmeans_finds_clusters_and_bears_repeats) {
     lathe_context context = {0};
     lathe_rng rng = lathe_rng_seeded(0, "test");
@@ -338,6 +434,9 @@ int main(void) {
         cmocka_unit_test(the_objective_has_the_gradient_of_its_differences),
         cmocka_unit_test(draws_agree_with_the_probit_rule_for_one_logit),
         cmocka_unit_test(scores_match_values_worked_by_hand),
+        cmocka_unit_test(any_posterior_keeps_the_mean_and_stays_under_the_explicit_prior),
+        cmocka_unit_test(on_any_network_the_baselines_keep_their_relations),
+        cmocka_unit_test(a_sure_classifier_shows_its_few_unsure_rows),
         cmocka_unit_test(kmeans_finds_clusters_and_bears_repeats),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

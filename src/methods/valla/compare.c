@@ -2,6 +2,7 @@
 #include "methods/valla/tasks.h"
 
 #include "base/clock.h"
+#include "run/name_list.h"
 #include "run/reporting.h"
 
 #include <math.h>
@@ -36,16 +37,13 @@ typedef struct {
 } entry;
 
 static bool prepare(lathe_config *config, lathe_error *error) {
+    bool ok = (lathe_name_list_tidy(config, "methods") ||
+               lathe_refuse(error, "methods: name at least one of " METHODS)) &&
+              lathe_name_list_check(config, "methods", "method", METHODS, error);
     lathe_strings names = lathe_split(lathe_config_text(config, "methods"), ',');
-    lathe_strings known = lathe_split(METHODS, ',');
-    bool ok = names.count || lathe_refuse(error, "methods: name at least one of " METHODS);
     for (size_t i = 0; ok && i < names.count; i++)
-        if (lathe_strings_find(&known, names.items[i]) < 0)
-            ok = lathe_refuse_unknown(error, "method", names.items[i], &known) ||
-                 lathe_error_at(error, "methods");
-        else if (lathe_strings_find(&names, names.items[i]) != (long)i)
+        if (lathe_strings_find(&names, names.items[i]) != (long)i)
             ok = lathe_refuse(error, "methods: %s is there twice", names.items[i]);
-    lathe_strings_free(&known);
     lathe_strings_free(&names);
     return ok && lathe_valla_prepare(config, error);
 }
@@ -118,12 +116,28 @@ static void add_cell(lathe_run *run, lathe_view *table, lathe_json *row, const c
     free(name);
 }
 
+/* NULL while none is done. */
+static const entry *best_of(const entry *entries, size_t count) {
+    const entry *best = NULL;
+    for (const entry *own = entries; own < entries + count; own++)
+        if (own->kept.done != 0 && (!best || own->kept.scores.nll < best->kept.scores.nll))
+            best = own;
+    return best;
+}
+
 static void show_entries(const lathe_valla_study *study, const entry *entries, size_t count) {
     lathe_run *run = study->run;
+    const entry *best = best_of(entries, count);
+    if (best) { /* ahead of the dozens of results that follow */
+        lathe_result_text(run, "best_method", best->name);
+        lathe_result(run, "best_nll", best->kept.scores.nll);
+    }
     lathe_view *table = lathe_view_new(LATHE_VIEW_TABLE, "Methods");
     lathe_view *calibration = lathe_valla_calibration_view(study);
     lathe_strings_add(&table->columns, "method");
-    lathe_replace(&table->caption, "Lower is better, but for acc and ood_auc; f_var is no score.");
+    lathe_replace(&table->caption,
+                  "map is the plain network, and lla exact Laplace. Lower is better, "
+                  "but for acc and ood_auc; f_var is no score.");
     for (const entry *own = entries; own < entries + count; own++) {
         if (own->kept.done == 0)
             continue;
@@ -149,13 +163,11 @@ static void show_entries(const lathe_valla_study *study, const entry *entries, s
 }
 
 static void conclude(const lathe_valla_study *study, const entry *entries, size_t count) {
-    const entry *best = NULL;
     double nll_map = NAN;
     for (const entry *own = entries; own < entries + count; own++) {
         double nll = own->kept.scores.nll;
         if (own->kept.done == 0)
             continue;
-        best = !best || nll < best->kept.scores.nll ? own : best;
         nll_map = lathe_same(own->name, "map") ? nll : nll_map;
         if (lathe_same(own->name, "valla"))
             lathe_valla_warn_of_fit(study, nll, nll_map, own->kept.noise_var);
@@ -163,10 +175,8 @@ static void conclude(const lathe_valla_study *study, const entry *entries, size_
             lathe_warn(study->run, "last gives every output the same variance in the network's "
                                    "units, as they share their features; that is correct");
     }
-    if (!best)
+    if (!best_of(entries, count))
         return;
-    lathe_result_text(study->run, "best_method", best->name);
-    lathe_result(study->run, "best_nll", best->kept.scores.nll);
     lathe_artifact_view(study->run, "table", "table.csv", "methods");
     lathe_artifact_view(study->run, "plot", "plot.png",
                         study->network.inputs == 1 ? "uncertainty" : "calibration");

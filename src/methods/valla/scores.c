@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { LEVELS = 10, FEWEST_ROWS = 10 };
+enum { LEVELS = 10, FEWEST_ROWS = 10, FEWEST_UNSURE_ROWS = 2 };
 
 static void score_numbers(const lathe_valla_prediction *all, const double *y, const double *y_std,
                           lathe_valla_scores *scores) {
@@ -38,16 +38,20 @@ typedef struct {
     double rows, confidence, right;
 } tally;
 
-/* Bins with few rows join the next, or else the curve would leap between 0 and 1. */
+/* Bins with few rows join the next, or else the curve would leap between 0 and 1. But a good
+ * classifier has most rows in the top bin, and the few below it are then all there is to see. */
 static void trace_reliability(const tally *bins, double rows, lathe_valla_scores *scores) {
     tally open = {0};
+    bool traced = false;
     for (int bin = 0; bin < LATHE_VALLA_BINS; bin++) {
         open.rows += bins[bin].rows;
         open.confidence += bins[bin].confidence;
         open.right += bins[bin].right;
         rows -= bins[bin].rows;
-        if (open.rows == 0 || (open.rows < FEWEST_ROWS && rows > 0))
+        bool last_chance = !traced && bin == LATHE_VALLA_BINS - 2;
+        if (open.rows < (rows == 0 ? 1 : last_chance ? FEWEST_UNSURE_ROWS : FEWEST_ROWS))
             continue;
+        traced = true;
         scores->promised[bin] = open.confidence / open.rows;
         scores->observed[bin] = open.right / open.rows;
         open = (tally){0};

@@ -133,8 +133,7 @@ static lathe_tensor *map_loss(lathe_context *context, lathe_batch *batch, void *
     }
 }
 
-/* The rate falls to 0 over the last third: Laplace's method wants weights that have come to rest.
- */
+/* The rate falls to 0 over the last third, as Laplace's method wants weights at rest. */
 static double cool_down(const lathe_batch *batch, void *user) {
     (void)user;
     return fmin(1, 3 * (1 - (double)batch->step / (double)batch->steps));
@@ -203,6 +202,19 @@ static void hold_out(lathe_valla_study *study) {
     free(all.items);
 }
 
+/* Weights from elsewhere do not say how their inputs were scaled, and the wrong scale fails
+ * quietly. */
+static void warn_of_misfit(lathe_valla_study *study, double mse) {
+    lathe_context *context = study->context;
+    lathe_tensor *y = study->problem.train.y;
+    lathe_tensor *mean =
+        lathe_op_broadcast(context, lathe_op_mean(context, y, 0, true), y->rank, y->shape);
+    double variance = lathe_tensor_item(context, lathe_loss_mse(context, mean, y));
+    if (study->network.loaded && variance > 0 && mse > variance)
+        lathe_warn(study->run, "the network fits data worse than the target's mean does; if it was "
+                               "trained on scaled numbers, set standardize or x_scale to match");
+}
+
 static void pose_problem(lathe_valla_study *study) {
     lathe_context *context = study->context;
     const lathe_config *config = study->config;
@@ -212,6 +224,7 @@ static void pose_problem(lathe_valla_study *study) {
         lathe_tensor *f = lathe_valla_outputs(context, &problem->model, problem->train.x);
         double mse = lathe_tensor_item(context, lathe_loss_mse(context, f, problem->train.y));
         problem->mse = fmax(mse, 1e-12);
+        warn_of_misfit(study, mse);
         if (!lathe_config_has(config, "noise_var"))
             lathe_settled(study->run, "noise_var", problem->mse);
     }
