@@ -106,6 +106,12 @@ test_the_curvature_resumes_between_its_products() {
     cmp {whole,forked}/certificate.json
 }
 
+test_built_in_tables_bring_a_network() {
+    for data in wine breast-cancer moons; do
+        holds "$(report unlearn.train data=$data epochs=20)" '.results.acc_test > 0.75'
+    done
+}
+
 test_refusals_name_their_key() {
     bring_a_model
     printf '1\n90\n' >bad.txt

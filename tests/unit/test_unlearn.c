@@ -1,4 +1,5 @@
 #include "support/check.h"
+#include "support/property.h"
 
 #include "learn/metrics.h"
 #include "methods/unlearn/audit.h"
@@ -22,8 +23,9 @@ static double *vector(bench *b) {
     return lathe_unlearn_vector(&b->context, b->f.size);
 }
 
-static void set_up(bench *b, const char *arch, lathe_extent row, int64_t count) {
-    *b = (bench){.rng = lathe_rng_seeded(1, "test")};
+static void set_up_with(bench *b, lathe_rng rng, const char *arch, lathe_extent row,
+                        int64_t count) {
+    *b = (bench){.rng = rng};
     lathe_context *context = &b->context;
     lathe_json *keys = lathe_json_object();
     lathe_json_set_text(keys, "arch", arch);
@@ -39,6 +41,26 @@ static void set_up(bench *b, const char *arch, lathe_extent row, int64_t count) 
     for (int64_t i = 0; i < count; i++)
         lathe_tensor_set(b->rows.y, i, lathe_tensor_at(b->rows.x, i * b->network.inputs) > 0);
     lathe_unlearn_get(&b->network, b->w = vector(b));
+}
+
+static void set_up(bench *b, const char *arch, lathe_extent row, int64_t count) {
+    set_up_with(b, lathe_rng_seeded(1, "test"), arch, row, count);
+}
+
+/* A smooth network of up to two hidden layers, with one logit or several. */
+static void set_up_any(bench *b, lathe_rng *rng) {
+    static const char *const bends[] = {"tanh", "gelu", "silu", "sigmoid"};
+    lathe_buffer arch = {0};
+    for (int64_t depth = some_integer(rng, 0, 2); depth > 0; depth--) {
+        lathe_buffer_format(&arch, "linear:%d,", (int)some_integer(rng, 1, 5));
+        lathe_buffer_format(&arch, "%s,", bends[some_integer(rng, 0, 3)]);
+    }
+    lathe_buffer_format(&arch, "linear:%d", (int)some_integer(rng, 1, 4));
+    lathe_extent row = {.channels = some_integer(rng, 1, 5)};
+    int64_t count = some_integer(rng, 1, 30);
+    set_up_with(b, lathe_rng_split(rng, 0), arch.data, row, count);
+    b->f.decay = some_scale(rng, 1e-4, 1);
+    lathe_buffer_free(&arch);
 }
 
 static void tear_down(bench *b) {
@@ -57,17 +79,21 @@ static double *gradient_at(bench *b, double step, const double *direction) {
     return g;
 }
 
+static void assert_product(bench *b, bool at_once) {
+    double *v = vector(b), *product = vector(b);
+    lathe_fill_normal(&b->rng, LATHE_F64, b->f.size, 1, v);
+    const double *up = gradient_at(b, 1e-6, v), *down = gradient_at(b, -1e-6, v);
+    lathe_unlearn_hessian h = lathe_unlearn_hessian_at(&b->f, b->rows);
+    assert_int_equal(h.graph != NULL, at_once);
+    assert_true(lathe_unlearn_product(&h, 0.5, v, product));
+    for (int64_t i = 0; i < b->f.size; i++)
+        assert_near(product[i], (up[i] - down[i]) / 2e-6 + 0.5 * v[i], 1e-6);
+}
+
 static void check_product(const char *arch, lathe_extent row, int64_t count, bool at_once) {
     bench b;
     set_up(&b, arch, row, count);
-    double *v = vector(&b), *product = vector(&b);
-    lathe_fill_normal(&b.rng, LATHE_F64, b.f.size, 1, v);
-    const double *up = gradient_at(&b, 1e-6, v), *down = gradient_at(&b, -1e-6, v);
-    lathe_unlearn_hessian h = lathe_unlearn_hessian_at(&b.f, b.rows);
-    assert_int_equal(h.graph != NULL, at_once);
-    assert_true(lathe_unlearn_product(&h, 0.5, v, product));
-    for (int64_t i = 0; i < b.f.size; i++)
-        assert_near(product[i], (up[i] - down[i]) / 2e-6 + 0.5 * v[i], 1e-6);
+    assert_product(&b, at_once);
     tear_down(&b);
 }
 
@@ -176,6 +202,59 @@ TEST(only_positive_curvature_escapes_a_vacuous_bound) {
     assert_true(isinf(lathe_unlearn_bound_of(&c, false).total));
 }
 
+TEST(on_any_network_products_are_right_and_lissa_meets_cg) {
+    FOR_EACH_SEED (rng, 40) {
+        bench b;
+        set_up_any(&b, &rng);
+        assert_product(&b, true);
+        lathe_unlearn_hessian h = lathe_unlearn_hessian_at(&b.f, b.rows);
+        lathe_unlearn_lanczos lanczos = lathe_unlearn_lanczos_new(&b.f, 100, &b.rng);
+        lathe_unlearn_spectrum ends = lathe_unlearn_lanczos_finish(&lanczos, &h);
+        /* This damping leaves a condition number under 3, so each term gains a factor of 7 / 9. */
+        double damping = fmax(ends.greatest, -ends.least) * some_number(&rng, 2, 9);
+        double scale = 1.5 * (damping + ends.greatest);
+        double *g = gradient_at(&b, 0, b.w), *x = solve(&b, b.rows, damping, g), *p = vector(&b);
+        lathe_unlearn_add(b.f.size, 1, g, p);
+        for (int j = 1; j <= 90; j++)
+            assert_true(lathe_unlearn_lissa_step(&h, damping, scale, j, g, p));
+        for (int64_t i = 0; i < b.f.size; i++)
+            assert_near(p[i] / scale, x[i], 1e-8 * lathe_unlearn_norm(b.f.size, x));
+        tear_down(&b);
+    }
+}
+
+TEST(projection_only_shortens_the_weights_into_the_ball) {
+    FOR_EACH_SEED (rng, 60) {
+        bench b;
+        set_up_any(&b, &rng);
+        double radius = some_scale(&rng, 1e-2, 1e2), before = lathe_unlearn_norm(b.f.size, b.w);
+        double *after = vector(&b), norm = lathe_unlearn_project(&b.network, radius);
+        lathe_unlearn_get(&b.network, after);
+        assert_true(norm <= radius);
+        assert_near(norm, lathe_unlearn_norm(b.f.size, after), 1e-12 * radius);
+        for (int64_t i = 0; i < b.f.size; i++)
+            assert_near(after[i], b.w[i] * fmin(1, radius / before), 1e-12);
+        tear_down(&b);
+    }
+}
+
+TEST(any_bound_is_vacuous_without_positive_curvature_and_its_noise_round_trips) {
+    FOR_EACH_SEED (rng, 200) {
+        lathe_unlearn_constants c = {.rho = 0.05, .n_params = 1000};
+        double *sizes[] = {&c.max_norm, &c.damping, &c.lip_grad, &c.lip_hess, &c.grad_bound};
+        for (size_t i = 0; i < LATHE_COUNT(sizes); i++)
+            *sizes[i] = some_scale(&rng, 1e-3, 1e3);
+        c.lambda_min = -c.damping * some_number(&rng, 0, 0.99);
+        lathe_unlearn_bound exact = lathe_unlearn_bound_of(&c, false);
+        assert_true(exact.vacuous && lathe_unlearn_bound_of(&c, true).total > exact.total);
+        double epsilon = some_scale(&rng, 1e-3, 1e14), delta = some_scale(&rng, 1e-12, 1e-3);
+        double sigma = exact.total / lathe_gaussian_mu(epsilon, delta);
+        assert_near(lathe_unlearn_epsilon(exact.total, sigma, delta) / epsilon, 1, 1e-6);
+        assert_true(epsilon > 1 ||
+                    sigma <= lathe_unlearn_sigma_classical(exact.total, epsilon, delta));
+    }
+}
+
 TEST(auc_counts_ties_as_half) {
     assert_near(lathe_auc((double[]){2, 1}, 2, (double[]){3, 2, 0}, 3), 3.5 / 6, 1e-15);
 }
@@ -213,6 +292,9 @@ int main(void) {
         cmocka_unit_test(one_step_on_a_convex_model_nearly_retrains_it),
         cmocka_unit_test(epsilon_and_sigma_round_trip),
         cmocka_unit_test(only_positive_curvature_escapes_a_vacuous_bound),
+        cmocka_unit_test(on_any_network_products_are_right_and_lissa_meets_cg),
+        cmocka_unit_test(projection_only_shortens_the_weights_into_the_ball),
+        cmocka_unit_test(any_bound_is_vacuous_without_positive_curvature_and_its_noise_round_trips),
         cmocka_unit_test(auc_counts_ties_as_half),
         cmocka_unit_test(lists_are_read_or_refused_by_line),
     };

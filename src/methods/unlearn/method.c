@@ -57,21 +57,37 @@ static void settle(lathe_config *config, const char *key, lathe_json *value) {
         lathe_json_set(config->values, key, value);
 }
 
+/* The network for built-in data that has classes; NULL for other data. */
+static const char *usual_arch(const char *data, bool smoke) {
+    static const char *const archs[][2] = {
+        {"digits", "linear:32,relu,linear:32,relu,linear:10"},
+        {"fashion-mnist", "flatten,linear:32,relu,linear:32,relu,linear:10"},
+        {"wine", "linear:16,tanh,linear:3"},
+        {"breast-cancer", "linear:16,tanh,linear:2"},
+        {"moons", "linear:16,tanh,linear:2"}};
+    if (smoke && lathe_same(data, "digits"))
+        return "linear:8,tanh,linear:10";
+    for (size_t i = 0; i < LATHE_COUNT(archs); i++)
+        if (lathe_same(data, archs[i][0]))
+            return archs[i][1];
+    return NULL;
+}
+
 bool lathe_unlearn_prepare_network(lathe_config *config, lathe_error *error) {
     if (!lathe_config_has(config, "data") && lathe_config_has_own_input(config))
         return lathe_refuse(error, "data: is needed (the rows that the network is trained on)");
     bool paper = lathe_config_is(config, "preset", "paper");
     settle(config, "data", lathe_json_string(paper ? "fashion-mnist" : "digits"));
     const char *data = lathe_config_text(config, "data");
-    if (!lathe_config_has(config, "weights") && lathe_listed("digits,fashion-mnist", data)) {
-        const char *small = "linear:8,tanh,linear:10";
-        const char *usual = "linear:32,relu,linear:32,relu,linear:10";
-        const char *flat = "flatten,linear:32,relu,linear:32,relu,linear:10";
-        bool digits = lathe_same(data, "digits"),
-             smoke = lathe_config_is(config, "preset", "smoke");
-        settle(config, "arch", lathe_json_string(!digits ? flat : smoke ? small : usual));
-        settle(config, "standardize", lathe_json_string("none"));
-        if (digits)
+    const char *arch = usual_arch(data, lathe_config_is(config, "preset", "smoke"));
+    bool pictures = lathe_listed("digits,fashion-mnist", data);
+    /* A state that was begun on a table may hold any network, and then brings its own arch. */
+    if (arch && !lathe_config_has(config, "weights") &&
+        (pictures || !lathe_json_get(config->values, "state"))) {
+        settle(config, "arch", lathe_json_string(arch));
+        if (pictures)
+            settle(config, "standardize", lathe_json_string("none"));
+        if (lathe_same(data, "digits"))
             settle(config, "x_scale", lathe_json_number(1.0 / 16));
     }
     return lathe_network_check_keys(config->values, error);

@@ -17,10 +17,6 @@ static const lathe_param request_params[] = {
     {"baselines", LATHE_TEXT, "none", "models to compare with: " BASELINES,
      LATHE_ESSENTIAL | LATHE_FRESH, .smoke = BASELINES, .demo = BASELINES, .paper = BASELINES},
     {"retrained", LATHE_INPUT, .help = "weights that were trained without the deleted rows"},
-    {"request", LATHE_TEXT, NULL, "files one more request in a live run: 3,17 or class:7",
-     .flags = LATHE_LIVE | LATHE_COMMAND},
-    {"marked", LATHE_INTEGERS, NULL, "rows that are marked for a request", LATHE_VIEW_ONLY,
-     .range = "[0,9e15]"},
     {0},
 };
 
@@ -43,6 +39,10 @@ static const lathe_param step_params[] = {
      "noise from a secret key; auto means yes, but for a seed, sigma=0 or built-in data without "
      "state",
      LATHE_FRESH, .choices = "auto,true,false"},
+    {"request", LATHE_TEXT, NULL, "files one more request in a live run: 3,17 or class:7",
+     .flags = LATHE_LIVE | LATHE_COMMAND},
+    {"marked", LATHE_INTEGERS, NULL, "rows that are marked for a request", LATHE_VIEW_ONLY,
+     .range = "[0,9e15]"},
     {0},
 };
 

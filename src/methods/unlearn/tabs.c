@@ -84,7 +84,7 @@ const lathe_view_spec lathe_unlearn_views[] = {
     {"solver", "The Newton step as it is solved", "step_norm", "|p| / scale",
      "Each repeat of LiSSA should level off; if not, raise lissa_steps.", .nudge = "damping"},
     {"gradient", "The retained gradient at each request", "grad_norm_before,grad_norm_after",
-     "norm", .caption = "Retraining would bring it near zero."},
+     "norm", .caption = "At the retained rows' optimum it would be zero."},
     {NORM_VIEW},
     {0},
 };

@@ -24,12 +24,11 @@ void lathe_unlearn_show_forgetting(lathe_unlearn_study *study) {
     lathe_view_label(view, "deleted row, by rank", "loss");
     view->x.log = true;
     view->y.min = 0;
-    lathe_replace(
-        &view->caption,
-        lathe_config_has(study->config, "retrained") ||
-                lathe_listed(lathe_config_text(study->config, "baselines"), "retrain")
-            ? "To forget is to rise to retraining's curve. Easy rows leave no trace."
-            : "Add baselines=retrain to see the curve that forgetting should reach.");
+    lathe_replace(&view->caption,
+                  lathe_config_has(study->config, "retrained") ||
+                          lathe_listed(lathe_config_text(study->config, "baselines"), "retrain")
+                      ? "To forget is to rise to retraining's curve. Easy rows leave no trace."
+                      : "Add baselines=retrain to see the curve that forgetting should reach.");
     lathe_arena_mark scope = lathe_scope_open(study->context);
     for (int role = 0; role <= LATHE_UNLEARN_RETRAIN; role++) {
         if (!study->models[role].present)
@@ -75,6 +74,8 @@ static lathe_json *cell(double value) {
 
 lathe_view *lathe_unlearn_audit_table(const lathe_unlearn_study *study) {
     lathe_view *view = lathe_view_new(LATHE_VIEW_TABLE, "Audit");
+    lathe_replace(&view->caption, "The nearer to retrain, the better. mia: how well an attack "
+                                  "tells which rows were trained on.");
     lathe_strings_add(&view->columns, "model");
     for (int m = 0; m < LATHE_UNLEARN_MEASURES; m++)
         lathe_strings_add(&view->columns, lathe_unlearn_measure_names[m]);
@@ -93,7 +94,8 @@ static lathe_view *distances(lathe_unlearn_study *study) {
     const lathe_unlearn_request *last = &study->requests[study->request_count - 1];
     lathe_view *view = lathe_view_new(LATHE_VIEW_BARS, "The step beside its bound");
     lathe_replace(&view->y.label, "distance between weights");
-    lathe_replace(&view->caption, "Any two models are within the diameter, so a larger bound says nothing.");
+    lathe_replace(&view->caption,
+                  "Any two models are within the diameter, so a larger bound says nothing.");
     view->y.log = true;
     lathe_view_add_bar(view, "step taken",
                        lathe_unlearn_distance(study->size, study->original, last->estimate), NULL);
@@ -130,7 +132,8 @@ static void score_classes(lathe_unlearn_study *study, lathe_unlearn_role role, l
 
 static lathe_view *class_table(lathe_unlearn_study *study) {
     lathe_view *view = lathe_table_view("Accuracy by class", "class,retained,deleted");
-    lathe_replace(&view->caption, "Forget a whole class to see how little one step removes.");
+    lathe_replace(&view->caption,
+                  "x asks to delete a class: see how little of it one step removes.");
     const int64_t *labels = study->all.y->data;
     for (size_t c = 0; c < study->data.classes.count; c++) {
         double counts[2] = {0};
@@ -175,7 +178,7 @@ void lathe_unlearn_show_rows(lathe_unlearn_study *study) {
     lathe_rank_falling(rows, (size_t)count);
     lathe_view *view = lathe_table_view("The hardest retained rows", "row,class,original loss");
     lathe_replace(&view->caption,
-                  "These pull most on the weights. Marks gather in the key marked.");
+                  "These pull most on the weights. x marks rows, or asks to delete them.");
     const int64_t *labels = study->all.y->data;
     for (int64_t i = 0; i < count && i < MOST_ROWS; i++) {
         lathe_json *row = lathe_view_add_row(view);
