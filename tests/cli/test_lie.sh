@@ -61,6 +61,8 @@ test_a_spin_is_learned_from_a_table() {
     holds "$(report lie.dynamics data=mixed.csv steps=1 horizon=1 baselines=none)" '.status == "done"'
     echo 'run 1,0,1,1,1' >>spin.csv
     refuses 2 'line 182' run lie.dynamics data=spin.csv
+    cut -d, -f2- spin.csv >nameless.csv
+    refuses 2 'it needs trajectory, t, wx' run lie.dynamics data=nameless.csv
 }
 
 test_scans_are_registered_from_every_form() {

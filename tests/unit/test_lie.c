@@ -5,6 +5,7 @@
 #include "methods/lie/spin.h"
 #include "numeric/linalg.h"
 #include "support/check.h"
+#include "support/property.h"
 
 static lathe_context shared, *const context = &shared;
 static lathe_rng rng;
@@ -270,6 +271,106 @@ TEST(a_simulated_body_keeps_its_energy) {
     lathe_strings_free(&tracks.names);
 }
 
+/* A built-in algebra in a basis that is mixed and scaled at random. */
+static lathe_lie_algebra any_algebra(lathe_rng *source) {
+    lathe_lie_algebra plain = named(names[some_integer(source, 0, LATHE_COUNT(names) - 1)]),
+                      algebra;
+    int64_t k = plain.k;
+    lathe_tensor *mixing =
+        lathe_tensor_uniform(context, LATHE_F64, LATHE_SHAPE(k, k), source, -0.1, 0.1);
+    for (int64_t i = 0; i < k; i++)
+        lathe_tensor_set(mixing, i * k + i, some_number(source, 0.7, 1.2));
+    lathe_tensor *flat = lathe_op_reshape(context, plain.basis, LATHE_SHAPE(k, -1));
+    assert_ok(
+        lathe_lie_algebra_make(context, &algebra,
+                               lathe_op_reshape(context, lathe_op_matmul(context, mixing, flat), 3,
+                                                plain.basis->shape)),
+        &context->error);
+    assert_int_equal(algebra.positive, plain.positive);
+    return algebra;
+}
+
+TEST(in_any_basis_the_identities_hold) {
+    FOR_EACH_SEED (source, 30) {
+        lathe_lie_algebra algebra = any_algebra(&source);
+        int64_t k = algebra.k;
+        double *x = lathe_tensor_normal(context, LATHE_F64, LATHE_SHAPE(3, k), &source, 1)->data;
+        double matrix[25], back[15], inner[15], jacobi[15] = {0};
+        lathe_lie_hat(&algebra, x, matrix);
+        assert_near(lathe_lie_vee(&algebra, matrix, back), 0, 1e-12);
+        for (int64_t i = 0; i < k; i++)
+            assert_near(back[i], x[i], 1e-12);
+        for (int64_t turn = 0; turn < 3; turn++) {
+            lathe_lie_bracket(&algebra, x + (turn + 1) % 3 * k, x + (turn + 2) % 3 * k, inner);
+            lathe_lie_bracket(&algebra, x + turn * k, inner, back);
+            for (int64_t i = 0; i < k; i++)
+                jacobi[i] += back[i];
+        }
+        assert_near(lathe_lie_norm(k, jacobi), 0, 1e-9);
+        lathe_tensor *ad = lathe_lie_random_frames(context, &algebra, false, 2, &source);
+        lathe_tensor *k_ad = lathe_op_matmul(context, algebra.killing, ad);
+        assert_near(
+            apart(lathe_op_matmul_transposed(context, ad, k_ad, true, false), algebra.killing), 0,
+            1e-8);
+    }
+}
+
+TEST(any_network_is_equivariant_and_blind_to_order) {
+    static const char *const kinds[] = {"linear", "relu",    "leaky",   "bracket",
+                                        "mix",    "maxpool", "meanpool"};
+    FOR_EACH_SEED (source, 40) {
+        lathe_lie_algebra algebra = any_algebra(&source);
+        lathe_buffer arch = {0};
+        for (int64_t depth = some_integer(&source, 1, 3); depth > 0; depth--) {
+            const char *kind = kinds[some_integer(&source, 0, LATHE_COUNT(kinds) - 1)];
+            lathe_buffer_format(&arch, "%s%s", arch.length ? "," : "", kind);
+            if (!strstr(kind, "pool"))
+                lathe_buffer_format(&arch, ":%d", (int)some_integer(&source, 1, 5));
+        }
+        int64_t set = some_integer(&source, 1, 6), channels = some_integer(&source, 1, 4);
+        lathe_parameters parameters = {0};
+        lathe_lie_network network = {&algebra, .head = (lathe_lie_head)some_integer(&source, 0, 2)};
+        assert_true(lathe_lie_network_parse(&network, arch.data, NULL) &&
+                    lathe_lie_network_build(context, &network, &parameters, channels, 2, &source));
+        lathe_tensor *x = lathe_tensor_uniform(
+            context, LATHE_F64, LATHE_SHAPE(2, set, channels, algebra.k), &source, -0.3, 0.3);
+        lathe_tensor *frames = lathe_lie_random_frames(context, &algebra, false, 2, &source);
+        assert_near(lathe_lie_equivariance_error(context, &network, x, frames), 0, 1e-9);
+        lathe_tensor *order = lathe_tensor_empty(context, LATHE_I64, LATHE_SHAPE(set));
+        lathe_rng_permutation(&source, order->data, set);
+        lathe_tensor *y = forward(&network, x);
+        assert_near(apart(y, forward(&network, lathe_op_index_select(context, x, order, 1))), 0,
+                    1e-10 * lathe_lie_norm(y->count, y->data));
+        lathe_parameters_free(&parameters);
+        lathe_buffer_free(&arch);
+    }
+}
+
+TEST(any_copy_of_any_cloud_is_registered_untrained) {
+    lathe_lie_algebra so3 = named("so3");
+    FOR_EACH_SEED (source, 20) {
+        lathe_parameters parameters = {0};
+        lathe_lie_network encoder;
+        assert_true(lathe_lie_encoder_build(context, &encoder, &so3, &parameters, &source));
+        int64_t points = some_integer(&source, 20, 90);
+        double size = some_scale(&source, 1e-3, 1e3), r[9], found[9], w[3];
+        lathe_tensor *cloud =
+            lathe_tensor_normal(context, LATHE_F64, LATHE_SHAPE(points, 3), &source, size);
+        lathe_tensor *order = lathe_tensor_empty(context, LATHE_I64, LATHE_SHAPE(points));
+        lathe_rng_permutation(&source, order->data, points);
+        for (int i = 0; i < 3; i++)
+            w[i] = lathe_rng_normal(&source);
+        double stretch = fmin(some_number(&source, 0, 4), M_PI) / lathe_lie_norm(3, w);
+        lathe_lie_rotation_exp((double[]){stretch * w[0], stretch * w[1], stretch * w[2]}, r);
+        lathe_tensor *moved =
+            lathe_lie_cloud_turn(context, lathe_op_index_select(context, cloud, order, 0), r);
+        moved = lathe_op_shift(context, moved, size * some_number(&source, -10, 10));
+        assert_true(lathe_lie_register(context, &encoder, cloud, moved, found));
+        assert_near(lathe_lie_degrees_between(r, found), 0, 1e-5);
+        lathe_parameters_free(&parameters);
+    }
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, start, finish)
 
 int main(void) {
@@ -284,6 +385,9 @@ int main(void) {
         CASE(a_large_set_in_parts_gets_the_answer_of_the_whole),
         CASE(each_order_of_the_series_comes_closer),
         CASE(a_simulated_body_keeps_its_energy),
+        CASE(in_any_basis_the_identities_hold),
+        CASE(any_network_is_equivariant_and_blind_to_order),
+        CASE(any_copy_of_any_cloud_is_registered_untrained),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,30 +1,12 @@
 /* Point clouds from files. What a file is follows from its contents. */
 #include "io/arrays.h"
+#include "io/line_reader.h"
 #include "io/table.h"
 #include "methods/lie/cloud.h"
 
 #include <math.h>
 
 enum { FEWEST_POINTS = 4, MOST_PROPERTIES = 64 };
-
-typedef struct {
-    const char *next, *end;
-    long long number; /* of `line`, from 1 */
-    lathe_buffer line;
-} line_reader;
-
-/* The next line, trimmed; NULL at the end. */
-static char *next_line(line_reader *reader) {
-    if (reader->next >= reader->end)
-        return NULL;
-    size_t length = strcspn(reader->next, "\r\n");
-    lathe_buffer_truncate(&reader->line, 0);
-    lathe_buffer_bytes(&reader->line, reader->next, length);
-    lathe_buffer_char(&reader->line, ' ');
-    reader->next += length + 1 + lathe_starts_with(reader->next + length, "\r\n");
-    reader->number++;
-    return lathe_trim(reader->line.data);
-}
 
 /* Appends the numbers at three places among a line's words. */
 static bool add_point(lathe_buffer *points, char *words, const int places[3], const char *path,
@@ -49,31 +31,32 @@ static bool is_obj_vertex(const char *line) {
 }
 
 static bool holds_obj(const lathe_contents *text) {
-    line_reader reader = {text->bytes, .end = text->bytes + text->size};
+    lathe_line_reader reader = {.rest = text->bytes};
     const char *line;
-    while ((line = next_line(&reader)) && !is_obj_vertex(line) && !(*line >= '0' && *line <= '9'))
+    while ((line = lathe_line_next(&reader)) && !is_obj_vertex(line) &&
+           !(*line >= '0' && *line <= '9'))
         continue;
     bool found = line && is_obj_vertex(line);
     lathe_buffer_free(&reader.line);
     return found;
 }
 
-static bool read_obj(line_reader *reader, lathe_buffer *points, const char *path,
+static bool read_obj(lathe_line_reader *reader, lathe_buffer *points, const char *path,
                      lathe_error *error) {
-    for (char *line; (line = next_line(reader));)
+    for (char *line; (line = lathe_line_next(reader));)
         if (is_obj_vertex(line) &&
             !add_point(points, line + 1, (int[]){0, 1, 2}, path, reader->number, error))
             return false;
     return true;
 }
 
-static bool read_ply(line_reader *reader, lathe_buffer *points, const char *path,
+static bool read_ply(lathe_line_reader *reader, lathe_buffer *points, const char *path,
                      lathe_error *error) {
     double before = 0, vertices = -1; /* lines of the body */
     int places[] = {-1, -1, -1}, properties = 0;
     bool in_vertex = false;
     char *line, name[32], size[32];
-    while ((line = next_line(reader)) && !lathe_same(line, "end_header")) {
+    while ((line = lathe_line_next(reader)) && !lathe_same(line, "end_header")) {
         if (sscanf(line, "element %31s %31s", name, size) == 2) {
             in_vertex = lathe_same(name, "vertex");
             if (in_vertex)
@@ -90,12 +73,11 @@ static bool read_ply(line_reader *reader, lathe_buffer *points, const char *path
     if (!line || !(vertices >= 0 && before >= 0) || places[0] < 0 || places[1] < 0 || places[2] < 0)
         return lathe_refuse(error, "%s: the PLY header lacks its end, or vertices with x, y and z",
                             path);
-    for (int64_t row = 0; (double)row < before + vertices; row += *line != 0) {
-        if (!(line = next_line(reader)))
+    for (int64_t row = 0; (double)row < before + vertices; row++) {
+        if (!(line = lathe_line_next(reader)))
             return lathe_refuse(error, "%s: the file ends before its %.0f vertices do", path,
                                 vertices);
-        if (*line && (double)row >= before &&
-            !add_point(points, line, places, path, reader->number, error))
+        if ((double)row >= before && !add_point(points, line, places, path, reader->number, error))
             return false;
     }
     return true;
@@ -131,7 +113,7 @@ static lathe_tensor *read_text(lathe_context *context, lathe_contents *text, con
     if (!lathe_decode_text(text, path, error))
         return lathe_poison();
     lathe_buffer points = {0};
-    line_reader reader = {text->bytes, .end = text->bytes + text->size};
+    lathe_line_reader reader = {.rest = text->bytes};
     if (lathe_starts_with(text->bytes, "ply")) {
         read_ply(&reader, &points, path, error);
     } else if (holds_obj(text)) {

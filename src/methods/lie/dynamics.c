@@ -173,7 +173,7 @@ static void sweep_frames(study *self, int64_t most) {
     for (int64_t row = 0; row < 3 * (test.steps + 1); row++)
         reach = fmax(reach, 1.6 * fabs(lathe_tensor_at(test.w, row * test.count)));
     lathe_lie_sweep sweep = lathe_lie_sweep_new(
-        "frame angle, degrees", "rollout error",
+        "degrees turned", "rollout error",
         self->count > 1 && self->learners[1].is_mlp
             ? "An MLP knows only the frame that it saw, 0 and 360. Lie Neurons turn with the frame."
             : "The same spins, seen from turned frames. 0 and 360 are the data's.");

@@ -133,10 +133,9 @@ static lathe_view *new_panels(study *self, pair clouds, const char *caption) {
 static void sweep_frames(study *self, int pairs) {
     static const char *const labels[] = {"Lie Neurons", "ICP"};
     lathe_context *context = self->context;
-    lathe_lie_sweep sweep = lathe_lie_sweep_new(
-        "angle between the scans, degrees", "error, degrees",
-        "ICP needs a start near the answer. Lie Neurons' code turns with the scan, so any angle is "
-        "as easy as none.");
+    lathe_lie_sweep sweep = lathe_lie_sweep_new("degrees apart", "error, degrees",
+                                                "ICP, which pairs nearest points, needs a good "
+                                                "start. To Lie Neurons all angles are alike.");
     for (int degrees = 0; degrees <= 360 && lathe_ok(context); degrees += LATHE_LIE_SWEEP_STEP) {
         lathe_arena_mark scope = lathe_scope_open(context);
         lathe_rng rng = lathe_random_of(self->run, "test", "sweep", 0);

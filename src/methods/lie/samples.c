@@ -69,7 +69,8 @@ static lathe_tensor *shape_inputs(lathe_context *context, const lathe_lie_algebr
         return lathe_misuse(context, source->path,
                             "x is %s, but this algebra takes [n, C, %d] or sets [n, N, C, %d]; %s",
                             given.text, k, k,
-                            matrices ? "for matrices, set input_form" : "check algebra");
+                            matrices ? "for matrices, set input_form"
+                                     : "check algebra: so3 has 3 coordinates, sl3 8 and sp4 10");
     return lathe_op_reshape(context, x,
                             LATHE_SHAPE(x->shape[0], x->rank == 4 ? x->shape[1] : 1, -1, k));
 }

@@ -119,12 +119,12 @@ static void sweep_frames(lathe_lie_study *self, int64_t most) {
         samples.y = lathe_lie_study_forward(self, 0, samples.x);
         samples.y = self->classes ? lathe_op_argmax(context, samples.y, 1, false) : samples.y;
     }
-    lathe_lie_sweep sweep = lathe_lie_sweep_new(
-        stretch ? "degrees, with a stretch" : "frame angle, degrees",
-        !labelled       ? "change from the data's frame"
-        : self->classes ? "share misclassified"
-                        : "mean squared error",
-        NULL);
+    lathe_lie_sweep sweep =
+        lathe_lie_sweep_new(stretch ? "degrees, with a stretch" : "degrees turned",
+                            !labelled       ? "change from the data's frame"
+                            : self->classes ? "share misclassified"
+                                            : "mean squared error",
+                            NULL);
     for (int degrees = 0; degrees <= 360 && lathe_ok(context); degrees += LATHE_LIE_SWEEP_STEP) {
         lathe_arena_mark scope = lathe_scope_open(context);
         lathe_lie_samples turned = lathe_lie_study_move(

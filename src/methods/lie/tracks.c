@@ -1,3 +1,4 @@
+#include "io/dictionary.h"
 #include "learn/categories.h"
 #include "methods/lie/spin.h"
 #include "numeric/linalg.h"
@@ -62,25 +63,31 @@ bool lathe_lie_tracks_simulate(lathe_context *context, lathe_lie_tracks *tracks,
            lathe_refuse(&context->error, "inertia: its moments are too unequal to simulate");
 }
 
+static const lathe_column *needed_column(const lathe_table *table, const char *name,
+                                         lathe_error *error) {
+    const lathe_column *column = lathe_table_column(table, name, NULL);
+    if (!column)
+        lathe_refuse(error, "%s has no column '%s'; it needs trajectory, t, wx, wy and wz",
+                     table->path, name);
+    return column;
+}
+
 /* Each row's trajectory, numbered as they first appear. */
 static int64_t *name_rows(lathe_context *context, lathe_lie_tracks *tracks,
                           const lathe_table *table) {
-    const lathe_column *column = lathe_table_column(table, "trajectory", &context->error);
+    const lathe_column *column = needed_column(table, "trajectory", &context->error);
     int64_t *owners = lathe_scratch(context, table->rows, sizeof *owners);
-    long owner = -1;
+    lathe_dictionary seen = {0};
     for (int64_t row = 0; row < table->rows && lathe_ok(context); row++) {
         lathe_label scratch;
         const char *name = lathe_group_name(column, row, &scratch);
         if (!*name)
             lathe_table_refuse(table, column, row, &context->error, "the cell is empty");
-        if (owner < 0 || !lathe_same(name, tracks->names.items[owner]))
-            owner = lathe_strings_find(&tracks->names, name);
-        if (owner < 0) {
-            owner = (long)tracks->names.count;
+        owners[row] = lathe_dictionary_add(&seen, name);
+        if (owners[row] == (int64_t)tracks->names.count)
             lathe_strings_add(&tracks->names, name);
-        }
-        owners[row] = owner;
     }
+    lathe_dictionary_free(&seen);
     return owners;
 }
 
@@ -89,7 +96,7 @@ static bool gather(lathe_context *context, lathe_lie_tracks *tracks, const lathe
     lathe_error *error = &context->error;
     const double *numbers[4];
     for (int i = 0; i < 4; i++) {
-        const lathe_column *column = lathe_table_column(table, names[i], error);
+        const lathe_column *column = needed_column(table, names[i], error);
         if (!column || !(numbers[i] = lathe_table_numbers(table, column, false, error)))
             return false;
     }
