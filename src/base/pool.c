@@ -177,8 +177,14 @@ static void *worker(void *unused) {
     return NULL;
 }
 
+/* The child of a fork has no workers, and one of them may have held the mutex. */
+static void go_on_alone(void) {
+    pool.threads = 1;
+}
+
 /* A worker that cannot start only costs speed: callers do whatever is left. */
 static void start_workers(void) {
+    pthread_atfork(NULL, NULL, go_on_alone);
     for (int i = 1; i < lathe_thread_count(); i++) {
         pthread_t thread;
         if (pthread_create(&thread, NULL, worker, NULL) == 0)

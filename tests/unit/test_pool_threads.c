@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { PARTS = 16, CALLERS = 3, ROUNDS = 300, THREADS = 4 };
@@ -82,11 +83,33 @@ TEST(sleeping_workers_and_callers_are_woken) {
     }
 }
 
+static void count_call(void *calls, int64_t index) {
+    (void)index;
+    ++*(atomic_int *)calls;
+}
+
+TEST(the_child_of_a_fork_does_not_wait_for_workers) {
+    for (int round = 0; round < 20; round++) {
+        atomic_int calls = 0;
+        lathe_parallel(THREADS, count_call, &calls);
+        pid_t child = fork();
+        if (child == 0) {
+            alarm(20);
+            lathe_parallel(THREADS, count_call, &calls);
+            _exit(calls != 2 * THREADS || lathe_thread_count() != 1);
+        }
+        int status = -1;
+        waitpid(child, &status, 0);
+        assert_int_equal(status, 0);
+    }
+}
+
 int main(void) {
     setenv("LATHE_THREADS", "4", 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_part_runs_once_under_nested_and_concurrent_calls),
         cmocka_unit_test(threads_never_share_a_seat),
+        cmocka_unit_test(the_child_of_a_fork_does_not_wait_for_workers),
         cmocka_unit_test(sleeping_workers_and_callers_are_woken)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
