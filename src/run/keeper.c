@@ -26,7 +26,8 @@ lathe_json *lathe_run_snapshot(lathe_run *run) {
 }
 
 lathe_write_mode lathe_run_write_mode(const lathe_run *run) {
-    return run->task->calculator ? LATHE_WRITE_QUICK : LATHE_WRITE_DURABLE;
+    /* A calculator written in Lua may have a `run` of any length as well. */
+    return run->task->calculator && !run->task->source ? LATHE_WRITE_QUICK : LATHE_WRITE_DURABLE;
 }
 
 static bool starts_line(const lathe_points *points, size_t i) {
