@@ -13,9 +13,17 @@ void lathe_set_identity(int64_t n, double *a) {
         a[i * n + i] = 1;
 }
 
+/* False if there is nothing to do, or if OpenBLAS is missing, which leaves NaN for a result. */
+static bool can_compute(int64_t count, double *result) {
+    bool loaded = count > 0 && lathe_openblas();
+    for (int64_t i = 0; !loaded && i < count; i++)
+        result[i] = NAN;
+    return loaded;
+}
+
 bool lathe_cholesky(int64_t n, double *a) {
     int size = (int)n, info = 0;
-    if (n > 0)
+    if (can_compute(n * n, a))
         lathe_openblas()->dpotrf("U", &size, a, &size, &info, 1);
     for (int64_t i = 0; i < n; i++) {
         info = info || !isfinite(a[i * n + i]);
@@ -27,13 +35,13 @@ bool lathe_cholesky(int64_t n, double *a) {
 
 void lathe_cholesky_solve(int64_t n, const double *l, int64_t count, double *b) {
     int size = (int)n, sides = (int)count, info;
-    if (n > 0)
+    if (can_compute(n * count, b))
         lathe_openblas()->dpotrs("U", &size, &sides, l, &size, b, &size, &info, 1);
 }
 
 void lathe_cholesky_invert(int64_t n, double *l) {
     int size = (int)n, info;
-    if (n > 0)
+    if (can_compute(n * n, l))
         lathe_openblas()->dpotri("U", &size, l, &size, &info, 1);
     for (int64_t i = 0; i < n; i++)
         for (int64_t j = i + 1; j < n; j++)
@@ -41,21 +49,21 @@ void lathe_cholesky_invert(int64_t n, double *l) {
 }
 
 void lathe_triangular_solve(int64_t n, const double *l, int64_t count, double *b) {
-    if (n > 0 && count > 0)
+    if (can_compute(n * count, b))
         lathe_openblas()->dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit,
                                 (int)count, (int)n, 1, l, (int)n, b, (int)n);
 }
 
 void lathe_triangular_invert(int64_t n, double *l) {
     int size = (int)n, info;
-    if (n > 0)
+    if (can_compute(n * n, l))
         lathe_openblas()->dtrtri("U", "N", &size, l, &size, &info, 1, 1);
 }
 
 bool lathe_solve(int64_t n, double *a, int64_t count, double *b) {
-    int size = (int)n, sides = (int)count, info = 0;
+    int size = (int)n, sides = (int)count, info = n > 0;
     int *pivots = lathe_alloc((size_t)n + 1, sizeof *pivots);
-    if (n > 0)
+    if (can_compute(n * n, a))
         lathe_openblas()->dgetrf(&size, &size, a, &size, pivots, &info);
     if (n > 0 && info == 0)
         lathe_openblas()->dgetrs("T", &size, &sides, a, &size, pivots, b, &size, &info, 1);
@@ -64,16 +72,16 @@ bool lathe_solve(int64_t n, double *a, int64_t count, double *b) {
 }
 
 bool lathe_symmetric_eigen(int64_t n, double *a, double *values) {
-    int size = (int)n, room = 66 * size + 1, info = 0;
+    int size = (int)n, room = 66 * size + 1, info = n > 0;
     double *work = lathe_alloc((size_t)room, sizeof *work);
-    if (n > 0)
+    if (can_compute(n, values))
         lathe_openblas()->dsyev("V", "U", &size, a, &size, values, work, &room, &info, 1, 1);
     free(work);
     return info == 0;
 }
 
 bool lathe_leading_eigen(int64_t n, double *a, int64_t count, double *values, double *vectors) {
-    if (count < 1 || count > n)
+    if (count > n || !can_compute(count, values))
         return count == 0;
     int size = (int)n, first = (int)(n - count + 1), room = 70 * size, whole_room = 10 * size;
     int found = 0, info = 0, *whole = lathe_alloc(12 * (size_t)size, sizeof *whole);
@@ -111,7 +119,7 @@ void lathe_matrix_exp(int64_t n, const double *a, double *out, double *work) {
     double norm = largest_row_sum(n, a), factor[TERMS] = {1};
     int squarings = norm > 0.5 && isfinite(norm) ? (int)ceil(log2(2 * norm)) : 0;
     double scale = ldexp(1, -squarings);
-    if (n < 1)
+    if (!can_compute(size, out))
         return;
     for (int k = 1; k < TERMS; k++)
         factor[k] = factor[k - 1] / k;
@@ -138,7 +146,7 @@ void lathe_matrix_exp(int64_t n, const double *a, double *out, double *work) {
 void lathe_squared_distances(int64_t m, const double *x, int64_t n, const double *y, int64_t width,
                              double *out) {
     int stride = width > 0 ? (int)width : 1;
-    if (m < 1 || n < 1)
+    if (!can_compute(m * n, out))
         return;
     lathe_openblas()->dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)m, (int)n, (int)width, -2,
                             x, stride, y, stride, 0, out, (int)n);

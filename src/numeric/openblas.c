@@ -20,6 +20,7 @@ enum { VERSION_SIZE = 48 };
 static struct {
     lathe_openblas_functions functions;
     char version[VERSION_SIZE], built_version[VERSION_SIZE], failure[320];
+    bool avx512;
 } blas;
 
 const char *lathe_openblas_best_kernel(void) {
@@ -96,6 +97,8 @@ static void load(void) {
         return;
     blas.functions.set_threads(1); /* the host program may have loaded it before */
     read_version(blas.functions.config(), blas.version);
+    /* A build for one processor names it in capitals. */
+    blas.avx512 = strcasestr("SkylakeX Cooperlake SapphireRapids", blas.functions.corename());
 }
 
 bool lathe_openblas_load(lathe_error *error) {
@@ -107,13 +110,11 @@ bool lathe_openblas_load(lathe_error *error) {
 }
 
 const lathe_openblas_functions *lathe_openblas(void) {
-    if (!lathe_openblas_load(NULL)) {
-        lathe_error error = {0};
-        lathe_openblas_load(&error);
-        fprintf(stderr, "lathe: %s\n", error.message);
-        abort();
-    }
-    return &blas.functions;
+    return lathe_openblas_load(NULL) ? &blas.functions : NULL;
+}
+
+bool lathe_openblas_has_avx512(void) {
+    return lathe_openblas_load(NULL) && blas.avx512;
 }
 
 lathe_openblas_names lathe_openblas_loaded(void) {

@@ -30,6 +30,8 @@ void dsyevr_(const char *, const char *, const char *, const int *, double *, co
 #define LATHE_OPENBLAS_FUNCTIONS(X)                                                                \
     X(sgemm, cblas_sgemm)                                                                          \
     X(dgemm, cblas_dgemm)                                                                          \
+    X(sgemv, cblas_sgemv)                                                                          \
+    X(dgemv, cblas_dgemv)                                                                          \
     X(dtrsm, cblas_dtrsm)                                                                          \
     X(ddot, cblas_ddot)                                                                            \
     X(dpotrf, dpotrf_)                                                                             \
@@ -52,8 +54,11 @@ typedef struct {
 /* Any thread may call. For the first call's few milliseconds the process has two more environment
  * variables, so code that starts another process calls this first, and none can inherit them. */
 bool lathe_openblas_load(lathe_error *error);
-/* Loads too. Runs check the above before they start; elsewhere a missing library aborts. */
+/* Loads too; NULL if that fails. The engine checks the above before it calls any task but a
+ * calculator, so that the user learns the cause. */
 const lathe_openblas_functions *lathe_openblas(void);
+/* Loads too. Whether the kernel in use is one for AVX-512. */
+bool lathe_openblas_has_avx512(void);
 
 typedef struct {
     const char *version, *kernel; /* "OpenBLAS 0.3.21" and "SkylakeX"; or both "missing" */

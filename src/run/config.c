@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "io/hub.h"
+#include "numeric/openblas.h"
 #include "run/endpoint.h"
 
 #include <math.h>
@@ -197,6 +198,8 @@ lathe_config *lathe_config_make(const lathe_task *task, const lathe_json *settin
     config->values = complete(task, config->given, &cause);
     if (!cause.code)
         check_paths(config, &cause);
+    if (!cause.code && task->prepare && !task->calculator)
+        lathe_openblas_load(&cause);
     if (!cause.code && (!task->prepare || task->prepare(config, &cause)))
         return config;
     lathe_fail_from(error, &cause);

@@ -2,6 +2,7 @@
 #include "run/folder.h"
 
 #include "base/plain_file.h"
+#include "numeric/openblas.h"
 #include "run/stored_settings.h"
 
 #include <math.h>
@@ -247,7 +248,9 @@ static lathe_config *config_for_looking(const lathe_record *record,
 
 static lathe_view *computed_view(const lathe_record *record, const lathe_view_spec *spec,
                                  const lathe_view_request *request, lathe_error *error) {
-    if (!lathe_plain_check_folder(record->dir, error) || !lathe_check_stored_config(record, error))
+    if (!lathe_plain_check_folder(record->dir, error) ||
+        !lathe_check_stored_config(record, error) ||
+        (!record->task->calculator && !lathe_openblas_load(error)))
         return NULL;
     lathe_config *config = config_for_looking(record, request, error);
     if (!config)

@@ -5,9 +5,9 @@
  * where op transposes if asked, and a stride is the distance between rows as they are stored.
  * With beta = 0, C need not be set. Sizes and strides must fit an int.
  *
- * The work is done by tensor/product.h, or without AVX2 by OpenBLAS. A large product is cut into
- * tiles of C, which the pool works through; the bits never depend on the number of threads. Any
- * thread may call, also from inside lathe_parallel. */
+ * The work is done by OpenBLAS or by tensor/product.h, as the shape says. A large product is cut
+ * into tiles of C, which the pool works through; the bits never depend on the number of threads.
+ * Any thread may call, also from inside lathe_parallel. */
 #ifndef LATHE_TENSOR_BLAS_H
 #define LATHE_TENSOR_BLAS_H
 
@@ -36,5 +36,7 @@ typedef struct {
 } lathe_product;
 
 void lathe_gemm(const lathe_product *product);
+/* Then adds `bias`, n numbers or NULL, to each row of C, while a tile is still in the cache. */
+void lathe_gemm_biased(const lathe_product *product, const void *bias);
 
 #endif

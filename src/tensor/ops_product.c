@@ -145,9 +145,7 @@ lathe_tensor *lathe_op_linear(lathe_context *context, lathe_tensor *x, lathe_ten
     if (!lathe_ok(context) || !plan(context, op.name, x, weight, (bool[]){false, true}, &product))
         return lathe_poison();
     product.c = y->data;
-    lathe_gemm(&product);
-    if (bias)
-        lathe_kernels_of(y->dtype)->add_to_rows(product.m, product.n, bias->data, y->data);
+    lathe_gemm_biased(&product, bias ? bias->data : NULL);
     y = lathe_record_op(context, &op, y, bias ? 3 : 2, (lathe_tensor *[]){x, weight, bias}, NULL,
                         0);
     return lathe_op_reshape(context, y, shape.rank, shape.lengths);

@@ -103,6 +103,31 @@ TEST(large_products_match_plain_loops_wherever_they_lie) {
         check_product(sizes[i / 8][0], sizes[i / 8][1], sizes[i / 8][2], i + 8 * (i % 3));
 }
 
+TEST(thin_and_deep_products_match_plain_loops_wherever_they_lie) {
+    static const int64_t sizes[][3] = {{1, 1, 300},   {1, 37, 64},   {37, 1, 131}, {3, 4, 200},
+                                       {1, 700, 190}, {700, 1, 190}, {70, 700, 9}};
+    for (unsigned i = 0; i < 32 * LATHE_COUNT(sizes); i++)
+        check_product(sizes[i / 32][0], sizes[i / 32][1], sizes[i / 32][2], i % 32);
+}
+
+TEST(a_bias_reaches_every_tile) {
+    enum { M = 70, N = 300, K = 200, STRIDE = N + 5 };
+    EACH_FLOAT(dtype) {
+        char *a = matrix(dtype, M, K, K, 0, 1), *b = matrix(dtype, N, K, K, 0, 2);
+        char *c = matrix(dtype, M, N, STRIDE, 0, 3), *bias = matrix(dtype, 1, N, N, 0, 4);
+        lathe_product p = {dtype, false, true, M, N, K, 1, 0, a, b, c, K, K, STRIDE, NULL};
+        lathe_gemm_biased(&p, bias);
+        for (int64_t i = 0; i < M; i += 23)
+            for (int64_t j = 0; j < N; j++)
+                assert_near(get(dtype, c, i * STRIDE + j),
+                            by_plain_loops(&p, i, j, 0) + get(dtype, bias, j), 1e-4);
+        free(a);
+        free(b);
+        free(c);
+        free(bias);
+    }
+}
+
 TEST(loading_names_the_kernel_and_leaves_the_environment_alone) {
     char **before = environ;
     bool chosen = getenv("OPENBLAS_CORETYPE"), limited = getenv("OPENBLAS_NUM_THREADS");
@@ -141,6 +166,8 @@ int main(int count, char **arguments) {
         cmocka_unit_test(loading_names_the_kernel_and_leaves_the_environment_alone),
         cmocka_unit_test(small_products_match_plain_loops_wherever_they_lie),
         cmocka_unit_test(large_products_match_plain_loops_wherever_they_lie),
+        cmocka_unit_test(thin_and_deep_products_match_plain_loops_wherever_they_lie),
+        cmocka_unit_test(a_bias_reaches_every_tile),
 #ifdef __x86_64__
         cmocka_unit_test(both_instruction_sets_and_any_tiles_give_the_same_bits),
 #endif

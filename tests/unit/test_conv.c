@@ -125,18 +125,17 @@ TEST(pooling_equals_reductions_also_when_cut_into_ranges) {
     }
 }
 
-/* Private training counts on this when it leaves a record out. */
-TEST(an_image_that_is_not_finite_spoils_no_other) {
+static void check_spoiling(int64_t channels, int64_t outputs, int64_t side) {
     lathe_context own = {0}, *context = &own;
     lathe_rng rng = lathe_rng_seeded(3, "nan");
-    lathe_tensor *x = draw(context, LATHE_F32, LATHE_SHAPE(6, 2, 4, 4), &rng);
-    lathe_tensor *w = draw(context, LATHE_F32, LATHE_SHAPE(3, 2, 3, 3), &rng);
-    for (int64_t i = 32; i < 64; i++)
+    lathe_tensor *x = draw(context, LATHE_F32, LATHE_SHAPE(6, channels, side, side), &rng);
+    lathe_tensor *w = draw(context, LATHE_F32, LATHE_SHAPE(outputs, channels, 3, 3), &rng);
+    for (int64_t i = x->count / 6; i < x->count / 3; i++)
         lathe_tensor_set(x, i, NAN);
     lathe_tensor *y = lathe_op_conv(context, x, w, NULL, 1, 1),
                  *pooled = lathe_op_max_pool(context, y, 2);
     lathe_no_grad(context, true);
-    lathe_tensor *results[] = {y, pooled, lathe_op_conv_transposed(context, y, w, 1, 1, 4, 4),
+    lathe_tensor *results[] = {y, pooled, lathe_op_conv_transposed(context, y, w, 1, 1, side, side),
                                lathe_op_conv_weights_each(context, x, y, 3, 1, 1)};
     assert_ok(lathe_ok(context), &context->error);
     for (size_t r = 0; r < LATHE_COUNT(results); r++)
@@ -144,6 +143,12 @@ TEST(an_image_that_is_not_finite_spoils_no_other) {
             assert_int_equal(!!isnan(lathe_tensor_at(results[r], i)),
                              i * 6 / results[r]->count == 1);
     lathe_context_free(context);
+}
+
+/* Private training counts on this when it leaves a record out. */
+TEST(an_image_that_is_not_finite_spoils_no_other) {
+    check_spoiling(2, 3, 4);
+    check_spoiling(49, 50, 5); /* by Winograd's way, with several images in a chunk */
 }
 
 TEST(a_norm_keeps_its_precision_far_from_zero) {

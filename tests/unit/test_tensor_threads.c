@@ -40,7 +40,8 @@ static void run_callers(int count, uint64_t *digests) {
     lathe_rng rng = lathe_rng_seeded(1, "weights");
     lathe_mlp mlp = lathe_mlp_new(
         &context, &parameters, NULL,
-        &(lathe_mlp_design){LATHE_F32, LATHE_SHAPE(450, 520, 10), .activation = "tanh"}, &rng);
+        &(lathe_mlp_design){LATHE_F32, LATHE_SHAPE(450, 520, 256, 1, 10), .activation = "tanh"},
+        &rng);
     pthread_t threads[CALLERS];
     caller callers[CALLERS];
     for (int i = 0; i < count; i++) {

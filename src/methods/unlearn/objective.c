@@ -3,7 +3,7 @@
 #include "nn/loss.h"
 #include "tensor/grad.h"
 #include "tensor/kernels.h"
-#include "tensor/ops.h"
+#include "tensor/op.h"
 
 #include <math.h>
 
@@ -143,11 +143,29 @@ lathe_tensor *lathe_unlearn_loss(const lathe_unlearn_objective *f, lathe_unlearn
     return lathe_loss_cross_entropy(f->context, logits(f, rows.x, rng), rows.y);
 }
 
+/* to = factor from, or that added to it. */
+typedef struct {
+    double factor;
+    const double *from;
+    double *to;
+} vector_job;
+
+static void add_range(void *given, int64_t first, int64_t count) {
+    const vector_job *job = given;
+    lathe_unlearn_add(count, job->factor, job->from + first, job->to + first);
+}
+
+static void scale_range(void *given, int64_t first, int64_t count) {
+    const vector_job *job = given;
+    lathe_kernels_of(LATHE_F64)->scale(count, job->factor, job->from + first, job->to + first);
+}
+
 /* Adds a tensor for each parameter to a vector. */
 static void gather(const lathe_unlearn_objective *f, double share, lathe_tensor **parts,
                    double *to) {
     for (size_t i = 0; parts && i < f->network->parameters.count; i++) {
-        lathe_unlearn_add(parts[i]->count, share, parts[i]->data, to);
+        lathe_in_ranges(f->context, parts[i]->count, 2, add_range,
+                        &(vector_job){share, parts[i]->data, to});
         to += parts[i]->count;
     }
 }
@@ -209,7 +227,7 @@ bool lathe_unlearn_product(const lathe_unlearn_hessian *h, double damping, const
     const lathe_unlearn_objective *f = h->f;
     if (!lathe_ok(f->context))
         return false;
-    lathe_kernels_of(LATHE_F64)->scale(f->size, f->decay + damping, v, out);
+    lathe_in_ranges(f->context, f->size, 2, scale_range, &(vector_job){f->decay + damping, v, out});
     for (int64_t at = 0; at < h->rows.count && lathe_ok(f->context);
          at += chunk_size(f->network, h->rows.count)) {
         lathe_arena_mark scope = lathe_scope_open(f->context);
