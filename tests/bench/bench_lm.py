@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import Row
+from kernels import PINS, has_avx512
 
 MODEL, LENGTH, REPEATS = "HuggingFaceTB/SmolLM2-135M", 512, 3
 
@@ -21,12 +22,14 @@ print(2 * 2048**3 / min(timeit.repeat(lambda: numpy.matmul(a, b, out=c), number=
 
 
 def sgemm_rate(threads: int) -> float:
-    """The best FLOP/s of NumPy's OpenBLAS on large square matrices."""
-    environment = {**os.environ, "OPENBLAS_NUM_THREADS": str(threads)}
-    processor = Path("/proc/cpuinfo")
-    if processor.exists() and "avx512vl" in processor.read_text():
-        environment["OPENBLAS_CORETYPE"] = "SkylakeX"  # it may not know a new processor
-    return float(subprocess.check_output([sys.executable, "-c", SGEMM], env=environment))
+    """The best FLOP/s of NumPy's OpenBLAS on large square matrices, whatever kernel is pinned."""
+    free = {name: value for name, value in os.environ.items() if name not in PINS}
+    free["OPENBLAS_NUM_THREADS"] = str(threads)
+    environments = [free]
+    if has_avx512():  # it may not know a new processor
+        environments.append({**free, "OPENBLAS_CORETYPE": "SkylakeX"})
+    command = [sys.executable, "-c", SGEMM]
+    return max(float(subprocess.check_output(command, env=each)) for each in environments)
 
 
 def flops_of(model: Any) -> float:

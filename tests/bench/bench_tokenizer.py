@@ -27,12 +27,12 @@ def encoding(build: Path) -> list[Row]:
             file.write(text)
             file.flush()
             command = [build / "tests/bench/token_ids", path, file.name, "time"]
-            count, seconds = subprocess.check_output(command).split()
+            seconds, *ids = subprocess.check_output(command).split()
         peer = Tokenizer.from_file(path)
         start = time.process_time()
         encoded = peer.encode_batch_fast([text], add_special_tokens=False)[0]
         peer_seconds = time.process_time() - start
-        assert len(encoded) == int(count)
+        assert encoded.ids == [int(token) for token in ids], "the tokens differ"
         note = f"{len(text) / 1e6:.1f} MB of {kind}, in CPU seconds"
         rows.append(Row("tokenizer", 1, float(seconds), "tokenizers", peer_seconds, note=note))
     return rows

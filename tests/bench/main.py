@@ -17,6 +17,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from harness import Row
+from kernels import handicaps, kernels_in_use
 
 Benchmark = Callable[[Path], list[Row]]
 
@@ -73,6 +74,7 @@ def choose(words: list[str]) -> dict[str, Benchmark]:
 
 def main() -> None:
     build, benchmarks = Path(sys.argv[1]).resolve(), choose(sys.argv[2:])
+    print(*kernels_in_use(build), *handicaps(), "", sep="\n")
     print(f"{'name':<17}{'threads':>7}{'Lathe ms':>11}{'peer ms':>11}{'ratio':>10}{'gain':>7}")
     rows: list[Row] = []
     failed, took = [], {}
@@ -91,6 +93,8 @@ def main() -> None:
     print(f"\n{sum(took.values()):.0f} s:", ", ".join(f"{n} {took[n]:.0f} s" for n in longest))
     if missed := dict.fromkeys(row.name for row in rows if misses(row)):
         print(f"short of a goal: {', '.join(missed)}")
+    for warning in handicaps():
+        print(warning)
     if failed:
         sys.exit(f"failed: {', '.join(failed)}")
 

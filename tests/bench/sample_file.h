@@ -14,8 +14,8 @@ typedef struct {
 } sample_item;
 
 /* Saves the weights and `items`, which end with {0}, as safetensors. */
-static void save_sample(lathe_context *context, const char *path, const lathe_state *weights,
-                        const sample_item *items) {
+static inline void save_sample(lathe_context *context, const char *path, const lathe_state *weights,
+                               const sample_item *items) {
     lathe_state all = {0};
     for (size_t i = 0; i < weights->count; i++)
         lathe_state_add(&all, weights->items[i].name, weights->items[i].array);

@@ -1,5 +1,5 @@
 /* Usage: token_ids TOKENIZER TEXTS     prints {"ids": [...], "text": decoded} for each text
- *        token_ids TOKENIZER TEXT time prints the token count and the CPU seconds of encoding
+ *        token_ids TOKENIZER TEXT time prints the CPU seconds of encoding, then the ids
  *        token_ids train TEXT SIZE     prints a tokenizer.json learnt from the text
  * Texts are separated by the byte 0xff. */
 #include "io/json.h"
@@ -30,8 +30,12 @@ static void encode(const char *path, const char *text, size_t size, bool timed,
     lathe_tokenizer *tokenizer = lathe_tokenizer_load(path, error);
     if (tokenizer && timed) {
         clock_t start = clock();
-        long long count = lathe_tokenizer_count(tokenizer, text, size, error);
-        printf("%lld %.6f\n", count, (double)(clock() - start) / CLOCKS_PER_SEC);
+        lathe_tokens tokens = {0};
+        lathe_tokenizer_encode(tokenizer, text, size, &tokens, error);
+        printf("%.6f\n", (double)(clock() - start) / CLOCKS_PER_SEC);
+        for (size_t i = 0; i < tokens.count; i++)
+            printf("%d\n", tokens.ids[i]);
+        lathe_tokens_free(&tokens);
     }
     for (size_t at = 0; tokenizer && !timed && at <= size;) {
         const char *end = memchr(text + at, 0xff, size - at);
