@@ -25,7 +25,9 @@ def kind_row(build: Path, kind: str, dtype: str) -> Row:
         statistics.geometric_mean(each[key] for each in found) for key in ("lathe", "openblas")
     )
     ratios = [each["openblas"] / each["lathe"] for each in found]
-    note = f"{dtype}, geometric mean of {len(found)} shapes: {min(ratios):.2f}x to {max(ratios):.2f}x"
+    note = (
+        f"{dtype}, geometric mean of {len(found)} shapes: {min(ratios):.2f}x to {max(ratios):.2f}x"
+    )
     return Row(f"product-{kind}", 1, ours, f"OpenBLAS ({report['kernel']})", theirs, None, note)
 
 
