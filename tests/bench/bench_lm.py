@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import Row
-from kernels import PINS, has_avx512
+from machine_facts import PINS, has_avx512
 
 MODEL, LENGTH, REPEATS = "HuggingFaceTB/SmolLM2-135M", 512, 3
 

@@ -17,7 +17,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from harness import Row
-from kernels import handicaps, kernels_in_use
+from machine_facts import handicaps, kernels_in_use
 
 Benchmark = Callable[[Path], list[Row]]
 
