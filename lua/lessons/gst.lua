@@ -118,11 +118,9 @@ return {
             act = function(l)
                 l:view("objective")
             end,
-            focus = "phi",
             say = "The distance, {distance:.3g}, is the lowest value of this curve: a search over "
                 .. "one number k. Its rival with the same Phi, Orlicz-Wasserstein, solves a whole "
-                .. "transport problem at each try. h and l change Phi.",
-            allow = { "left", "right" },
+                .. "transport problem at each try.",
         },
         {
             say = "Now all pairs, and a race on some of them. How many times faster than "

@@ -81,10 +81,15 @@ return {
                 l:open("levels.classify")
                 l:view("tasks")
             end,
-            focus = "system",
             say = '"Is it AGI?" hides two questions: how good, and at how much. Each bar ranks '
-                .. "{system} among skilled adults: 50 is Competent, 90 Expert and 99 Virtuoso. "
-                .. "Press h and l to see the other systems.",
+                .. "{system} among skilled adults: 50 is Competent, 90 Expert and 99 Virtuoso.",
+        },
+        {
+            focus = "system",
+            say = with_levels(
+                "Press h and l to go through the systems, and compare each one's best task with "
+                    .. "most of its tasks.\nFor {system}, best: {narrow}. Most: {breadth}."
+            ),
             allow = { "left", "right" },
         },
         {
@@ -158,14 +163,16 @@ return {
             end,
             focus = "most",
             say = 'The paper says "most tasks" and gives no number; more than {most_before:.0%} '
-                .. "is Lathe's reading. Press l until most is 0.9 or more, and watch the General "
-                .. "column.",
+                .. "is Lathe's reading. Make it stricter: press Enter, type 0.9, and press Enter "
+                .. "again.",
             allow = { "left", "right", "open" },
             wait = function(l)
                 return l.config.most >= 0.9
             end,
             assist = function(l)
-                l:set({ most = 0.9 })
+                l:press("Enter")
+                l:type("0.9")
+                l:press("Enter")
             end,
             after = "With most at {most:.0%}, {system} is rated {label}. No score has changed. A "
                 .. "level means little without the tasks, the people compared with, and the rule.",

@@ -63,9 +63,8 @@ return {
                 l.notes.from, l.notes.to = strongest_edge(l)
                 l:cursor({ from = l.notes.from, to = l.notes.to })
             end,
-            say = "The strongest edge is {from} -> {to}, and the plot shows its filled cells "
-                .. "among the observed ones. Suppose you knew that it cannot be right: press x "
-                .. "to forbid it.",
+            say = "The strongest edge is {from} -> {to}. You may know things that the data "
+                .. "cannot show. Suppose that this edge cannot be right: press x to forbid it.",
             allow = { "act" },
             wait = function(l)
                 return (l.config.forbid_edges or "") ~= ""

@@ -71,15 +71,19 @@ return {
             end,
         },
         {
+            focus = "inference_tokens",
+            say = "Press h and l to move the demand. At {inference_tokens:count} tokens, the best "
+                .. "size is {opt_params:count}, and it costs {total_ratio:.0%} of what the "
+                .. "Chinchilla-optimal baseline would.",
+            allow = { "left", "right" },
+        },
+        {
             act = function(l)
                 l:view("savings")
             end,
-            focus = "inference_tokens",
-            say = "Each tile is a quality and a demand. Press h and l to move the demand: at "
-                .. "{inference_tokens:count} tokens, the best size is {opt_params:count} and "
-                .. "costs {total_ratio:.0%} of the baseline. It pays once a model serves about "
-                .. "as much as it was trained on.",
-            allow = { "left", "right" },
+            say = "The same ratio for other qualities (down) and demands (across); the arrows "
+                .. "read it. The saving starts to matter once a model serves about as many "
+                .. "tokens as it was trained on.",
         },
         {
             act = function(l)
