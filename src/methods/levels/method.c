@@ -239,12 +239,11 @@ static const lathe_task audit_task = {
     .summary = "check a benchmark against the six principles, with a remedy for each fault",
     .params =
         (const lathe_param *const[]){data_params, table_params, system_params, out_params, NULL},
-    .views =
-        (const lathe_view_spec[]){{"audit", "audit", .compute = compute},
-                                  {"remedies", "remedies", .overview = true, .compute = compute},
-                                  {"table", "table, with any what-if", .compute = compute,
-                                   .editor = &lathe_levels_cell_editor},
-                                  {0}},
+    .views = (const lathe_view_spec[]){{"audit", "audit", .overview = true, .compute = compute},
+                                       {"remedies", "remedies", .compute = compute},
+                                       {"table", "table, with any what-if", .compute = compute,
+                                        .editor = &lathe_levels_cell_editor},
+                                       {0}},
     .headline = "passed",
     .higher_is_better = true,
     .prepare = prepare,
@@ -277,7 +276,6 @@ static const lathe_task autonomy_task = {
     .calculator =
         &(const lathe_calculator){
             .solve = lathe_levels_solve_autonomy,
-            .opening = "narrow_level=3 general_level=1",
             .fields = "narrow_level,general_level,autonomy,data,system",
             .focus = "narrow_level",
             .report = "register",
