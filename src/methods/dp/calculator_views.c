@@ -144,7 +144,7 @@ static lathe_view *paint_accountants(const scene *at) {
                     "approximate, may under-report");
     add_epsilon_bar(view, "closed form", paper.epsilon,
                     paper.valid            ? "bound, valid"
-                    : isnan(paper.epsilon) ? "sigma too small"
+                    : isnan(paper.epsilon) ? "undefined"
                                            : "no guarantee");
     if (at->question.shuffle)
         add_epsilon_bar(view, "if Poisson", result(at, "epsilon_if_poisson"), "does not apply");

@@ -1,6 +1,5 @@
 /* dp.train: DP-SGD on the user's data, and then its twin without clipping or noise. */
 #include "base/number.h"
-#include "io/json_reader.h"
 #include "methods/dp/tasks.h"
 #include "methods/dp/training.h"
 #include "nn/network.h"
@@ -78,173 +77,16 @@ static bool prepare(lathe_config *config, lathe_error *error) {
            lathe_dp_payer_prepare(config, error);
 }
 
-static bool is_filtered(const lathe_config *config) {
-    return lathe_config_bool(config, "adaptive") || lathe_config_has(config, "ledger");
-}
-
 static bool allow_edit(const lathe_config *config, const char *key, const lathe_json *value,
                        lathe_error *error) {
     (void)value;
     if (lathe_listed("sigma,batch", key) && lathe_config_bool(config, "secure") &&
-        !is_filtered(config))
+        !lathe_dp_is_filtered(config))
         return lathe_refuse(error,
                             "%s: a secure run keeps sigma and batch fixed, unless it is "
                             "started with adaptive=true",
                             key);
     return true;
-}
-
-/* Settings. Each is the key's value, else the plan's. */
-
-static const lathe_json *chosen(const lathe_run *run, const lathe_json *plan, const char *key) {
-    const lathe_config *config = lathe_run_config(run);
-    return lathe_json_get(lathe_config_has(config, key) ? config->values : plan, key);
-}
-
-static double number(const lathe_dp_training *training, const char *key, double fallback) {
-    return lathe_json_to_number(chosen(training->trainer.run, training->plan, key), fallback);
-}
-
-/* Checks a plan as if its members were typed as keys. A plan that names a budget leaves sigma to be
- * calibrated again, because it may have been made on stand-in data of another size. */
-static lathe_json *read_plan(const char *path, lathe_error *error) {
-    static const char *const keys[] = {"epsilon", "sigma", "delta", "batch",  "epochs",
-                                       "steps",   "clip",  "lr",    "hidden", "feature_range"};
-    lathe_json *file = lathe_json_load_users(path, error), *plan = lathe_json_object();
-    if (file && lathe_json_get_number(file, "format", 1) != 1)
-        lathe_refuse(error, "%s has a format that this version cannot read", path);
-    for (size_t i = 0; i < LATHE_COUNT(keys) && !error->code; i++) {
-        const lathe_json *value = lathe_json_get(file, keys[i]);
-        const lathe_param *param = lathe_task_param(&lathe_dp_train_task, keys[i], error);
-        if (value && !lathe_json_is(value, LATHE_JSON_NULL))
-            lathe_json_set(plan, keys[i], lathe_param_read(param, value, error));
-    }
-    if (lathe_json_get(plan, "epsilon"))
-        lathe_json_set(plan, "sigma", NULL);
-    else if (!lathe_json_get(plan, "sigma"))
-        lathe_refuse(error, "%s gives neither epsilon nor sigma; make one with dp.plan", path);
-    if (lathe_json_get(plan, "epochs"))
-        lathe_json_set(plan, "steps", NULL);
-    if (error->code)
-        lathe_error_at(error, "plan");
-    lathe_json_free(file);
-    return plan;
-}
-
-static lathe_dp_setting present_setting(const lathe_dp_training *training) {
-    double n = training->trainer.n;
-    return (lathe_dp_setting){.sigma = number(training, "sigma", training->tally.sigma),
-                              .batch = fmin(number(training, "batch", fmin(256, ceil(n / 4))), n),
-                              .clip = number(training, "clip", 1),
-                              .lr = number(training, "lr", 1)};
-}
-
-/* The length that is asked for: epochs, or minus the steps. */
-static double asked_length(const lathe_dp_training *training) {
-    const lathe_config *config = lathe_run_config(training->trainer.run);
-    double steps = number(training, "steps", NAN);
-    bool by_epochs =
-        isnan(steps) || (lathe_config_has(config, "epochs") && !lathe_config_has(config, "steps"));
-    return by_epochs ? number(training, "epochs", 10) : -steps;
-}
-
-/* After an edit to the batch, the epochs that remain are taken at the new one. */
-static int64_t total_steps(const lathe_dp_training *training) {
-    double length = asked_length(training), batch = present_setting(training).batch;
-    if (length < 0)
-        return (int64_t)-length;
-    double records = lathe_dp_whole(length * training->trainer.n) - training->tally.records;
-    return (int64_t)fmin(training->tally.steps + fmax(ceil(records / batch), 0), 1e15);
-}
-
-/* The budget. */
-
-/* The sigma at which the steps that remain use up the target; NaN if there is none. */
-static double calibrate(const lathe_dp_training *training, const lathe_dp_course *spent) {
-    double steps = (double)total_steps(training) - training->tally.steps;
-    return lathe_dp_calibrate(&training->budget.meter, spent,
-                              present_setting(training).batch / training->trainer.n, steps,
-                              training->budget.target);
-}
-
-/* A filter's order is the best one for the run as it is first planned. With no target, its budget
- * is what that plan spends. */
-static void fix_filter(lathe_dp_training *training) {
-    lathe_dp_budget *budget = &training->budget;
-    lathe_dp_phase planned = {training->tally.sigma, present_setting(training).batch / budget->n,
-                              (double)total_steps(training)};
-    lathe_dp_renyi best = lathe_dp_rdp(&(lathe_dp_course){&planned, 1}, budget->meter.delta);
-    const lathe_json *earlier = lathe_json_at(lathe_spent(budget->run), 0);
-    budget->meter.order = lathe_json_get_number(earlier, "filter_order", best.order);
-    budget->target = lathe_json_get_number(earlier, "filter_epsilon",
-                                           isnan(budget->target) ? best.epsilon : budget->target);
-}
-
-static bool set_budget(lathe_dp_training *training, lathe_error *error) {
-    lathe_run *run = training->trainer.run;
-    const lathe_config *config = lathe_run_config(run);
-    double n = training->trainer.n, delta = number(training, "delta", NAN);
-    if (lathe_config_number(config, "batch") > n)
-        return lathe_refuse(error, "batch: %.0f is more than the %.0f training %s",
-                            lathe_config_number(config, "batch"), n,
-                            lathe_dp_trainer_units(&training->trainer));
-    if ((double)total_steps(training) > LATHE_DP_MAX_STEPS)
-        return lathe_refuse(error, "epochs: more than 1e12 steps cannot be accounted");
-    if (!lathe_config_has(config, "delta")) /* a plan's may be for fewer rows */
-        delta = fmin(delta, 1 / n);
-    lathe_dp_budget *budget = &training->budget;
-    *budget =
-        (lathe_dp_budget){.run = run,
-                          .history = &training->history,
-                          .n = n,
-                          .target = number(training, "epsilon", NAN),
-                          .meter = {.delta = lathe_dp_trainer_delta(&training->trainer, delta),
-                                    .renyi = is_filtered(config),
-                                    .effort.cancel = lathe_run_context(run)->cancel,
-                                    .error = error}};
-    training->tally.sigma = number(training, "sigma", NAN);
-    if (isnan(budget->target) && isnan(training->tally.sigma))
-        return lathe_refuse(error, "epsilon: give a target epsilon, or a sigma");
-    if (!isnan(budget->target) && (isnan(training->tally.sigma) || budget->meter.renyi))
-        training->tally.sigma = calibrate(training, &(lathe_dp_course){0});
-    if (isnan(training->tally.sigma))
-        return lathe_refuse(error, "epsilon: no sigma meets this target; raise epsilon or delta");
-    if (budget->meter.renyi)
-        fix_filter(training);
-    training->tally.target = fmax(budget->target, 0);
-    training->tally.order = budget->meter.order;
-    training->tally.length = asked_length(training);
-    lathe_dp_setting setting = present_setting(training);
-    return lathe_dp_payer_open(&budget->payer, run, &training->trainer.data, budget->meter.delta,
-                               (lathe_dp_phase){setting.sigma, setting.batch / n, 1});
-}
-
-/* A fork starts from its parent's tally, under keys that may differ from what that was made for. */
-static bool is_revised(const lathe_dp_training *training) {
-    return fmax(training->budget.target, 0) != training->tally.target ||
-           asked_length(training) != training->tally.length;
-}
-
-/* Calibrates the noise again for the steps that remain, if the run may change it and the budget
- * that is left is worth training on. Otherwise the run keeps its sigma and stops at the target. */
-static void follow_revision(lathe_dp_training *training) {
-    lathe_dp_budget *budget = &training->budget;
-    lathe_dp_tally *tally = &training->tally;
-    tally->target = fmax(budget->target, 0);
-    tally->length = asked_length(training);
-    tally->revised = 1;
-    if (isnan(budget->target) || !isnan(number(training, "sigma", NAN)) ||
-        (lathe_run_is_secure(budget->run) && !budget->meter.renyi))
-        return;
-    lathe_dp_course spent = lathe_dp_budget_spent(budget);
-    double sigma = calibrate(training, &spent);
-    if (sigma <= 4 * tally->sigma) {
-        tally->sigma = sigma;
-        lathe_settled(budget->run, "sigma", sigma);
-        lathe_log(budget->run, "sigma is now %s, to meet the target over the steps that remain",
-                  lathe_format_up(sigma, 6).text);
-    }
-    free(spent.phases);
 }
 
 /* The private stage. */
@@ -292,11 +134,11 @@ static void warn_of_capped_batch(const lathe_dp_training *training, lathe_dp_set
 
 static void take_step(lathe_dp_training *training) {
     lathe_dp_tally *tally = &training->tally;
-    if (is_revised(training))
-        follow_revision(training);
-    lathe_dp_setting setting = present_setting(training);
+    if (lathe_dp_is_revised(training))
+        lathe_dp_follow_revision(training);
+    lathe_dp_setting setting = lathe_dp_present_setting(training);
     warn_of_capped_batch(training, setting);
-    int64_t step = (int64_t)tally->steps, total = total_steps(training);
+    int64_t step = (int64_t)tally->steps, total = lathe_dp_total_steps(training);
     tally->exhausted =
         !lathe_dp_budget_claim(&training->budget, setting.sigma, setting.batch, step, total);
     if (tally->exhausted > 0) {
@@ -311,8 +153,9 @@ static void take_step(lathe_dp_training *training) {
 /* Reaching the target shortens the loop and does not break it, so that a fork can extend it. */
 static int64_t loop_length(const lathe_dp_training *training) {
     const lathe_dp_tally *tally = &training->tally;
-    bool over = tally->exhausted > 0 && !is_revised(training);
-    return (over ? (int64_t)tally->steps : total_steps(training)) + (int64_t)tally->refused;
+    bool over = tally->exhausted > 0 && !lathe_dp_is_revised(training);
+    return (over ? (int64_t)tally->steps : lathe_dp_total_steps(training)) +
+           (int64_t)tally->refused;
 }
 
 static void keep_state(lathe_dp_training *training) {
@@ -326,7 +169,7 @@ static void keep_state(lathe_dp_training *training) {
         training->budget.meter.order = tally->order;
         training->budget.target = tally->target;
     }
-    lathe_settled(run, "sigma", present_setting(training).sigma);
+    lathe_settled(run, "sigma", lathe_dp_present_setting(training).sigma);
 }
 
 static void train_private(lathe_dp_training *training) {
@@ -339,10 +182,10 @@ static void train_private(lathe_dp_training *training) {
         lathe_dp_budget_release(&training->budget);
     }
     lathe_stage_close(run);
-    lathe_dp_setting setting = present_setting(training);
+    lathe_dp_setting setting = lathe_dp_present_setting(training);
     training->rest =
         (lathe_dp_phase){setting.sigma, setting.batch / training->trainer.n,
-                         fmax((double)total_steps(training) - training->tally.steps, 0)};
+                         fmax((double)lathe_dp_total_steps(training) - training->tally.steps, 0)};
 }
 
 /* The same first weights and batches without clipping or noise, at a share of the learning rates.
@@ -387,8 +230,8 @@ static void train_twin(lathe_dp_training *training) {
 
 static void announce(const lathe_dp_training *training) {
     lathe_run *run = training->trainer.run;
-    lathe_dp_setting setting = present_setting(training);
-    int64_t steps = total_steps(training);
+    lathe_dp_setting setting = lathe_dp_present_setting(training);
+    int64_t steps = lathe_dp_total_steps(training);
     lathe_settled(run, "batch", setting.batch);
     lathe_settled(run, "clip", setting.clip);
     lathe_settled(run, "lr", setting.lr);
@@ -410,11 +253,11 @@ static void train(lathe_run *run) {
     lathe_error *error = lathe_run_error(run);
     const char *plan = lathe_config_text(lathe_run_config(run), "plan");
     lathe_dp_training training = {.history = lathe_json_array(),
-                                  .plan = plan ? read_plan(plan, error) : NULL};
+                                  .plan = plan ? lathe_dp_read_plan(plan, error) : NULL};
     if (!error->code &&
-        lathe_dp_trainer_open(&training.trainer, run, chosen(run, training.plan, "hidden"),
-                              chosen(run, training.plan, "feature_range")) &&
-        set_budget(&training, error)) {
+        lathe_dp_trainer_open(&training.trainer, run, lathe_dp_chosen(run, training.plan, "hidden"),
+                              lathe_dp_chosen(run, training.plan, "feature_range")) &&
+        lathe_dp_set_budget(&training, error)) {
         announce(&training);
         train_private(&training);
         if (lathe_ok(lathe_run_context(run)))

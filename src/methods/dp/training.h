@@ -29,6 +29,23 @@ typedef struct {
     lathe_json *plan; /* from the key `plan`, or NULL */
 } lathe_dp_training;
 
+/* Its terms (train_terms.c). */
+
+bool lathe_dp_is_filtered(const lathe_config *config);
+const lathe_json *lathe_dp_chosen(const lathe_run *run, const lathe_json *plan, const char *key);
+/* Checks a plan as if its members were typed as keys. A plan that names a budget leaves sigma to be
+ * calibrated again, because it may have been made on stand-in data of another size. */
+lathe_json *lathe_dp_read_plan(const char *path, lathe_error *error);
+lathe_dp_setting lathe_dp_present_setting(const lathe_dp_training *training);
+/* After an edit to the batch, the epochs that remain are taken at the new one. */
+int64_t lathe_dp_total_steps(const lathe_dp_training *training);
+bool lathe_dp_set_budget(lathe_dp_training *training, lathe_error *error);
+/* A fork starts from its parent's tally, under keys that may differ from what that was made for. */
+bool lathe_dp_is_revised(const lathe_dp_training *training);
+/* Calibrates the noise again for the steps that remain, if the run may change it and the budget
+ * that is left is worth training on. Otherwise the run keeps its sigma and stops at the target. */
+void lathe_dp_follow_revision(lathe_dp_training *training);
+
 /* The results and artefacts of the private model, which the trainer holds. */
 void lathe_dp_report_training(lathe_dp_training *training);
 
