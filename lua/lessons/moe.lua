@@ -62,6 +62,7 @@ return {
             say = "A mixture of experts has many small networks, and a router vector for each, "
                 .. "which picks the tokens that it sees. Of these {experts}, only those marked "
                 .. "useful start out seeing the one token that decides the label.",
+            allow = { "up", "down" },
         },
         {
             say = "We now fine-tune all of them. Each bar will show how much longer that "
@@ -82,6 +83,7 @@ return {
                         or 1
                 end,
             },
+            allow = { "up", "down" },
             after = "The useful experts have {share:.0%} of all the growth. A router is only "
                 .. "rewarded for sending more of a token that helps. So the paper's rule is: "
                 .. "keep the experts whose routers grew most. It needs no data.",
@@ -99,8 +101,8 @@ return {
                 l:type("0.75")
                 l:press("Enter")
             end,
-            after = "The experts below the cut will go, and the title counts those that stay. "
-                .. "Press > to test them.",
+            after = "The experts whose bars fall short of the cut will go. Press > to test the "
+                .. "model without them.",
         },
         {
             say = "With every expert, the accuracy is {acc_finetuned:.0%}, and guessing gives 50%. "

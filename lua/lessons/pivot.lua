@@ -32,10 +32,11 @@ return {
             say = "A vision-language model writes words, and is poor at coordinates. So PIVOT "
                 .. "draws {samples} numbered markers at random, and asks which {top_k} are "
                 .. "nearest to the thing named under the picture. The picks are highlighted.",
+            allow = { "zoom_pane", "export" },
         },
         {
             act = function(l)
-                l.notes.first_error = l.run:last("error")
+                l.notes.first_error = l.run:series("error")[1]
             end,
             say = "No model is picking here: a stand-in is told the answer, and judges with "
                 .. "some noise. The next markers are drawn around its picks, and the question is "

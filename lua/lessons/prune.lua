@@ -74,6 +74,7 @@ return {
         },
         {
             act = function(l)
+                l:say("A search is measuring G and X, and judging its first formulas.")
                 l:start("prune.search", nil, { as = "search", pause_at = 1, seconds = 15 })
                 l:advance(l.run.progress.steps - l.config.iterations)
                 l:view("population")
@@ -82,6 +83,7 @@ return {
             say = "It starts from {population} random formulas, each a tree. A formula's fitness "
                 .. "is the perplexity after pruning with it: the best has {fitness_best:.4g}, and "
                 .. "the median {fitness_median:.4g}. j and k show their trees.",
+            allow = { "up", "down" },
         },
         {
             say = "Each iteration grafts a branch of one good tree onto another, may change a "
