@@ -67,8 +67,8 @@ return {
                 l:finish()
             end,
             say = "The chosen average {mean_len:.0f} {unit}, and all the records "
-                .. "{mean_len_all:.0f}. Now two copies of a small model train for as many steps, on "
-                .. "the longest and on the shortest. Which will predict unseen responses better?",
+                .. "{mean_len_all:.0f}. Now two copies of a small model train for as many steps, "
+                .. "on the longest and on the shortest. Which will predict unseen responses better?",
             ask = {
                 "the longest",
                 "within 5%",
@@ -83,7 +83,8 @@ return {
             wait = "end",
             after = "The loss was {loss_before:.3g}. The longest took it to {loss_after:.3g}, and "
                 .. "the shortest to {loss_after_baseline:.3g}. But the longest also gave "
-                .. "{supervised_tokens} tokens to learn from, against {supervised_tokens_baseline}.",
+                .. "{supervised_tokens} tokens to learn from, against "
+                .. "{supervised_tokens_baseline}.",
         },
         {
             act = function(l)

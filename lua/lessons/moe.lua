@@ -40,10 +40,10 @@ end
 
 --- The accuracy that the bars' title gives for the cut on screen.
 ---@param l lathe.Teacher
----@param flipped? string experts toggled by hand
+---@param flipped string experts toggled by hand
 ---@return number
 local function accuracy_with(l, flipped)
-    local title = l.run:view("experts", { keys = { flip_view = flipped } }):data().title
+    local title = l.run:view("experts", { keys = { flip_view = flipped } }):data().title or ""
     return assert(tonumber(title:match("accuracy (%S+)")), "the cut has not been tested")
 end
 
@@ -157,6 +157,7 @@ return {
                 "within 2 points",
                 "over 2 points worse",
                 act = function(l)
+                    ---@type lathe.Settings
                     local small = { pre_steps = 150, steps = 150, retune_steps = 50 }
                     small.image_size, small.patch, small.limit = 12, 4, 3000
                     for key in pairs(small) do

@@ -113,8 +113,8 @@ return {
                 l:view("tree")
             end,
             say = "This is the winner. On text that the search never saw, it gives {ppl:.4g}, "
-                .. "and Wanda {wanda.ppl:.4g}. The paper's search, on a model of 7 billion weights, "
-                .. "ended at sqr(W)*mms(G), where mms scales the gradients to 0..1.",
+                .. "and Wanda {wanda.ppl:.4g}. The paper's search, on a model of 7 billion "
+                .. "weights, ended at sqr(W)*mms(G), where mms scales the gradients to 0..1.",
         },
         {
             say = "The paper calls that formula Pruner-Zero, and reports that it beats Wanda "

@@ -19,10 +19,10 @@ typedef struct {
     const lathe_moe_images *images;
     lathe_moe_pruning pruning;
     double *usage, *gate; /* [layers, experts], of the last batch */
-} lesson;
+} course;
 
 static lathe_tensor *batch_loss(lathe_context *context, lathe_batch *batch, void *user) {
-    lesson *self = user;
+    course *self = user;
     lathe_moe_shape shape = self->network->design.shape;
     int64_t count = batch->rows->count, *rows = lathe_scratch(context, count, sizeof *rows);
     lathe_tensor *labels =
@@ -62,7 +62,7 @@ static void log_range(lathe_run *run, const char *name, const double *values, co
     }
 }
 
-static void log_routers(const lesson *self) {
+static void log_routers(const course *self) {
     lathe_moe_shape shape = self->network->design.shape;
     size_t size = lathe_moe_size(shape), place = 0;
     int64_t dim = self->network->design.dim;
@@ -78,7 +78,7 @@ static void log_routers(const lesson *self) {
 }
 
 /* While it trains, the scores from data are those of the last batch. */
-static void show_progress(const lesson *self) {
+static void show_progress(const course *self) {
     lathe_moe_trial *trial = self->trial;
     lathe_moe_show_patches(self->study, self->network, self->images, self->pruning);
     if (self->phase == RETUNE)
@@ -96,7 +96,7 @@ static void show_progress(const lesson *self) {
 }
 
 static bool after_step(lathe_context *context, const lathe_batch *batch, void *user) {
-    lesson *self = user;
+    course *self = user;
     lathe_run *run = self->study->run;
     if (batch->step % (batch->steps / (10 * CHECKS) + 1) == 0)
         log_routers(self);
@@ -121,7 +121,7 @@ static lathe_rng retuning_random(void *run, const char *stream, int64_t step) {
     return lathe_random_of(run, "retune", stream, step);
 }
 
-static void train(lesson *self, const char *steps_key, const char *lr_key) {
+static void train(course *self, const char *steps_key, const char *lr_key) {
     lathe_moe_study *study = self->study;
     int64_t steps = lathe_config_int(study->config, steps_key);
     if (!steps)
@@ -155,7 +155,7 @@ static void train(lesson *self, const char *steps_key, const char *lr_key) {
     free(self->usage);
 }
 
-static void open_stage(const lesson *self, const char *name, double *accuracy) {
+static void open_stage(const course *self, const char *name, double *accuracy) {
     lathe_run *run = self->study->run;
     lathe_moe_open_stage(self->study, name, self->trial);
     lathe_keep_state(run, &self->network->parameters.state);
@@ -169,7 +169,7 @@ void lathe_moe_pretrain(lathe_moe_study *study, lathe_moe_trial *trial) {
         *accuracy = lathe_json_get_number(study->given_about, "accuracy", NAN);
         return;
     }
-    lesson self = {study, trial, PRETRAIN, &trial->base, .images = &study->pre};
+    course self = {study, trial, PRETRAIN, &trial->base, .images = &study->pre};
     open_stage(&self, "pretrain", accuracy);
     if (lathe_stage_enter(study->run)) {
         train(&self, "pre_steps", "pre_lr");
@@ -201,7 +201,7 @@ static void score(lathe_moe_study *study, lathe_moe_trial *trial) {
 
 void lathe_moe_finetune(lathe_moe_study *study, lathe_moe_trial *trial) {
     double *accuracy = &trial->accuracy[LATHE_MOE_ACC_FINETUNED];
-    lesson self = {study, trial, FINETUNE, &trial->tuned, .images = &study->data};
+    course self = {study, trial, FINETUNE, &trial->tuned, .images = &study->data};
     lathe_moe_network_copy(&trial->tuned, &trial->base, false);
     open_stage(&self, "finetune", accuracy);
     lathe_keep(study->run, "products", lathe_vector(LATHE_F64, &trial->products, 1));
@@ -219,7 +219,7 @@ void lathe_moe_finetune(lathe_moe_study *study, lathe_moe_trial *trial) {
 
 void lathe_moe_retune(lathe_moe_study *study, lathe_moe_trial *trial) {
     double *accuracy = &trial->accuracy[LATHE_MOE_ACC_RETUNED];
-    lesson self = {study,           trial,        RETUNE,
+    course self = {study,           trial,        RETUNE,
                    &trial->retuned, &study->data, .pruning = lathe_moe_pruning_of(study, trial)};
     open_stage(&self, "retune", accuracy);
     if (lathe_stage_enter(study->run) && lathe_config_int(study->config, "retune_steps")) {
