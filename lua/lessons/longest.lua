@@ -68,7 +68,7 @@ return {
             end,
             say = "The chosen average {mean_len:.0f} {unit}, and all the records "
                 .. "{mean_len_all:.0f}. Now two copies of a small model train for as many steps, "
-                .. "on the longest and on the shortest. Which will predict unseen responses better?",
+                .. "on the longest and on the shortest. Which will predict new responses better?",
             ask = {
                 "the longest",
                 "within 5%",
