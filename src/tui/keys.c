@@ -101,7 +101,7 @@ bool lathe_key_decode(lathe_buffer *input, bool overdue, lathe_key *key) {
 }
 
 bool lathe_key_is_text(int32_t code) {
-    return code >= ' ' && code != LATHE_KEY_BACKSPACE && code < LATHE_KEY_UP;
+    return code >= ' ' && (code < LATHE_KEY_BACKSPACE || code >= 0xa0) && code < LATHE_KEY_UP;
 }
 
 lathe_label lathe_key_name(int32_t code) {
