@@ -24,8 +24,8 @@ return {
             say = "A body tumbles freely, and a sensor reads its spin about three axes. Two "
                 .. "networks learn to predict that: an ordinary one (MLP), and Lie Neurons.",
             wait = "end",
-            after = "The curves are a tumbling body's spin about three axes. Over {horizon} seconds "
-                .. "of a new tumble, an ordinary network (MLP) predicts it to within "
+            after = "The curves are a tumbling body's spin about three axes. Over {horizon} "
+                .. "seconds of a new tumble, an ordinary network (MLP) predicts it to within "
                 .. "{error_mlp:.2g} radians a second on average, and Lie Neurons to {error:.2g}.",
         },
         {
@@ -48,15 +48,16 @@ return {
                 end,
             },
             after = "In random frames the MLP goes from {error_mlp:.2g} to {error_conj_mlp:.2g}, "
-                .. "and Lie Neurons from {error:.2g} to {error_conj:.2g}. They must be told the turn, "
-                .. "to turn the body's axes that they learned; an MLP has no axes to turn.",
+                .. "and Lie Neurons from {error:.2g} to {error_conj:.2g}. They must be told the "
+                .. "turn, to turn the body's axes that they learned; an MLP has no axes to turn.",
         },
         {
             act = function(l)
                 show(l, "frames")
             end,
             say = "Here is the error at every angle; the marker is at {frame_angle} degrees. Turn "
-                .. "the sensor yourself with ( and ), and look for an angle that troubles Lie Neurons.",
+                .. "the sensor yourself with ( and ), and look for an angle that troubles Lie "
+                .. "Neurons.",
             allow = { "nudge_up", "nudge_down" },
             wait = function(l)
                 return tonumber(l.config.frame_angle) ~= 120
@@ -108,8 +109,8 @@ return {
             },
             wait = "end",
             after = "In random frames: the plain MLP {mse_conj_mlp:.2g}, the cured one "
-                .. "{mse_conj_mlp_aug:.2g}, Lie Neurons {mse_conj:.2g}. The MLP spends {n_params_mlp} "
-                .. "weights on learning what the other's {n_params} get for free.",
+                .. "{mse_conj_mlp_aug:.2g}, Lie Neurons {mse_conj:.2g}. The MLP spends "
+                .. "{n_params_mlp} weights on learning what the other's {n_params} get for free.",
         },
         {
             act = function(l)

@@ -60,8 +60,8 @@ return {
             },
             wait = "end",
             after = "It scores {balanced_accuracy:.0%}, from {mean_selected:.0f} of the "
-                .. "{n_features} features a row. A solid stripe is a feature that all rows use, and "
-                .. "a broken one is opened only for some.",
+                .. "{n_features} features a row. A solid stripe is a feature that all rows use, "
+                .. "and a broken one is opened only for some.",
         },
         {
             act = function(l)
@@ -115,8 +115,8 @@ return {
             assist = function(l)
                 l:set({ lambda_local = l.notes.higher })
             end,
-            after = "The price is now {lambda_local:.3g}. The dashed curve is the first run's count "
-                .. "of open gates; this run will be drawn over it.",
+            after = "The price is now {lambda_local:.3g}. The dashed curve is the first run's "
+                .. "count of open gates; this run will be drawn over it.",
         },
         {
             say = "An open gate now costs {lambda_local:.3g} in place of {price:.3g}, so more of "

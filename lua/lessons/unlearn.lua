@@ -1,4 +1,4 @@
---- unlearn: one Newton step in place of retraining, where it works, and what its certificate is worth.
+--- unlearn: where one Newton step can replace retraining, and what its certificate is worth.
 
 local SHARES = { "under a quarter", "about half", "over three quarters" }
 
@@ -73,7 +73,8 @@ return {
                     show(l, "forgetting")
                 end,
                 say = "This is the loss on each deleted row. A model that never saw a row finds "
-                    .. "it harder, so to forget is to rise from the original's curve to retraining's.",
+                    .. "it harder, so to forget is to rise from the original's curve to "
+                    .. "retraining's.",
                 answer = function(l)
                     l.notes.covered = 1 - l.results.dist_retrain / l.results.dist_retrain_original
                     return band_of(l.notes.covered)
@@ -104,9 +105,9 @@ return {
             },
             wait = "end",
             after = "It reaches {reached:.0%}: from {loss_forget_original:.3f} to "
-                .. "{loss_forget:.3f}, where retraining has {loss_forget_retrain:.3f}. Test accuracy "
-                .. "goes from {acc_test_original:.1%} to {acc_test:.1%}, but a model that did "
-                .. "nothing at all would keep its accuracy too.",
+                .. "{loss_forget:.3f}, where retraining has {loss_forget_retrain:.3f}. Test "
+                .. "accuracy goes from {acc_test_original:.1%} to {acc_test:.1%}, but a model "
+                .. "that did nothing at all would keep its accuracy too.",
         },
         {
             act = function(l)
@@ -140,8 +141,8 @@ return {
                 return l:text(
                     "With damping {damping} it reaches {now:.0%} of retraining's rise, beside "
                         .. "{reached:.0%}. The step is {step_norm:.2g} long, and the retrained "
-                        .. "weights were {dist_retrain_original:.2g} away: a network that is trained again "
-                        .. "may settle in another valley altogether."
+                        .. "weights were {dist_retrain_original:.2g} away: a network that is "
+                        .. "trained again may settle in another valley altogether."
                 )
             end,
         },
@@ -152,14 +153,15 @@ return {
                 l.notes.diameter = 2 * l.config.max_norm
             end,
             say = function(l)
+                local worth = "says something, if its assumed constants are true."
+                if l.results.vacuous then
+                    worth = "is vacuous: it says nothing at all. For a network it nearly always is."
+                end
                 return l:text(
                     "'Certified' means a bound on the distance to the retrained weights: here "
-                        .. "{bound:.0f}. Training keeps ANY two models within {diameter} of each other, "
-                        .. (
-                            l.results.vacuous
-                                and "so this bound is vacuous: it says nothing at all. For a network it nearly always is."
-                            or "so this bound says something, if its assumed constants are true."
-                        )
+                        .. "{bound:.0f}. Training keeps ANY two models within {diameter} of each "
+                        .. "other, so this bound "
+                        .. worth
                 )
             end,
         },

@@ -72,9 +72,9 @@ return {
             act = function(l)
                 l:advance(trained_at(l) + 100)
             end,
-            say = "Working that out exactly (a Laplace approximation) takes a matrix of all weights "
-                .. "by all weights. VaLLA lets {inducing} 'inducing points' stand in for the data. "
-                .. "They start in a bunch, so there is doubt almost everywhere.",
+            say = "Working that out exactly (a Laplace approximation) takes a matrix of all "
+                .. "weights by all weights. VaLLA lets {inducing} 'inducing points' stand in for "
+                .. "the data. They start in a bunch, so there is doubt almost everywhere.",
         },
         {
             say = "Now VaLLA trains: it moves the points, and learns how much doubt each removes. "
@@ -118,7 +118,8 @@ return {
                     "Variance on test rows: exact {f_var_lla:.2g}, VaLLA {f_var_valla:.2g}"
                         .. (far and " (too few points or steps). " or ". ")
                         .. "Go on with ) to two shortcuts: diag treats each weight alone "
-                        .. "({f_var_diag:.2g}), and last doubts only the last layer ({f_var_last:.2g})."
+                        .. "({f_var_diag:.2g}), and last doubts only the last layer "
+                        .. "({f_var_last:.2g})."
                 )
             end,
         },
@@ -158,17 +159,21 @@ return {
             assist = function(l)
                 l:set({ prior_std = l.notes.lower })
             end,
-            after = "prior_std is now {prior_std:.3g}. It takes effect when the run goes on.",
+            after = function(l)
+                l.notes.chosen = l.config.prior_std
+                return l:text("prior_std is now {chosen:.3g}. It counts once the run goes on.")
+            end,
         },
         {
             act = show_uncertainty,
-            say = "VaLLA goes on with your prior_std of {prior_std:.3g}.",
+            say = "VaLLA goes on with your prior_std of {chosen:.3g}.",
             wait = "end",
             after = by_data(
                 "Same network, same data, and less doubt in the gap. No test row lies there to say "
                     .. "which is right: away from data, an error bar is only as good as its prior.",
                 "Same network, same data, and a variance of {f_var:.2g} in place of "
-                    .. "{first.f_var:.2g}. Away from data, an error bar is only as good as its prior."
+                    .. "{first.f_var:.2g}. Away from data, an error bar is only as good as its "
+                    .. "prior."
             ),
         },
         {
@@ -179,11 +184,12 @@ return {
             end,
             say = function(l)
                 local gain = l.results.nll_map - l.results.nll
+                local size = gain > 0.2 and "A clear" or gain > 0 and "A small" or "No"
                 return l:text(
                     "Did it help? NLL is the surprise at the test rows, and lower is better: "
                         .. "{nll:.2f} with our first error bars, {nll_map:.2f} without (map). "
-                        .. (gain > 0.2 and "A clear gain." or gain > 0 and "A small gain." or "No gain.")
-                        .. " Test rows lie near the data, where there is least to doubt."
+                        .. size
+                        .. " gain. Test rows lie near the data, where there is least to doubt."
                 )
             end,
         },
