@@ -8,6 +8,7 @@ local DOMAINS = 4 -- so that one contaminated task is not what holds a made-up s
 ---@param name string
 ---@return table<string, any>[]
 local function rows_of(l, name)
+    ---@type lathe.Settings
     local settings = { min_domains = DOMAINS }
     for key, value in pairs(l.given) do
         settings[key] = value
