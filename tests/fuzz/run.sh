@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: run.sh PROGRAM SECONDS|quick [TARGET...]     (through `make fuzz` and `make fuzz-quick`)
 # Runs targets one after another. A timed session keeps its corpus for the next. A quick one starts
-# from the seeds alone, and tries the same inputs every time.
+# from the seeds alone, with a fixed random seed and number of inputs.
 set -uo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
