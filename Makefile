@@ -50,9 +50,10 @@ BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 .SECONDARY:
 .DELETE_ON_ERROR:
 
+# It builds all that `sudo make install` needs, so that root leaves no file in the build folder.
 all:
 	@tools/setup.sh --check
-	+@$(SUBMAKE) programs
+	+@$(SUBMAKE) package-programs
 
 programs: $(BUILD)/liblathe.a $(BUILD)/lathe
 	@:

@@ -183,10 +183,17 @@ local function condition_of(wait)
     end
     local run = l.run or check.fail("there is no run to wait for; l:start starts one")
     local step = wait ~= "end" and wait --[[@as integer]] or nil
-    kept.aim(run, step)
+    local arrived = kept.leg(run, step)
+    -- What the lesson says next is about the whole run.
+    local function is_cut_short()
+        return not step and not stage.unattended and run.status == "stopped"
+    end
     return function()
-        return kept.reached(run, step)
+        return not is_cut_short() and arrived()
     end, function()
+        if is_cut_short() then
+            run:resume()
+        end
         kept.release(run, step)
     end
 end
@@ -208,12 +215,17 @@ local function wait_for(step)
         if awaits_going and stage.state.status == "running" then
             helped, strip.hint, strip.next = true, "running", "faster" -- the learner's part is done
         end
+        if type(step.wait) ~= "function" and (helped or not step.assist) then
+            local status = l.run.status
+            local halted = status == "paused" or status == "stopped"
+            strip.hint, strip.next = halted and status or "running", halted and "go on" or "faster"
+        end
         local pressed = take_next()
         if pressed and helped and type(step.wait) == "function" and not kept.any_running() then
             break -- the learner has made it impossible, and must not be stuck
         elseif pressed or (stage.unattended and not helped) then
             stage.return_to(set_on)
-            stage.hurried = stage.hurried or helped or not step.assist
+            stage.hurried = stage.hurried or strip.next == "faster"
             if step.assist and not helped then
                 call(step.assist)
             end
@@ -221,7 +233,7 @@ local function wait_for(step)
             release()
         end
         show()
-        if stage.hurried and helped and l.run then
+        if stage.hurried and helped and l.run and l.run.live then
             kept.hurry(l.run)
             release()
         end
@@ -309,16 +321,14 @@ local function go_back_to(before)
     strip.allow, strip.hint, strip.choices, strip.failed = {}, "going back", nil, nil
     show()
     local successors = kept.go_back(before.places)
-    local screen, moved = copy(before.screen), {}
+    local moved = {}
     for run, successor in pairs(successors) do
         moved[run.dir] = successor.dir
     end
-    screen.dir = moved[screen.dir] or screen.dir
-    screen.dirs = screen.dirs and copy(screen.dirs, moved)
     l.runs, l.notes, l.picked = copy(before.runs, successors), copy(before.notes), before.picked
     rawset(l, "last_run", successors[before.run] or before.run)
-    stage.last_task = before.last_task and copy(before.last_task, moved)
-    stage.restore(screen)
+    stage.last_task = before.last_task and stage.updated(before.last_task, moved)
+    stage.restore(stage.updated(before.screen, moved))
 end
 
 --- Shows what went wrong, and waits for the learner to go back or on.
@@ -330,6 +340,16 @@ local function admit(problem)
     stage.nexts, stage.unattended = 0, false
     repeat
     until not pcall(stage.rest, GLANCE) or take_next()
+end
+
+--- The commonest mistake in a lesson is to read a result that is yet to come.
+---@param problem string
+---@return string
+local function with_advice(problem)
+    local lacks_value = problem:find("%f[%a]nil%f[%A]") or problem:find("is no note", 1, true)
+    local run = lacks_value and kept.any_live()
+    local advice = '%s (run %s has not ended, so it lacks most results: is a wait = "end" missing?)'
+    return run and advice:format(problem, run.id) or problem
 end
 
 local function play_steps()
@@ -345,7 +365,7 @@ local function play_steps()
             play_step(number)
         end)
         if not ok and stage.backs == 0 then
-            problem = file.placed(request.source, number, tostring(problem))
+            problem = file.placed(request.source, number, with_advice(tostring(problem)))
             if request.mode or core.breaking() then
                 error(problem, 0)
             end

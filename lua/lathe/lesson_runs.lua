@@ -1,7 +1,8 @@
 --- A lesson's runs: none is computed twice if one that is the same is at hand, and those that are
 --- steered can be taken back to an earlier step.
 ---
---- A run's recipe is a hash of all that decides its outcome. A prepared run has it as a tag.
+--- A run's recipe is a hash of all that decides its outcome. A prepared run has it as a tag. Each
+--- leg of a steered run, from one rest to the next, is prepared too, with the edits up to there.
 local check = require("lathe.check")
 local core = require("lathe.core")
 local hooks = require("lathe.hooks")
@@ -46,7 +47,7 @@ end
 ---@param settings lathe.Settings
 ---@return table
 local function stamped(task, settings)
-    local values = { [":version"] = core.stamp(""):match("^%S+") }
+    local values = { [":code"] = core.task_stamp(task) }
     for _, param in ipairs(core.describe(task).params) do
         local value = settings[param.name]
         local is_file = param.type == "input" and type(value) == "string"
@@ -59,15 +60,39 @@ local function stamped(task, settings)
 end
 
 ---@param run lathe.Run
----@return {step: integer, key: string, new: any}[]
+---@return {step: integer, kind: string, key: string, new: any}[]
 local function edits_of(run)
     local edits = {}
     for _, entry in ipairs(run.journal) do
         if entry.key and entry.key ~= "pace" and entry.kind ~= "effect" then
-            edits[#edits + 1] = { step = entry.step, key = entry.key, new = entry.new }
+            edits[#edits + 1] = entry
         end
     end
     return edits
+end
+
+--- What its edits came to: of those to one key at one step, only the last counts.
+---@param run lathe.Run
+---@return table
+local function steering_of(run)
+    local values, commands = {}, {}
+    for _, edit in ipairs(edits_of(run)) do
+        if edit.kind == "command" then
+            commands[#commands + 1] = { edit.step, edit.key, edit.new }
+        else
+            values[edit.step .. " " .. edit.key] = { edit.new }
+        end
+    end
+    return { values, commands }
+end
+
+--- A run's history begins in its ancestors: this is the one that took the steps up to `step`.
+---@param run lathe.Run
+---@param step integer
+---@return lathe.Run
+local function holder_of(run, step)
+    local earlier = run.parent and step < (run.forked_at or 0)
+    return earlier and holder_of(runs.find(run.parent), step) or run
 end
 
 ---@param run lathe.Run
@@ -138,9 +163,10 @@ end
 --- Waits for a run that is on its way. A press of > lifts its pace.
 ---@param run lathe.Run
 ---@param step? integer
-function kept.await(run, step)
+---@param arrived? fun(): boolean from `kept.leg`
+function kept.await(run, step, arrived)
     local allowance, hurried = core.allow(0), false
-    while not kept.reached(run, step) do
+    while not (arrived or kept.reached)(run, step) do
         if stage.nexts > 0 or (stage.hurried and not hurried) then
             stage.nexts, stage.hurried, hurried = 0, true, true
             kept.hurry(run)
@@ -179,18 +205,93 @@ local function rewind(run, facts, step, edits)
     put_away(run)
     local launch = launch_of(facts)
     launch.at, launch.rewind = math.min(step, run.progress.step), true
-    return adopt(run:fork(edits, launch), facts, step)
+    return adopt(holder_of(run, launch.at):fork(edits, launch), facts, step)
+end
+
+---@param recipe string
+---@param step? integer where it was to pause
+---@return lathe.Run?
+local function prepared(recipe, step)
+    return runs.list({ tag = "prepared-" .. recipe, status = step and "stopped" or "done" })[1]
+end
+
+---@param run lathe.Run
+---@param recipe string
+local function store(run, recipe)
+    put_away(run)
+    run:label({ tags = { "lesson", "prepared-" .. recipe } })
+end
+
+--- Has `run` go on as `stored`, or as a fork of it that rests at `step`.
+---@param run lathe.Run
+---@param stored lathe.Run
+---@param step? integer
+local function become(run, stored, step)
+    kept.aim(run)
+    put_away(run)
+    local old, successor = run.dir, step and rewind(stored, known[run], step) or stored
+    if step then
+        kept.await(successor, step)
+        known[run], known[successor] = known[successor], nil
+    end
+    runs.redirect(run, successor)
+    stage.replace(old, run.dir)
+end
+
+--- Aims a run at `step`, or at its end. Returns what tells whether it is there. That skips the way
+--- if it was prepared with the same edits, which are all in the journal once the run has moved.
+---@param run lathe.Run
+---@param step? integer
+---@return fun(): boolean arrived
+function kept.leg(run, step)
+    kept.aim(run, step)
+    local facts, from = known[run] or {}, run.progress.step
+    local worthwhile = facts.steered and (not step or step > from + 1)
+    local to_find, to_store = worthwhile, worthwhile and kept.preparing
+    local function recipe()
+        return hash({ facts.recipe, steering_of(run), step or "end" })
+    end
+    return function()
+        local there = kept.reached(run, step)
+        if not run.live and (step or run.status ~= "done") then
+            return there
+        elseif to_find and (there or run.progress.step > from) then
+            local stored = prepared(recipe(), step)
+            to_find, to_store = false, to_store and not stored
+            if stored and stored.dir ~= run.dir then
+                become(run, stored, step)
+                return true
+            end
+        end
+        if there and to_store then
+            to_store = false
+            store(run, recipe())
+            if step then
+                become(run, run, step)
+            end
+        end
+        return there
+    end
+end
+
+--- Lets a run go on to `step`, or to its end, and waits for that.
+---@param run lathe.Run
+---@param step? integer
+function kept.go(run, step)
+    local arrived = kept.leg(run, step)
+    kept.release(run, step)
+    kept.await(run, step, arrived)
 end
 
 ---@param facts lathe.LessonRun
+---@param step? integer
 ---@return lathe.Run?
-local function at_hand(facts)
+local function at_hand(facts, step)
     local run = by_recipe[facts.recipe]
     if run and (facts.steered or run.live or run.status == "done") then
         return (facts.steered or #edits_of(run) == known[run].edits) and run or nil
     end
-    local status = facts.steered and "stopped" or "done"
-    return runs.list({ tag = "prepared-" .. facts.recipe, status = status })[1]
+    return prepared(facts.recipe, step)
 end
 
 ---@param recipe table
@@ -200,14 +301,13 @@ end
 local function obtain(recipe, options, begin)
     local step = options.pause_at and check.count(options.pause_at, 0, "pause_at")
     local facts = { recipe = hash({ recipe, step }), steered = step ~= nil }
-    facts.seconds = options.seconds or WATCHING_SECONDS
+    facts.seconds = check.type(options.seconds or WATCHING_SECONDS, "number", "seconds")
     local afresh = step == (options.at or 0) -- there is nothing to save
-    local run = not afresh and at_hand(facts) or nil
+    local run = not afresh and at_hand(facts, step) or nil
     if not run and kept.preparing and not afresh then
         run = adopt(begin(launch_of(facts)), facts, step)
         kept.await(run, step)
-        put_away(run)
-        run:label({ tags = { "lesson", "prepared-" .. facts.recipe } })
+        store(run, facts.recipe)
     end
     if step and by_recipe[facts.recipe] then
         put_away(by_recipe[facts.recipe])
@@ -241,14 +341,16 @@ end
 function kept.fork(parent, changes, options)
     local at = options.at or (parent.status == "paused" and parent.progress.step) or nil
     if parent.status ~= "paused" then
-        kept.await(parent)
+        kept.go(parent)
     end
     local origin = known[parent] and known[parent].recipe or parent.id
-    local recipe = { origin, edits_of(parent), stamped(parent.task, changes), at }
+    local recipe = { origin, steering_of(parent), stamped(parent.task, changes), at }
     options = { pause_at = options.pause_at, seconds = options.seconds, at = at }
     return obtain(recipe, options, function(launch)
+        local edits = edits_of(parent)
+        local repeats_none = at and (#edits == 0 or edits[#edits].step < at)
         launch.at = at
-        return parent:fork(changes, launch)
+        return (repeats_none and holder_of(parent, at or 0) or parent):fork(changes, launch)
     end)
 end
 
@@ -312,6 +414,16 @@ function kept.any_running()
         end
     end
     return false
+end
+
+--- One of the lesson's runs that has yet to end, if there is any.
+---@return lathe.Run?
+function kept.any_live()
+    for run in pairs(known) do
+        if run.live then
+            return run
+        end
+    end
 end
 
 function kept.put_all_away()

@@ -46,6 +46,35 @@ local stage = {
 local PATIENCE, UNATTENDED_PATIENCE = 4, 300
 
 local exploring, restoring = false, false
+--- By a run's folder, that of the run which has taken its place.
+---@type table<string, string>
+local replaced = {}
+
+---@param dir string
+---@return string
+function stage.current(dir)
+    return replaced[dir] and stage.current(replaced[dir]) or dir
+end
+
+--- A copy of a state, in which each run's folder is the current one, or what `moved` has for that.
+---@param state lathe.LessonScreen
+---@param moved? table<string, string>
+---@return lathe.LessonScreen
+function stage.updated(state, moved)
+    local function place(dir)
+        dir = stage.current(dir)
+        return moved and moved[dir] or dir
+    end
+    local made = {}
+    for key, value in pairs(state) do
+        made[key] = value
+    end
+    made.dir, made.dirs = state.dir and place(state.dir), state.dirs and {}
+    for i, dir in ipairs(state.dirs or {}) do
+        made.dirs[i] = place(dir)
+    end
+    return made
+end
 
 ---@param seconds number
 ---@return boolean answered
@@ -83,6 +112,7 @@ end
 ---@param state lathe.LessonScreen
 ---@return string
 function stage.identity(state)
+    state = stage.updated(state)
     return core.json({ state.screen, state.dir or state.task or "", state.dirs })
 end
 
@@ -155,10 +185,8 @@ end
 ---@param verb string
 ---@return table
 local function as_command(state, verb)
-    local command = { verb = verb }
-    for key, value in pairs(state) do
-        command[key] = key ~= "selection" and key ~= "results" and value or nil
-    end
+    local command = stage.updated(state)
+    command.verb, command.selection, command.results = verb, nil, nil
     return command
 end
 
@@ -177,7 +205,17 @@ function stage.restore(state)
     end
 end
 
---- The same, unless that screen is still on top.
+--- From now on, screens that were about the run in `old` are about the one in `new`.
+---@param old string
+---@param new string
+function stage.replace(old, new)
+    replaced[old] = new
+    if stage.look().dir == old then
+        stage.restore(stage.state)
+    end
+end
+
+--- Restores a screen, unless it is still on top.
 ---@param state lathe.LessonScreen
 function stage.return_to(state)
     if stage.identity(stage.look()) ~= stage.identity(state) then

@@ -31,7 +31,7 @@ end
 
 function FIELDS.run(l)
     local dir = stage.state.dir or (stage.last_task or {}).dir
-    l.last_run = dir and runs.at(dir) or l.last_run
+    l.last_run = dir and runs.at(stage.current(dir)) or l.last_run
     return l.last_run
 end
 
@@ -168,10 +168,7 @@ end
 --- Lets a run that was started with `pause_at` go on to `step`, and pauses it there.
 ---@param step integer
 function Teacher:advance(step)
-    local run = run_of(self)
-    kept.aim(run, check.count(step, 0, "the step"))
-    kept.release(run, step)
-    kept.await(run, step)
+    kept.go(run_of(self), check.count(step, 0, "the step"))
     stage.settle()
 end
 
@@ -187,9 +184,7 @@ end
 ---@return lathe.Run
 function Teacher:finish(which)
     local run = run_of(self, which)
-    kept.aim(run)
-    kept.release(run)
-    kept.await(run)
+    kept.go(run)
     stage.settle()
     return run
 end
@@ -200,6 +195,7 @@ function Teacher:compare(...)
     local dirs = {}
     for i, which in ipairs({ ... }) do
         dirs[i] = run_of(self, which).dir
+            or check.fail('compare takes runs and not a list, as in l:compare("a", "b")')
     end
     check.count(#dirs, 2, "the number of runs to compare")
     order(self, { verb = "open", screen = "compare", dirs = dirs })

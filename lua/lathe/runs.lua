@@ -241,6 +241,15 @@ function runs.at(dir, id)
     return run
 end
 
+--- Makes the object `run` stand for the folder of `other` from now on.
+---@param run lathe.Run
+---@param other lathe.Run
+function runs.redirect(run, other)
+    local state = states[other]
+    by_dir[run.dir] = nil
+    states[run], by_dir[state.dir], state.run = state, run, run
+end
+
 ---@param run lathe.Run
 ---@return lathe.RunState
 local function state_of(run)

@@ -2,6 +2,7 @@
 #include "api/outcome.h"
 #include "api/setup.h"
 #include "base/version.h"
+#include "run/control.h"
 #include "run/store.h"
 #include "script/script.h"
 
@@ -39,6 +40,11 @@ char *lathe_api_select(const char *run, const char *runs, lathe_error *error) {
     }
     char *folder = lathe_runs_folder(runs), *dir = lathe_run_select(folder, run, error);
     free(folder);
+    /* A job of this program's may be ahead of its folder. */
+    lathe_run *live = dir ? lathe_run_find(lathe_path_name(dir)) : NULL;
+    if (live)
+        lathe_run_publish(live);
+    lathe_run_release(live);
     return dir;
 }
 

@@ -45,6 +45,10 @@ static void draft(lathe_arguments *arguments) {
 static bool check_source(const char *source, lathe_error *error) {
     if (lathe_script_has_lesson(source) || strpbrk(source, "./"))
         return true;
+    char *file = lathe_format("%s.lua", source);
+    if (lathe_path_exists(file))
+        lathe_refuse(error, "no lesson '%s' is built in; for your own file, give %s", source, file);
+    free(file);
     lathe_strings names = {0};
     lathe_json *lessons = lathe_script_lessons();
     LATHE_JSON_EACH (lesson, lessons)

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 static const char folder[] = "lua/lessons/";
+enum { STAMP_DEPTH = 3 };
 
 static const lathe_asset *lesson_named(const char *name) {
     char *path = lathe_format("%s%s.lua", folder, name);
@@ -93,15 +94,40 @@ static int core_shown(lua_State *state) {
     return lathe_lua_give_text(state, box, lathe_task_format(task, name, value, 4), NULL);
 }
 
-/* Text that changes when the file or Lathe's version does. */
-static int core_stamp(lua_State *state) {
-    char *path = lathe_path_absolute(luaL_checkstring(state, 1));
+/* A sum over sizes and times. A folder's own stay the same when a file in it is rewritten. */
+static uint64_t stamp_of(const char *path, int depth) {
     struct stat file;
     if (stat(path, &file) != 0)
-        file = (struct stat){0};
+        return 0;
+    uint64_t nanoseconds =
+        (uint64_t)file.st_mtim.tv_sec * 1000000000 + (uint64_t)file.st_mtim.tv_nsec;
+    uint64_t sum = nanoseconds * 1000003 + (uint64_t)file.st_size;
+    lathe_strings names = S_ISDIR(file.st_mode) && depth < STAMP_DEPTH
+                              ? lathe_folder_list(path, false)
+                              : (lathe_strings){0};
+    for (size_t i = 0; i < names.count; i++) {
+        char *inner = lathe_path_join(path, names.items[i]);
+        sum += stamp_of(inner, depth + 1);
+        free(inner);
+    }
+    lathe_strings_free(&names);
+    return sum;
+}
+
+/* Text that changes when the file, or one in the folder, does. */
+static int core_stamp(lua_State *state) {
+    char *path = lathe_path_absolute(luaL_checkstring(state, 1));
+    uint64_t stamp = stamp_of(path, 0);
     free(path);
-    lua_pushfstring(state, "%s %I %I %I", LATHE_VERSION, (lua_Integer)file.st_size,
-                    (lua_Integer)file.st_mtim.tv_sec, (lua_Integer)file.st_mtim.tv_nsec);
+    lua_pushfstring(state, "%I", (lua_Integer)stamp);
+    return 1;
+}
+
+/* Text that changes when the task's code does. */
+static int core_task_stamp(lua_State *state) {
+    const lathe_task *task = lathe_task_find(luaL_checkstring(state, 1), NULL);
+    uint64_t stamp = task && task->source ? stamp_of(task->source, 0) : 0;
+    lua_pushfstring(state, "%s %I", LATHE_VERSION, (lua_Integer)stamp);
     return 1;
 }
 
@@ -120,5 +146,6 @@ const luaL_Reg lathe_lua_lessons[] = {
     {"count_lines", core_count_lines},
     {"shown", core_shown},
     {"stamp", core_stamp},
+    {"task_stamp", core_task_stamp},
     {0},
 };

@@ -25,6 +25,8 @@ test_lists_and_completes() {
     refuses 2 "this lesson has 6 steps" lesson dp --step 7 --play
     refuses 2 "unknown key 'dat'" lesson dp dat=wine --play
     refuses 2 "data: no such file" lesson dp data=absent.csv
+    touch own.lua
+    refuses 2 "give own.lua" lesson own
     refuses 2 "absent.lua" lesson absent.lua --play
 }
 
@@ -44,6 +46,7 @@ test_names_a_teachers_mistakes() {
     fails_with "pause_at" "say = 'a', act = function(l) $start l:set('lr', 0.5) end"
     fails_with "the run ended first" 'say = "a", act = function(l) l:start("dp.train", nil, { pause_at = 999 }) end'
     fails_with "step 1: {acuracy} is no" "say = '{acuracy}', act = function(l) $start end"
+    fails_with 'is a wait = "end" missing?' "say = '{weight_norm}', act = function(l) l:start('dp.train', nil, { pause_at = 1 }) end"
     fails_with "step 1: its wait is not met" 'say = "a", wait = function() end'
     fails_with "my.lua:2: step 1: this code does not come to an end" \
         'say = "a", act = function() while true do pcall(math.abs, 1) end end'
@@ -72,14 +75,27 @@ test_prepared_runs_are_used_until_the_data_changes() {
     equal "$(run_count)" 4
 }
 
-test_a_prepared_run_is_steered_to_the_same_end() {
-    lesson 'act = function(l) l:start("dp.train", nil, { pause_at = 5 }) l:set("lr", 0.1) end,
-        say = "at {step}", wait = "end", after = "norm {weight_norm:.9f}"'
-    local live
-    live=$(lathe lesson my.lua --play | grep -o 'norm [0-9.]* ' | tail -n 1)
-    lathe lesson my.lua --prepare >/dev/null
-    contains "$(lathe lesson my.lua --play)" "$live"
-    holds "$(lathe show last --json)" '.forked_at == 5 and .config.lr == 0.1'
+# steered_lesson LR: it prints the run on which it ends, and that run's outcome.
+steered_lesson() {
+    lesson "act = function(l)
+            local run = l:start('dp.train', nil, { pause_at = 2, as = 'mine' })
+            l:set('clip', 2) l:advance(5) l:set('lr', $1)
+            assert(run.status == 'paused' and run.progress.step == 5)
+        end, say = 'at {step}', wait = 'end'" \
+        'say = function(l) print(l.runs.mine.id, l:text("{weight_norm:.9f}")) return "" end'
+}
+ending() { lathe lesson my.lua "$@" --out screens | grep -v '^step' | head -n 1; }
+
+test_a_steered_run_is_prepared_for_the_same_edits_only() {
+    local live prepared
+    steered_lesson 0.1
+    live=$(ending --play)
+    prepared=$(lathe lesson my.lua --prepare | grep -v '^step' | head -n 1)
+    equal "${prepared:6}" "${live:6}"
+    equal "$(ending --play)" "$prepared"
+    steered_lesson 0.2
+    lacks "$(ending --play)" "${prepared:0:6}"
+    holds "$(lathe show last --json)" '.forked_at == 5 and .status == "done" and .config.lr == 0.2 and .config.clip == 2'
 }
 
 test_a_draft_repeats_a_steered_run() {
@@ -96,10 +112,6 @@ LUA
     equal "$(lathe show last --json | jq -c .results)" "$(lathe show steered --json | jq -c .results)"
 }
 
-# shellcheck disable=SC2034 # run_tests reads it
-lanes=3
-run_tests
-
 test_a_paused_run_shows_its_last_step() {
     lesson 'say = "a", act = function(l)
         l:start("pivot.point", { preset = "smoke", parallel = 1 }, { pause_at = 1 })
@@ -109,3 +121,7 @@ test_a_paused_run_shows_its_last_step() {
     contains "$(cat screens/my-01.txt)" "round 1"
     contains "$(cat screens/my-02.txt)" "round 2"
 }
+
+# shellcheck disable=SC2034 # run_tests reads it
+lanes=3
+run_tests

@@ -68,6 +68,33 @@ test_exploring_keeps_the_run_and_leads_back() {
     see_exit 0
 }
 
+test_a_stopped_run_is_not_taken_for_a_finished_one() {
+    open_workbench 80 24 lesson tour --step 4
+    see "4 of 9" "Your turn"
+    press Escape
+    see "T return"
+    press X
+    see STOPPED
+    press T
+    see "Your turn"
+    press '>'
+    see "> faster"
+    press '>'
+    see "It is done" DONE
+}
+
+test_going_back_over_a_prepared_leg() {
+    lathe lesson tour --prepare >/dev/null
+    open_workbench 80 24 lesson tour --step 5
+    see "5 of 9" DONE
+    press '<'
+    see "4 of 9" "Your turn" PAUSED "step 56/225" "0.2"
+    press Space
+    see "It is done"
+    press '<'
+    see "3 of 9" "Your turn" "step 56/225" "now 1,"
+}
+
 test_presenting() {
     open_workbench 80 24 lesson dp --present --step 4
     see "4 of 6" "Predict" "▄"
