@@ -151,12 +151,23 @@ function kept.release(run, step)
     end
 end
 
---- A checkpoint where a run rests makes going back to there quick.
+---@param run lathe.Run
+---@param step integer
+---@return string
+local function rest_folder(run, step)
+    return ("%s/rests/%d"):format(run.dir, step)
+end
+
+--- A checkpoint where a run rests makes going back to there quick. A fork that rests there too takes
+--- no step, so it needs the files from which the task computes its views.
 ---@param run lathe.Run
 function kept.mark(run)
     local progress = run.progress
-    if run.status == "paused" and progress.step > (progress.checkpoint or 0) then
-        run:checkpoint()
+    if run.status == "paused" then
+        core.copy_task_files(run.dir, rest_folder(run, progress.step))
+        if progress.step > (progress.checkpoint or 0) then
+            run:checkpoint()
+        end
     end
 end
 
@@ -205,7 +216,10 @@ local function rewind(run, facts, step, edits)
     put_away(run)
     local launch = launch_of(facts)
     launch.at, launch.rewind = math.min(step, run.progress.step), true
-    return adopt(holder_of(run, launch.at):fork(edits, launch), facts, step)
+    local holder = holder_of(run, launch.at)
+    local fork = holder:fork(edits, launch)
+    core.copy_task_files(rest_folder(holder, launch.at), fork.dir)
+    return adopt(fork, facts, step)
 end
 
 ---@param recipe string
@@ -218,6 +232,7 @@ end
 ---@param run lathe.Run
 ---@param recipe string
 local function store(run, recipe)
+    kept.mark(run)
     put_away(run)
     run:label({ tags = { "lesson", "prepared-" .. recipe } })
 end

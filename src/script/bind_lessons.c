@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 static const char folder[] = "lua/lessons/";
-enum { STAMP_DEPTH = 3 };
+enum { STAMP_DEPTH = 3, MOST_COPIED = 16 << 20 };
 
 static const lathe_asset *lesson_named(const char *name) {
     char *path = lathe_format("%s%s.lua", folder, name);
@@ -131,6 +131,48 @@ static int core_task_stamp(lua_State *state) {
     return 1;
 }
 
+/* Returns its bytes, and with `to` copies it there as far as it can. */
+static int64_t copy_tree(const char *from, const char *to) {
+    if (!lathe_is_folder(from)) {
+        if (to)
+            lathe_file_copy(from, to, -1, NULL);
+        return lathe_file_size(from);
+    }
+    int64_t bytes = 0;
+    if (to)
+        lathe_folder_make(to, NULL);
+    lathe_strings names = lathe_folder_list(from, false);
+    for (size_t i = 0; i < names.count; i++) {
+        char *inner = lathe_path_join(from, names.items[i]);
+        char *copy = to ? lathe_path_join(to, names.items[i]) : NULL;
+        bytes += copy_tree(inner, copy);
+        free(copy);
+        free(inner);
+    }
+    lathe_strings_free(&names);
+    return bytes;
+}
+
+/* From one folder to another, the small files from which a task computes its views. */
+static int core_copy_task_files(lua_State *state) {
+    static const char others[] = "run.json,live.json,labels.json,lock,claims,inbox,views,artifacts,"
+                                 "checkpoints,rests";
+    const char *from = luaL_checkstring(state, 1), *to = luaL_checkstring(state, 2);
+    lathe_strings names = lathe_folder_list(from, false);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        char *file = lathe_path_join(from, name), *copy = lathe_path_join(to, name);
+        if (!lathe_listed(others, name) && !lathe_ends_with(name, ".jsonl") &&
+            !lathe_path_exists(copy) && copy_tree(file, NULL) <= MOST_COPIED &&
+            lathe_folder_make(to, NULL))
+            copy_tree(file, copy);
+        free(copy);
+        free(file);
+    }
+    lathe_strings_free(&names);
+    return 0;
+}
+
 /* Raises if these settings could not start the task. */
 static int core_check_settings(lua_State *state) {
     lua_settop(state, 2);
@@ -146,6 +188,7 @@ const luaL_Reg lathe_lua_lessons[] = {
     {"count_lines", core_count_lines},
     {"shown", core_shown},
     {"stamp", core_stamp},
+    {"copy_task_files", core_copy_task_files},
     {"task_stamp", core_task_stamp},
     {0},
 };

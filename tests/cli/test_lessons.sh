@@ -98,6 +98,16 @@ test_a_steered_run_is_prepared_for_the_same_edits_only() {
     holds "$(lathe show last --json)" '.forked_at == 5 and .status == "done" and .config.lr == 0.2 and .config.clip == 2'
 }
 
+test_a_prepared_run_rests_with_its_views() {
+    lesson 'say = "a", act = function(l)
+        l:start("moe.theory", { preset = "smoke" }, { pause_at = 1 })
+        l:advance(3)
+        assert(l.run:view("experts"))
+    end'
+    lathe lesson my.lua --prepare >/dev/null
+    lacks "$(lathe lesson my.lua --play)" "not scored"
+}
+
 test_a_draft_repeats_a_steered_run() {
     cat >steer.lua <<'LUA'
 local run = lathe.start("dp.train", { preset = "smoke", hidden = "8,4" }, { name = "steered" })
