@@ -4,6 +4,7 @@
 #include "tui/handoff.h"
 #include "tui/inspector.h"
 #include "tui/panel.h"
+#include "tui/pins.h"
 #include "tui/viewer.h"
 
 #include <math.h>
@@ -27,7 +28,7 @@ typedef struct {
     bool solving, slow; /* a newer one is on its way; and has been for long */
     double asked;
     const char *waiting; /* an action that needs that answer */
-    lathe_json *pins;    /* [{headline, values}] */
+    lathe_json *pins;    /* see pins.h */
 } calculator;
 
 static void free_solution(void *data) {
@@ -262,60 +263,24 @@ static double tick(lathe_screen *screen) {
 
 /* Pins. */
 
-static const lathe_json *pinned_value(const calculator *self, size_t pin, const char *name) {
-    return lathe_json_get(lathe_json_get(lathe_json_at(self->pins, pin), "values"), name);
-}
-
-/* A column for each pin, and a row for each setting or result: first those that differ. */
-static lathe_view *compare_pins(const calculator *self) {
-    lathe_view *view = lathe_view_new(LATHE_VIEW_TABLE, "pinned answers");
-    lathe_json *names = lathe_json_object();
-    size_t count = lathe_json_count(self->pins);
-    lathe_strings_add(&view->columns, "");
-    for (size_t pin = 0; pin < count; pin++) {
-        lathe_strings_take(&view->columns, lathe_format("pin %zu", pin + 1));
-        lathe_json_merge(names, lathe_json_get(lathe_json_at(self->pins, pin), "values"));
-    }
-    for (int differing = 1; differing >= 0; differing--)
-        LATHE_JSON_EACH (name, names) {
-            bool differs = false;
-            for (size_t pin = 0; pin < count; pin++)
-                differs |= !lathe_json_equal(name, pinned_value(self, pin, name->key));
-            if (differs != differing)
-                continue;
-            lathe_json *row = lathe_view_add_row(view);
-            lathe_json_push(row, lathe_json_string(name->key));
-            for (size_t pin = 0; pin < count; pin++)
-                lathe_json_push(row, lathe_json_string(lathe_json_to_text(
-                                         pinned_value(self, pin, name->key), NULL)));
-        }
-    lathe_json_free(names);
-    return view;
+static void show_pins(calculator *self) {
+    lathe_view *view = lathe_json_count(self->pins) ? lathe_pins_compare(self->pins) : NULL;
+    lathe_pane_fill(lathe_viewer_pane(self->screen.viewer, ":pins"), view,
+                    view ? NULL : "m pins an answer");
 }
 
 static void pin(lathe_screen *screen, int unused) {
     (void)unused;
     calculator *self = (calculator *)screen;
-    lathe_json *added = lathe_json_push(self->pins, lathe_json_object());
-    lathe_json *values = lathe_json_set(added, "values", lathe_json_object());
-    const lathe_json *sources[] = {self->solved->config->values, self->solved->answer.results};
-    lathe_json_set_text(added, "headline", self->solved->answer.headline);
-    for (size_t i = 0; i < LATHE_COUNT(sources); i++)
-        LATHE_JSON_EACH (value, sources[i]) {
-            char *text = lathe_task_format(self->task, value->key, value, 4);
-            text = value->kind == LATHE_JSON_NUMBER ? lathe_panel_spell(text) : text;
-            lathe_json_set_text(values, value->key, text);
-            free(text);
-        }
-    lathe_pane_fill(lathe_viewer_pane(screen->viewer, ":pins"), compare_pins(self), NULL);
+    lathe_pins_add(self->pins, self->solved->config, &self->solved->answer);
+    show_pins(self);
 }
 
 static void unpin(lathe_screen *screen, int unused) {
     (void)unused;
     calculator *self = (calculator *)screen;
     lathe_json_free(lathe_json_take_at(self->pins, lathe_json_count(self->pins) - 1));
-    lathe_pane_fill(lathe_viewer_pane(screen->viewer, ":pins"),
-                    lathe_json_count(self->pins) ? compare_pins(self) : NULL, "m pins an answer");
+    show_pins(self);
 }
 
 static void compare(lathe_screen *screen, int unused) {
@@ -498,8 +463,7 @@ static void restore(lathe_screen *screen, const lathe_json *state) {
     lathe_json_replace(&self->set, lathe_json_object()); /* without the opening settings */
     lathe_json_merge(self->set, lathe_json_get(state, "settings"));
     lathe_json_replace(&self->pins, lathe_json_copy(lathe_json_get(state, "pins")));
-    if (lathe_json_count(self->pins))
-        lathe_pane_fill(lathe_viewer_pane(screen->viewer, ":pins"), compare_pins(self), NULL);
+    show_pins(self);
     ask(self);
 }
 
@@ -549,7 +513,6 @@ static lathe_viewer *make_viewer(const lathe_task *task) {
     lathe_viewer_list(list, ":results", "results", "own", false);
     lathe_viewer_list(list, ":pins", "pinned answers", "own", false);
     lathe_viewer_arrange(viewer, list);
-    lathe_pane_fill(lathe_viewer_pane(viewer, ":pins"), NULL, "m pins an answer");
     viewer->stem = lathe_copy(task->name);
     viewer->task = task;
     lathe_json_free(list);
@@ -563,6 +526,7 @@ void lathe_open_calculator(lathe_ui *ui, const lathe_task *task, const lathe_jso
     self->task = task;
     self->set = first_settings(ui, task, settings);
     self->pins = lathe_json_array();
+    show_pins(self);
     panel->eager = panel->terse = true;
     const lathe_calculator *spec = task->calculator;
     lathe_strings fields = lathe_split(spec->fields, ',');

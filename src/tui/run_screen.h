@@ -1,5 +1,5 @@
-/* A run's screen, shared by its two halves: run_screen.c follows and steers the run, and
- * run_draw.c draws it. */
+/* A run's screen, shared by its parts: run_screen.c follows the run, run_settings.c steers it,
+ * and run_draw.c draws it. */
 #ifndef LATHE_TUI_RUN_SCREEN_H
 #define LATHE_TUI_RUN_SCREEN_H
 
@@ -33,5 +33,14 @@ void lathe_run_screen_switch(lathe_screen *screen, const char *dir);
 void lathe_run_screen_draw(lathe_screen *screen, lathe_cells *cells, lathe_box body);
 void lathe_run_screen_status(lathe_screen *screen, lathe_pen *pen);
 void lathe_run_screen_footer(lathe_screen *screen, lathe_buffer *spec);
+
+/* Takes new `facts` into the settings, and drops the pending edits that they show. */
+void lathe_run_settings_follow(lathe_run_screen *self);
+void lathe_run_settings_change(lathe_screen *screen, const lathe_param *param,
+                               const lathe_json *value);
+void lathe_run_settings_look(lathe_screen *screen, const lathe_param *param,
+                             const lathe_json *value);
+void lathe_run_settings_undo(lathe_screen *screen, int unused);
+const char *lathe_run_settings_needs_edit(lathe_screen *screen);
 
 #endif

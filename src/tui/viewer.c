@@ -40,6 +40,11 @@ void lathe_viewer_free(lathe_viewer *viewer) {
     free(viewer);
 }
 
+void lathe_viewer_outdate(lathe_viewer *viewer, lathe_pane_source source) {
+    for (size_t i = 0; i < viewer->count; i++)
+        viewer->panes[i]->stale |= viewer->panes[i]->source == source;
+}
+
 lathe_pane *lathe_viewer_pane(const lathe_viewer *viewer, const char *name) {
     for (size_t i = 0; i < viewer->count; i++)
         if (viewer->panes[i] && lathe_same(viewer->panes[i]->name, name))

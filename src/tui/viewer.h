@@ -67,6 +67,8 @@ void lathe_viewer_arrange(lathe_viewer *viewer, const lathe_json *list);
 void lathe_viewer_list(lathe_json *list, const char *name, const char *title, const char *source,
                        bool overview);
 lathe_pane *lathe_viewer_pane(const lathe_viewer *viewer, const char *name); /* or NULL */
+/* Marks the panes of that source as stale. */
+void lathe_viewer_outdate(lathe_viewer *viewer, lathe_pane_source source);
 /* Ends a pane's loading. Takes `view`; without one it shows `problem`. `pane` may be NULL. */
 void lathe_pane_fill(lathe_pane *pane, lathe_view *view, const char *problem);
 /* Takes `listing`. `pane` may be NULL. */
