@@ -55,9 +55,6 @@ static bool prepare_problem(lathe_config *config, lathe_error *error) {
                             lathe_config_text(config, "problem"), needed);
     if (needed)
         lathe_json_set_text(config->values, "algebra", needed);
-    if (platonic && lathe_config_is(config, "preset", "demo") &&
-        !lathe_json_get(config->given, "steps"))
-        lathe_json_set_number(config->values, "steps", 600);
     bool paper = lathe_config_is(config, "preset", "paper");
     if (paper && !lathe_json_get(config->given, "lr"))
         lathe_json_set_number(config->values, "lr", 1e-4);
