@@ -5,22 +5,22 @@
 #include <math.h>
 
 static int compare_links(const void *left, const void *right) {
-    const lathe_link *a = left, *b = right;
+    const lathe_weighted_link *a = left, *b = right;
     return a->u != b->u   ? a->u - b->u
            : a->v != b->v ? a->v - b->v
                           : (a->weight > b->weight) - (a->weight < b->weight);
 }
 
-lathe_links lathe_links_of(int32_t nodes, const lathe_link *links, int64_t count) {
+lathe_links lathe_links_of(int32_t nodes, const lathe_weighted_link *links, int64_t count) {
     int64_t *first = lathe_alloc((size_t)nodes + 1, sizeof *first), kept = 0;
-    lathe_link *both = lathe_alloc(2 * (size_t)count, sizeof *both);
+    lathe_weighted_link *both = lathe_alloc(2 * (size_t)count, sizeof *both);
     for (int64_t i = 0; i < count; i++) {
         both[2 * i] = links[i];
-        both[2 * i + 1] = (lathe_link){links[i].v, links[i].u, links[i].weight};
+        both[2 * i + 1] = (lathe_weighted_link){links[i].v, links[i].u, links[i].weight};
     }
     qsort(both, 2 * (size_t)count, sizeof *both, compare_links);
     for (int64_t i = 0; i < 2 * count; i++) {
-        lathe_link link = both[i];
+        lathe_weighted_link link = both[i];
         if (link.u == link.v || (kept && both[kept - 1].u == link.u && both[kept - 1].v == link.v))
             continue;
         both[kept++] = link;
@@ -83,7 +83,7 @@ int32_t lathe_shortest_paths(const lathe_links *network, int32_t source, double 
         if (order)
             order[reached] = u;
         for (int64_t at = network->first[u]; at < network->first[u + 1]; at++) {
-            lathe_link link = network->links[at];
+            lathe_weighted_link link = network->links[at];
             if (distance[u] + link.weight >= distance[link.v])
                 continue;
             distance[link.v] = distance[u] + link.weight;

@@ -7,7 +7,7 @@
 typedef struct {
     int32_t u, v;
     double weight;
-} lathe_link;
+} lathe_weighted_link;
 
 /* Adjacency lists. Node u's links are links[first[u]] up to links[first[u + 1]], by rising v, so
  * each edge is there twice. End with lathe_links_free. */
@@ -15,11 +15,11 @@ typedef struct {
     int32_t nodes;
     int64_t edges;
     int64_t *first;
-    lathe_link *links;
+    lathe_weighted_link *links;
 } lathe_links;
 
 /* An edge that is given twice, in either direction, keeps its least weight. Loops are left out. */
-lathe_links lathe_links_of(int32_t nodes, const lathe_link *links, int64_t count);
+lathe_links lathe_links_of(int32_t nodes, const lathe_weighted_link *links, int64_t count);
 void lathe_links_free(lathe_links *network);
 
 /* Dijkstra's method. Fills `distance` [nodes], which is infinite where no path leads, and returns
@@ -32,7 +32,8 @@ int32_t lathe_links_parts(const lathe_links *network, int32_t *part);
 
 /* Offers a link to the `most` shortest so far, which stay in order. `shortest` has room for one
  * more, and starts with infinite weights. */
-static inline void lathe_keep_shortest(lathe_link *shortest, int64_t most, lathe_link link) {
+static inline void lathe_keep_shortest(lathe_weighted_link *shortest, int64_t most,
+                                       lathe_weighted_link link) {
     int64_t at = most;
     for (; at > 0 && link.weight < shortest[at - 1].weight; at--)
         shortest[at] = shortest[at - 1];

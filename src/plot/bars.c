@@ -31,16 +31,16 @@ lathe_bars lathe_bars_fit(const lathe_view *view, const lathe_plot_options *opti
     lathe_bars bars = {0};
     for (size_t row = 0; row < view->rows.count; row++)
         add_row(&bars, view, row);
-    lathe_extent extent = lathe_extent_empty(view->y.log != options->flip_log);
+    lathe_value_range extent = lathe_value_range_empty(view->y.log != options->flip_log);
     for (size_t i = 0; i < bars.count; i++) {
-        lathe_extent_add(&extent, bars.bars[i].value);
-        lathe_extent_add(&extent, bars.bars[i].low);
-        lathe_extent_add(&extent, bars.bars[i].high);
+        lathe_value_range_add(&extent, bars.bars[i].value);
+        lathe_value_range_add(&extent, bars.bars[i].low);
+        lathe_value_range_add(&extent, bars.bars[i].high);
     }
     for (size_t i = 0; i < view->mark_count; i++)
-        lathe_extent_add(&extent, lathe_bars_rule(&view->marks[i]));
+        lathe_value_range_add(&extent, lathe_bars_rule(&view->marks[i]));
     /* On a log scale, a power of ten far enough down that the least bar has a length. */
-    lathe_extent_add(&extent, extent.log ? pow(10, floor(log10(extent.low / 1.5))) : 0);
+    lathe_value_range_add(&extent, extent.log ? pow(10, floor(log10(extent.low / 1.5))) : 0);
     if (extent.low == 0 && extent.high == 0)
         extent.high = 1;
     bars.scale = lathe_scale_fit(extent, &view->y, 0);

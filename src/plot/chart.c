@@ -3,7 +3,7 @@
 enum { BLOCK = 512 }; /* points that are looked at together */
 
 typedef struct {
-    lathe_extent x, y;
+    lathe_value_range x, y;
     double from, to; /* the x that is looked at */
     bool zoomed;
     lathe_omissions omissions;
@@ -13,14 +13,14 @@ static double limit(double value, bool log, double fallback) {
     return lathe_showable(value, log) ? value : fallback;
 }
 
-static void survey_point(survey *s, double x, double y, lathe_extent limits) {
+static void survey_point(survey *s, double x, double y, lathe_value_range limits) {
     if (x < s->from || x > s->to) {
         s->omissions.clipped += !s->zoomed;
         return;
     }
-    lathe_extent_add(&s->x, x);
+    lathe_value_range_add(&s->x, x);
     if (lathe_showable(x, s->x.log) && lathe_showable(y, s->y.log)) {
-        lathe_extent_add(&s->y, y);
+        lathe_value_range_add(&s->y, y);
         s->omissions.clipped += y < limits.low || y > limits.high;
     } else if (isfinite(x) && isfinite(y)) {
         s->omissions.not_positive++;
@@ -31,7 +31,7 @@ static void survey_point(survey *s, double x, double y, lathe_extent limits) {
 
 /* The range of a block of values, or false if one is not finite or the block is a ragged last
  * one. It has no branch, and so is far quicker than looking at each value's case. */
-static bool plain_range(const double *values, size_t count, lathe_extent *range) {
+static bool plain_range(const double *values, size_t count, lathe_value_range *range) {
     enum { LANES = 4 };
     double low[LANES], high[LANES], sum[LANES] = {0};
     for (int lane = 0; lane < LANES; lane++)
@@ -51,8 +51,8 @@ static bool plain_range(const double *values, size_t count, lathe_extent *range)
 
 /* Takes in a block of points at once, if all are in sight or all are outside a zoom. */
 static bool survey_block(survey *s, const double *x, const double *y, size_t count,
-                         lathe_extent limits) {
-    lathe_extent across, up;
+                         lathe_value_range limits) {
+    lathe_value_range across, up;
     if (!plain_range(x, count, &across))
         return false;
     if (s->zoomed && (across.high < s->from || across.low > s->to))
@@ -67,10 +67,10 @@ static bool survey_block(survey *s, const double *x, const double *y, size_t cou
 }
 
 static void survey_series(survey *s, const lathe_series *series, const lathe_axis *y_axis) {
-    lathe_extent limits = {limit(y_axis->min, s->y.log, -INFINITY),
-                           limit(y_axis->max, s->y.log, INFINITY), s->y.log};
+    lathe_value_range limits = {limit(y_axis->min, s->y.log, -INFINITY),
+                                limit(y_axis->max, s->y.log, INFINITY), s->y.log};
     if (limits.low >= limits.high)
-        limits = (lathe_extent){-INFINITY, INFINITY, s->y.log};
+        limits = (lathe_value_range){-INFINITY, INFINITY, s->y.log};
     for (size_t first = 0; first < series->count; first += BLOCK) {
         size_t count = series->count - first < BLOCK ? series->count - first : BLOCK;
         if (!survey_block(s, series->x + first, series->y + first, count, limits))
@@ -79,8 +79,8 @@ static void survey_series(survey *s, const lathe_series *series, const lathe_axi
     }
     for (size_t i = 0; series->low && i < series->count; i++)
         if (series->x[i] >= s->from && series->x[i] <= s->to) {
-            lathe_extent_add(&s->y, series->low[i]);
-            lathe_extent_add(&s->y, series->high[i]);
+            lathe_value_range_add(&s->y, series->low[i]);
+            lathe_value_range_add(&s->y, series->high[i]);
         }
 }
 
@@ -88,18 +88,18 @@ static void survey_series(survey *s, const lathe_series *series, const lathe_axi
 static void survey_crossings(survey *s, const lathe_series *series) {
     for (size_t i = 1; i < series->count; i++)
         if ((series->x[i - 1] < s->from) != (series->x[i] < s->from)) {
-            lathe_extent_add(&s->y, series->y[i - 1]);
-            lathe_extent_add(&s->y, series->y[i]);
+            lathe_value_range_add(&s->y, series->y[i - 1]);
+            lathe_value_range_add(&s->y, series->y[i]);
         }
 }
 
 static void survey_mark(survey *s, const lathe_mark *mark) {
     if (mark->kind == LATHE_MARK_Y_RULE) {
-        lathe_extent_add(&s->y, mark->y);
+        lathe_value_range_add(&s->y, mark->y);
     } else if (mark->x >= s->from && mark->x <= s->to) {
-        lathe_extent_add(&s->x, mark->x);
+        lathe_value_range_add(&s->x, mark->x);
         if (mark->kind == LATHE_MARK_POINT)
-            lathe_extent_add(&s->y, mark->y);
+            lathe_value_range_add(&s->y, mark->y);
     }
 }
 
@@ -110,8 +110,8 @@ lathe_chart lathe_chart_fit(const lathe_view *view, const lathe_plot_options *op
     lathe_axis x = zoomed ? (lathe_axis){.min = options->x_min, .max = options->x_max} : view->x;
     if (x.min >= x.max)
         x.min = x.max = NAN;
-    survey s = {.x = lathe_extent_empty(view->x.log),
-                .y = lathe_extent_empty(view->y.log != options->flip_log),
+    survey s = {.x = lathe_value_range_empty(view->x.log),
+                .y = lathe_value_range_empty(view->y.log != options->flip_log),
                 .from = limit(x.min, view->x.log, -INFINITY),
                 .to = limit(x.max, view->x.log, INFINITY),
                 .zoomed = zoomed};
@@ -156,18 +156,18 @@ size_t lathe_series_nearest(const lathe_series *series, double x) {
     /* Blocks bound the answer's distance, and most then lie too far away to be searched. */
     size_t blocks = (series->count + BLOCK - 1) / BLOCK, nearest = series->count;
     double *apart = lathe_alloc(blocks, sizeof *apart), least = INFINITY;
-    lathe_extent all = lathe_extent_empty(false), range;
+    lathe_value_range all = lathe_value_range_empty(false), range;
     for (size_t b = 0; b < blocks; b++)
         if (b + 1 < blocks && plain_range(series->x + b * BLOCK, BLOCK, &range)) {
             apart[b] = fmax(range.low - x, x - range.high);
             least = fmin(least, fmin(fabs(range.low - x), fabs(range.high - x)));
-            lathe_extent_add(&all, range.low);
-            lathe_extent_add(&all, range.high);
+            lathe_value_range_add(&all, range.low);
+            lathe_value_range_add(&all, range.high);
         }
     for (size_t b = 0; b < blocks; b++)
         for (size_t i = b * BLOCK; apart[b] <= least && i < series->count && i < (b + 1) * BLOCK;
              i++) {
-            lathe_extent_add(&all, series->x[i]);
+            lathe_value_range_add(&all, series->x[i]);
             if (fabs(series->x[i] - x) <= least) {
                 least = fabs(series->x[i] - x);
                 nearest = i;

@@ -7,13 +7,13 @@ bool lathe_heatmap_is_empty(const lathe_view *view) {
 lathe_heatmap lathe_heatmap_fit(const lathe_view *view, const lathe_plot_options *options) {
     lathe_heatmap map = {view, .rows = (int)view->rows.count, .columns = (int)view->columns.count};
     size_t count = view->rows.count * view->columns.count, finite = 0;
-    lathe_extent extent = lathe_extent_empty(view->value.log != options->flip_log);
+    lathe_value_range extent = lathe_value_range_empty(view->value.log != options->flip_log);
     for (size_t i = 0; i < count; i++)
-        lathe_extent_add(&extent, view->values[i]);
+        lathe_value_range_add(&extent, view->values[i]);
     map.diverging = view->value.diverging && !extent.log;
     if (map.diverging) { /* zero goes in the middle */
-        lathe_extent_add(&extent, -extent.low);
-        lathe_extent_add(&extent, -extent.high);
+        lathe_value_range_add(&extent, -extent.low);
+        lathe_value_range_add(&extent, -extent.high);
     }
     map.scale = lathe_scale_fit(extent, &view->value, 0);
     for (size_t i = 0; i < count; i++) {

@@ -19,13 +19,14 @@ lathe_mask_shading lathe_mask_shading_of(const lathe_view *view,
         shading = (lathe_mask_shading){.subject = LATHE_MASK_VALUES, .label = view->value.label};
     bool values = shading.subject == LATHE_MASK_VALUES;
     shading.by_fate = !values && mask->window.row_step == 1 && mask->window.column_step == 1;
-    lathe_extent extent = lathe_extent_empty(values && view->value.log != options->flip_log);
+    lathe_value_range extent =
+        lathe_value_range_empty(values && view->value.log != options->flip_log);
     for (int i = 0; i < mask->window.rows * mask->window.columns; i++)
-        lathe_extent_add(&extent, measure_of(&shading, &mask->tiles[i]));
+        lathe_value_range_add(&extent, measure_of(&shading, &mask->tiles[i]));
     if (extent.log) /* a few values near zero would take most of the colours */
         extent.low = fmax(extent.low, extent.high * 1e-5);
     if (!values && !(extent.low < extent.high))
-        extent = (lathe_extent){0, 1, false};
+        extent = (lathe_value_range){0, 1, false};
     shading.scale = lathe_scale_fit(extent, &view->value, 0);
     return shading;
 }

@@ -17,14 +17,14 @@ static double room_around(double position, bool log) {
     return fabs(position) > 1e-290 ? fabs(position) / 10 : 0.5;
 }
 
-lathe_scale lathe_scale_fit(lathe_extent extent, const lathe_axis *axis, double margin) {
+lathe_scale lathe_scale_fit(lathe_value_range extent, const lathe_axis *axis, double margin) {
     bool log = extent.log;
     bool min_fixed = lathe_showable(axis->min, log), max_fixed = lathe_showable(axis->max, log);
     if (min_fixed && max_fixed &&
         too_narrow(lathe_stretched(axis->min, log), lathe_stretched(axis->max, log)))
         min_fixed = max_fixed = false;
     if (extent.low > extent.high)
-        extent = (lathe_extent){log ? 1 : 0, log ? 10 : 1, log};
+        extent = (lathe_value_range){log ? 1 : 0, log ? 10 : 1, log};
     lathe_scale scale = {min_fixed ? axis->min : extent.low, max_fixed ? axis->max : extent.high,
                          log};
     double low = lathe_stretched(scale.min, log), high = lathe_stretched(scale.max, log);

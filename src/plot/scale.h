@@ -17,17 +17,17 @@ typedef struct {
 typedef struct {
     double low, high;
     bool log;
-} lathe_extent;
+} lathe_value_range;
 
-static inline lathe_extent lathe_extent_empty(bool log) {
-    return (lathe_extent){INFINITY, -INFINITY, log};
+static inline lathe_value_range lathe_value_range_empty(bool log) {
+    return (lathe_value_range){INFINITY, -INFINITY, log};
 }
 
 static inline bool lathe_showable(double value, bool log) {
     return value < INFINITY && value > (log ? 0 : -INFINITY);
 }
 
-static inline void lathe_extent_add(lathe_extent *extent, double value) {
+static inline void lathe_value_range_add(lathe_value_range *extent, double value) {
     if (!lathe_showable(value, extent->log))
         return;
     extent->low = value < extent->low ? value : extent->low;
@@ -35,7 +35,7 @@ static inline void lathe_extent_add(lathe_extent *extent, double value) {
 }
 
 /* Keeps the ends that `axis` fixes, and moves the others out by `margin`, a share of the range. */
-lathe_scale lathe_scale_fit(lathe_extent extent, const lathe_axis *axis, double margin);
+lathe_scale lathe_scale_fit(lathe_value_range extent, const lathe_axis *axis, double margin);
 /* NaN for a value that the scale cannot show; beyond 0 to 1 for one outside it. */
 double lathe_scale_share(const lathe_scale *scale, double value);
 double lathe_scale_value(const lathe_scale *scale, double share);

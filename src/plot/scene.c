@@ -39,7 +39,7 @@ lathe_scene lathe_scene_fit(const lathe_view *view, double width, double height)
     if (!(zoom > 0 && axis.min < axis.max && isfinite(axis.max - axis.min + bottom)))
         return (lathe_scene){0};
     return (lathe_scene){axis.min, bottom, zoom,
-                         lathe_scale_fit(lathe_extent_empty(false), &axis, 0)};
+                         lathe_scale_fit(lathe_value_range_empty(false), &axis, 0)};
 }
 
 bool lathe_scene_stroke_at(const lathe_scene *scene, const lathe_series *series, size_t index,

@@ -32,22 +32,22 @@ static void add_vertex(lathe_trace *trace, const lathe_chart *chart, point at) {
 }
 
 /* The x of the column that holds a value. All that lies off one side is one column. */
-static lathe_extent column_around(const lathe_scale *scale, double x, int columns) {
+static lathe_value_range column_around(const lathe_scale *scale, double x, int columns) {
     if (x < scale->min)
-        return (lathe_extent){-INFINITY, nextafter(scale->min, -INFINITY), scale->log};
+        return (lathe_value_range){-INFINITY, nextafter(scale->min, -INFINITY), scale->log};
     if (x > scale->max)
-        return (lathe_extent){nextafter(scale->max, INFINITY), INFINITY, scale->log};
+        return (lathe_value_range){nextafter(scale->max, INFINITY), INFINITY, scale->log};
     double column = lathe_share_slot(lathe_scale_share(scale, x), columns);
-    return (lathe_extent){lathe_scale_value(scale, column / columns),
-                          nextafter(lathe_scale_value(scale, (column + 1) / columns), -INFINITY),
-                          scale->log};
+    return (lathe_value_range){
+        lathe_scale_value(scale, column / columns),
+        nextafter(lathe_scale_value(scale, (column + 1) / columns), -INFINITY), scale->log};
 }
 
 /* Reads points for as long as they stay in one column, and adds those that matter. Values are
  * compared as they are, so that a log scale costs nothing for each point. */
 static void trace_visit(lathe_trace *trace, const lathe_chart *chart, reader *source, int columns) {
     reader r = *source;
-    lathe_extent column = column_around(&chart->x, r.x[r.next], columns);
+    lathe_value_range column = column_around(&chart->x, r.x[r.next], columns);
     bool log = chart->y.log, low_first = true, broken = false;
     point first = {r.x[r.next], 0}, low = {0, INFINITY}, high = {0, -INFINITY}, lost = {0, 0};
     first.y = read_height(&r);

@@ -58,7 +58,7 @@ lathe_series_slot *lathe_series_slot_of(lathe_run *run, const char *name) {
     return slot;
 }
 
-static void add_point(lathe_points *points, lathe_point point) {
+static void add_point(lathe_logged_points *points, lathe_logged_point point) {
     if (points->count == points->capacity) {
         points->capacity = 2 * points->capacity + 16;
         points->items = lathe_realloc(points->items, points->capacity, sizeof point);
@@ -74,10 +74,10 @@ static int64_t present_step(lathe_run *run) {
 void lathe_log_series(lathe_run *run, const char *name, double value) {
     if (run->position || run->context.error.code)
         return;
-    add_point(&run->row, (lathe_point){.series = lathe_series_slot_of(run, name)->name,
-                                       .stage = lathe_stage_top(run)->path,
-                                       .step = present_step(run),
-                                       .value = value});
+    add_point(&run->row, (lathe_logged_point){.series = lathe_series_slot_of(run, name)->name,
+                                              .stage = lathe_stage_top(run)->path,
+                                              .step = present_step(run),
+                                              .value = value});
     if (strcmp(name, "loss") == 0) {
         run->loss_is_bad = !isfinite(value);
         run->bad_loss_reported = run->bad_loss_reported && run->loss_is_bad;
@@ -102,7 +102,7 @@ void lathe_row_hand_over(lathe_run *run, double now) {
     run->progress.seconds = now - run->clock_zero;
     run->dirty = true;
     for (size_t i = 0; i < run->row.count; i++) {
-        lathe_point point = run->row.items[i];
+        lathe_logged_point point = run->row.items[i];
         point.time = run->progress.seconds;
         add_point(&run->unwritten, point);
         lathe_series_slot *slot = lathe_series_slot_of(run, point.series);

@@ -48,12 +48,12 @@ typedef struct {
     const char *series, *stage;
     int64_t step;
     double time, value;
-} lathe_point;
+} lathe_logged_point;
 
 typedef struct {
-    lathe_point *items;
+    lathe_logged_point *items;
     size_t count, capacity;
-} lathe_points;
+} lathe_logged_points;
 
 typedef struct {
     char *name;
@@ -92,7 +92,7 @@ struct lathe_run {
     lathe_json *view_artifacts;
     bool out_is_model;
     lathe_strings artifact_paths;
-    lathe_points row; /* logged since the last boundary */
+    lathe_logged_points row; /* logged since the last boundary */
     int64_t step, expected_steps, stop_at, first_loop_steps;
     int64_t checkpoint_step, steps_to_pause;
     bool first_loop_over, paused;
@@ -108,7 +108,7 @@ struct lathe_run {
     lathe_json *views, *unwritten_views;
     lathe_series_slot *series;
     size_t series_count;
-    lathe_points unwritten;
+    lathe_logged_points unwritten;
     double trend[LATHE_TREND_POINTS];
     int64_t trend_count, trend_stride, trend_seen;
     lathe_progress progress;

@@ -30,15 +30,15 @@ lathe_write_mode lathe_run_write_mode(const lathe_run *run) {
     return run->task->calculator && !run->task->source ? LATHE_WRITE_QUICK : LATHE_WRITE_DURABLE;
 }
 
-static bool starts_line(const lathe_points *points, size_t i) {
-    const lathe_point *point = &points->items[i];
+static bool starts_line(const lathe_logged_points *points, size_t i) {
+    const lathe_logged_point *point = &points->items[i];
     return !i || point[-1].step != point->step || point[-1].stage != point->stage ||
            point[-1].series == point->series;
 }
 
-static void format_points(lathe_buffer *text, const lathe_points *points) {
+static void format_points(lathe_buffer *text, const lathe_logged_points *points) {
     for (size_t i = 0; i < points->count; i++) {
-        const lathe_point *point = &points->items[i];
+        const lathe_logged_point *point = &points->items[i];
         if (starts_line(points, i)) {
             int64_t micros = llround(point->time * 1e6);
             lathe_buffer_format(
@@ -76,8 +76,8 @@ static bool flush(lathe_run *run, lathe_json **document, lathe_error *error) {
     if (!still_owner(run, error))
         return false;
     pthread_mutex_lock(&run->mutex);
-    lathe_points points = run->unwritten;
-    run->unwritten = (lathe_points){0};
+    lathe_logged_points points = run->unwritten;
+    run->unwritten = (lathe_logged_points){0};
     lathe_json *views = lathe_json_object();
     LATHE_JSON_EACH (name, run->unwritten_views)
         lathe_json_set(views, name->key, lathe_json_copy(lathe_json_get(run->views, name->key)));

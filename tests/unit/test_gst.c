@@ -205,8 +205,8 @@ TEST(a_function_takes_several_arguments_and_can_be_broken) {
 
 TEST(ties_go_to_the_lowest_numbered_parent) {
     /* 0.1 + 0.2 is not 0.15 + 0.15 in doubles. Node 4 is apart, and 0 - 1 is given twice. */
-    lathe_link links[] = {{0, 1, 0.1}, {0, 2, 0.15}, {3, 2, 0.15},
-                          {3, 1, 0.2}, {1, 0, 9},    {4, 4, 1}};
+    lathe_weighted_link links[] = {{0, 1, 0.1}, {0, 2, 0.15}, {3, 2, 0.15},
+                                   {3, 1, 0.2}, {1, 0, 9},    {4, 4, 1}};
     lathe_links network = lathe_links_of(5, links, LATHE_COUNT(links));
     lathe_gst_tree tree = lathe_gst_tree_grow(&network, 0, false);
     assert_true(network.edges == 4 && tree.reached == 4 && tree.ties == 1);

@@ -45,7 +45,8 @@ TEST(every_label_says_where_its_tick_is) {
 
 TEST(a_constant_sits_in_the_middle_of_its_axis) {
     const lathe_axis free_ends = {.min = NAN, .max = NAN};
-    const lathe_extent constants[] = {{0, 0, false}, {-3e20, -3e20, false}, {1e-5, 1e-5, true}};
+    const lathe_value_range constants[] = {
+        {0, 0, false}, {-3e20, -3e20, false}, {1e-5, 1e-5, true}};
     for (size_t i = 0; i < LATHE_COUNT(constants); i++) {
         lathe_scale scale = lathe_scale_fit(constants[i], &free_ends, 0);
         assert_near(lathe_scale_share(&scale, constants[i].low), 0.5, 1e-9);
@@ -70,12 +71,12 @@ TEST(thinning_keeps_the_extremes_of_every_column) {
         lathe_chart chart = lathe_chart_fit(view, &(lathe_plot_options){0}, 0);
         lathe_trace trace = lathe_trace_line(&chart, series, COLUMNS, 0);
         assert_in_range(trace.count, COLUMNS, 4 * COLUMNS + 4);
-        lathe_extent kept[COLUMNS];
+        lathe_value_range kept[COLUMNS];
         for (int c = 0; c < COLUMNS; c++)
-            kept[c] = lathe_extent_empty(false);
+            kept[c] = lathe_value_range_empty(false);
         for (size_t i = 0; i < trace.count; i++)
-            lathe_extent_add(&kept[lathe_share_slot(trace.vertices[i].x, COLUMNS)],
-                             trace.vertices[i].y);
+            lathe_value_range_add(&kept[lathe_share_slot(trace.vertices[i].x, COLUMNS)],
+                                  trace.vertices[i].y);
         for (int i = 0; i < POINTS; i++) {
             int c = lathe_share_slot(lathe_scale_share(&chart.x, series->x[i]), COLUMNS);
             double y = lathe_scale_share(&chart.y, series->y[i]);

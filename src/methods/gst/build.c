@@ -12,7 +12,7 @@ typedef struct {
     int32_t count;
     int64_t width;
     double *means; /* [count, width] */
-    lathe_link *links;
+    lathe_weighted_link *links;
     size_t link_count;
 } draft;
 
@@ -24,7 +24,7 @@ static double gap(const draft *graph, int32_t u, int32_t v) {
 /* Different clusters have different means, short of rounding. */
 static void join(draft *graph, int32_t u, int32_t v) {
     *LATHE_PUSH(graph->links, graph->link_count) =
-        (lathe_link){u, v, fmax(sqrt(gap(graph, u, v)), 1e-100)};
+        (lathe_weighted_link){u, v, fmax(sqrt(gap(graph, u, v)), 1e-100)};
 }
 
 /* Floyd's sampling of distinct pairs, where pair (u, v) with u < v has number v (v - 1) / 2 + u. */
@@ -57,16 +57,16 @@ static void chain_parts(draft *graph, lathe_rng *rng) {
 
 /* Prim's method visits each node once, and finds its nearest neighbours on the same sweep. */
 static void join_neighbours(draft *graph, int64_t each) {
-    lathe_link *cheapest = lathe_alloc((size_t)graph->count, sizeof *cheapest);
-    lathe_link *nearest = lathe_alloc((size_t)each + 1, sizeof *nearest);
+    lathe_weighted_link *cheapest = lathe_alloc((size_t)graph->count, sizeof *cheapest);
+    lathe_weighted_link *nearest = lathe_alloc((size_t)each + 1, sizeof *nearest);
     bool *spanned = lathe_alloc((size_t)graph->count, sizeof *spanned);
     for (int32_t u = 0, next; u >= 0 && lathe_ok(graph->context); u = next) {
         spanned[u] = true;
         next = -1;
         for (int64_t i = 0; i < each; i++)
-            nearest[i] = (lathe_link){u, u, INFINITY};
+            nearest[i] = (lathe_weighted_link){u, u, INFINITY};
         for (int32_t v = 0; v < graph->count; v++) {
-            lathe_link link = {u, v, v == u ? INFINITY : gap(graph, u, v)};
+            lathe_weighted_link link = {u, v, v == u ? INFINITY : gap(graph, u, v)};
             lathe_keep_shortest(nearest, each, link);
             if (spanned[v])
                 continue;
@@ -108,7 +108,8 @@ static lathe_label name_of(int32_t cluster) {
  * between paths alike. */
 static void settle(const draft *graph, lathe_gst_corpus *corpus, const int32_t *cluster) {
     lathe_links merged = lathe_links_of(graph->count, graph->links, (int64_t)graph->link_count);
-    for (const lathe_link *link = merged.links; link < merged.links + 2 * merged.edges; link++)
+    for (const lathe_weighted_link *link = merged.links; link < merged.links + 2 * merged.edges;
+         link++)
         if (link->u < link->v)
             lathe_gst_add_edge(corpus, name_of(link->u).text, name_of(link->v).text, link->weight);
     lathe_links_free(&merged);

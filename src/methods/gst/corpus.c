@@ -5,7 +5,7 @@
 void lathe_gst_add_edge(lathe_gst_corpus *corpus, const char *u, const char *v, double weight) {
     int32_t from = (int32_t)lathe_dictionary_add(&corpus->nodes, u);
     int32_t to = (int32_t)lathe_dictionary_add(&corpus->nodes, v);
-    *LATHE_PUSH(corpus->links, corpus->link_count) = (lathe_link){from, to, weight};
+    *LATHE_PUSH(corpus->links, corpus->link_count) = (lathe_weighted_link){from, to, weight};
 }
 
 int32_t lathe_gst_add_item(lathe_gst_corpus *corpus, const char *id) {

@@ -21,8 +21,8 @@ typedef struct {
 
 /* Starts as {0}. End with lathe_gst_corpus_free, also after a failure. */
 typedef struct {
-    lathe_dictionary nodes; /* numbered by first appearance in the list of edges */
-    lathe_link *links;      /* that list */
+    lathe_dictionary nodes;     /* numbered by first appearance in the list of edges */
+    lathe_weighted_link *links; /* that list */
     size_t link_count;
     lathe_links network;
 

@@ -108,16 +108,17 @@ void lathe_gst_save_matrix_npy(lathe_run *run, const lathe_gst_matrix *matrix) {
 
 /* Fills `nearest` [most + 1] with measures as `v`. Of equals, the earlier in the file is first. */
 static void find_nearest(const lathe_gst_matrix *matrix, int32_t a, int64_t most,
-                         lathe_link *nearest) {
+                         lathe_weighted_link *nearest) {
     for (int64_t i = 0; i < most; i++)
-        nearest[i] = (lathe_link){a, a, INFINITY};
+        nearest[i] = (lathe_weighted_link){a, a, INFINITY};
     for (int32_t b = 0; b < matrix->count; b++)
         if (b != a)
             lathe_keep_shortest(nearest, most,
-                                (lathe_link){a, b, lathe_gst_matrix_at(matrix, a, b)});
+                                (lathe_weighted_link){a, b, lathe_gst_matrix_at(matrix, a, b)});
 }
 
-static void list_neighbour(lathe_view *view, const lathe_gst_corpus *corpus, lathe_link link) {
+static void list_neighbour(lathe_view *view, const lathe_gst_corpus *corpus,
+                           lathe_weighted_link link) {
     lathe_json *row = lathe_view_add_row(view);
     for (int side = 0; side < 2; side++) {
         char *name = tile_name(corpus, side ? link.v : link.u);
@@ -137,7 +138,7 @@ void lathe_gst_report_neighbours(lathe_run *run, const lathe_gst_matrix *matrix,
     if (matrix->count > MOST_LISTED)
         view->caption = lathe_format("The first %d measures; neighbours.csv has all.", MOST_LISTED);
     most = most < matrix->count ? most : matrix->count - 1;
-    lathe_link *nearest = lathe_alloc((size_t)most + 1, sizeof *nearest);
+    lathe_weighted_link *nearest = lathe_alloc((size_t)most + 1, sizeof *nearest);
     for (int32_t a = 0; a < matrix->count; a++) {
         find_nearest(matrix, a, most, nearest);
         if (a < MOST_LISTED)

@@ -9,15 +9,15 @@
 enum { EDGES_DRAWN = 12, CURVE_POINTS = 81 };
 
 static int by_falling_weight(const void *left, const void *right) {
-    const lathe_link *a = left, *b = right;
+    const lathe_weighted_link *a = left, *b = right;
     return a->weight != b->weight ? (a->weight < b->weight) - (a->weight > b->weight) : a->v - b->v;
 }
 
 /* The gaps by falling share, with `u` as the index of each and `v` as its edge. */
-static lathe_link *rank_edges(const lathe_gst_pair *pair) {
-    lathe_link *ranked = lathe_alloc((size_t)pair->gaps->count, sizeof *ranked);
+static lathe_weighted_link *rank_edges(const lathe_gst_pair *pair) {
+    lathe_weighted_link *ranked = lathe_alloc((size_t)pair->gaps->count, sizeof *ranked);
     for (int32_t i = 0; i < pair->gaps->count; i++)
-        ranked[i] = (lathe_link){i, pair->gaps->edge[i], pair->share[i]};
+        ranked[i] = (lathe_weighted_link){i, pair->gaps->edge[i], pair->share[i]};
     qsort(ranked, (size_t)pair->gaps->count, sizeof *ranked, by_falling_weight);
     return ranked;
 }
@@ -36,7 +36,7 @@ typedef struct {
 /* Draws the largest shares and the paths to them, while there is room. Returns their total. */
 static double choose_spots(const lathe_gst_pair *pair, spot *spots) {
     const lathe_gst_tree *tree = pair->metric.trees;
-    lathe_link *ranked = rank_edges(pair);
+    lathe_weighted_link *ranked = rank_edges(pair);
     double total = 0;
     spots[tree->root].drawn = true;
     for (int64_t i = 0, drawn = 0; i < pair->gaps->count; i++) {
@@ -135,7 +135,7 @@ lathe_view *lathe_gst_edge_table(const lathe_gst_pair *pair, int64_t most) {
     view->caption = gaps->count > most ? lathe_format("%s The largest %" PRId64 " of %" PRId64 ".",
                                                       key, most, gaps->count)
                                        : lathe_copy(key);
-    lathe_link *ranked = rank_edges(pair);
+    lathe_weighted_link *ranked = rank_edges(pair);
     for (int64_t i = 0; i < gaps->count && i < most; i++) {
         int32_t v = ranked[i].v;
         char *edge = lathe_format("%s -> %s", names[pair->metric.trees->parent[v]], names[v]);
