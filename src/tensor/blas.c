@@ -1,5 +1,6 @@
 #include "tensor/blas.h"
 
+#include "base/least.h"
 #include "base/pool.h"
 #include "numeric/openblas.h"
 #include "tensor/kernels.h"
@@ -121,10 +122,6 @@ typedef struct {
     int64_t row, column, height, width;
 } tile;
 
-static int64_t least(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
 static int64_t pieces(int64_t length, int64_t piece) {
     return (length + piece - 1) / piece;
 }
@@ -136,8 +133,8 @@ static int64_t tile_count(const tiling *tiles) {
 static tile tile_at(const tiling *tiles, int64_t index) {
     int64_t across = pieces(tiles->whole->n, tiles->width);
     int64_t row = index / across * tiles->height, column = index % across * tiles->width;
-    return (tile){row, column, least(tiles->height, tiles->whole->m - row),
-                  least(tiles->width, tiles->whole->n - column)};
+    return (tile){row, column, lathe_least(tiles->height, tiles->whole->m - row),
+                  lathe_least(tiles->width, tiles->whole->n - column)};
 }
 
 static double work_of(int64_t m, int64_t n, int64_t k) {

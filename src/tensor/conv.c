@@ -1,5 +1,6 @@
 #include "tensor/conv.h"
 
+#include "base/least.h"
 #include "base/pool.h"
 #include "tensor/image_kernels.h"
 #include "tensor/kernels.h"
@@ -45,14 +46,6 @@ struct plan {
     sheets *seats; /* a thread's is at its seat */
 };
 
-static int64_t least(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static int64_t most(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
 static int64_t pieces(int64_t length, int64_t piece) {
     return (length + piece - 1) / piece;
 }
@@ -64,8 +57,8 @@ static int64_t whole_lines(const plan *p, int64_t length) {
 /* The places that an image takes along an axis. What reads past them finds the padding that starts
  * the next row or image. */
 static int64_t span(const lathe_conv *c, lathe_conv_axis axis) {
-    return most(most(axis.out, (axis.in - 1 + c->pad) / c->stride + 1),
-                axis.out + (axis.kernel - 1) / c->stride - c->pad / c->stride);
+    return lathe_most(lathe_most(axis.out, (axis.in - 1 + c->pad) / c->stride + 1),
+                      axis.out + (axis.kernel - 1) / c->stride - c->pad / c->stride);
 }
 
 static int64_t shift_of(const plan *p, int64_t row, int64_t column) {
@@ -77,14 +70,14 @@ static plan new_plan(lathe_context *context, const lathe_conv *c, bool singly) {
               .context = context,
               .kernels = &lathe_image_kernels_of(c->dtype)->conv,
               .size = (int64_t)lathe_dtype_size(c->dtype),
-              .phase_rows = least(c->stride, c->rows.kernel),
-              .phase_columns = least(c->stride, c->columns.kernel),
+              .phase_rows = lathe_least(c->stride, c->rows.kernel),
+              .phase_columns = lathe_least(c->stride, c->columns.kernel),
               .pitch = span(c, c->columns),
               .taps = c->channels * c->rows.kernel * c->columns.kernel};
     p.line = LATHE_CONV_LINE / p.size;
     p.phases = p.phase_rows * p.phase_columns;
     p.block = span(c, c->rows) * p.pitch;
-    p.group = singly ? 1 : most(1, least(GROUP_LENGTH / p.block, pieces(c->images, 2)));
+    p.group = singly ? 1 : lathe_most(1, lathe_least(GROUP_LENGTH / p.block, pieces(c->images, 2)));
     p.groups = pieces(c->images, p.group);
     if (p.groups > 1 && !singly) { /* an even number of like groups keeps two threads level */
         p.group = pieces(c->images, p.groups + p.groups % 2);
@@ -124,7 +117,7 @@ static void run(plan *p, int64_t tasks, void (*work)(const plan *, sheets *, int
     p->shared = (double)c->images * (double)p->block * (double)c->outputs * (double)p->taps >=
                 WORTH_SHARING;
     p->work = work;
-    int64_t seats = p->shared ? least(tasks, lathe_thread_count()) : 1,
+    int64_t seats = p->shared ? lathe_least(tasks, lathe_thread_count()) : 1,
             x_planes = c->channels * p->phases;
     int64_t spare = seats > 1 ? pieces(SEAT_GAP, p->plane * p->size) : 0;
     char *scratch = lathe_tensor_empty(p->context, c->dtype,
@@ -144,7 +137,7 @@ static void run(plan *p, int64_t tasks, void (*work)(const plan *, sheets *, int
 
 /* The images of a group. Its planes start as zeros, and only the same places are ever written. */
 static int64_t begin_group(const plan *p, sheets *own, int64_t group) {
-    int64_t images = least(p->group, p->conv.images - group * p->group);
+    int64_t images = lathe_least(p->group, p->conv.images - group * p->group);
     if (images < own->images)
         memset(own->x, 0, (size_t)sheet_bytes(p));
     if (images != own->images) /* other threads read this cache line */
@@ -245,7 +238,7 @@ typedef struct {
 static void pack_range(void *given, int64_t first, int64_t count) {
     const packing *job = given;
     int64_t row = first * PACK_ROWS, size = job->p->size;
-    job->p->kernels->pack(least(count * PACK_ROWS, job->rows - row), job->taps,
+    job->p->kernels->pack(lathe_least(count * PACK_ROWS, job->rows - row), job->taps,
                           job->weight + row * job->row_stride * size, job->row_stride, job->places,
                           job->packed + row * job->taps * size);
 }
@@ -260,12 +253,12 @@ static void pack(packing job) {
 static void run_sweeps(plan *p, int64_t rows, void (*work)(const plan *, sheets *, int64_t)) {
     int64_t threads = lathe_thread_count();
     bool level = p->groups % threads == 0 || p->groups >= 4 * threads;
-    p->bands = level ? 1 : most(1, least(threads, rows / SHORTEST_BAND));
+    p->bands = level ? 1 : lathe_most(1, lathe_least(threads, rows / SHORTEST_BAND));
     run(p, p->groups * p->bands, work);
 }
 
 static int64_t band_start(const plan *p, int64_t rows, int64_t band) {
-    return least(rows, pieces(rows, PACK_ROWS) * band / p->bands * PACK_ROWS);
+    return lathe_least(rows, pieces(rows, PACK_ROWS) * band / p->bands * PACK_ROWS);
 }
 
 static void forward_task(const plan *p, sheets *own, int64_t task) {
@@ -409,8 +402,11 @@ void lathe_conv_to_weights(lathe_context *context, const lathe_conv *conv, bool 
     int64_t count = conv->outputs * p.taps;
     p.x = (char *)x;
     p.y = (char *)y;
-    p.shares = each ? p.groups : most(1, least(least(p.groups, MOST_SHARES), SHARES_SIZE / count));
-    p.bands = most(1, least(MOST_SHARES / 2 / most(1, p.shares), conv->outputs / SHORTEST_BAND));
+    p.shares =
+        each ? p.groups
+             : lathe_most(1, lathe_least(lathe_least(p.groups, MOST_SHARES), SHARES_SIZE / count));
+    p.bands = lathe_most(
+        1, lathe_least(MOST_SHARES / 2 / lathe_most(1, p.shares), conv->outputs / SHORTEST_BAND));
     bool summed = !each && p.shares > 1;
     p.weight = summed ? lathe_scratch(context, p.shares * count, (size_t)p.size) : weight;
     if (list_offsets(&p))

@@ -1,5 +1,6 @@
 #include "tensor/stored_product.h"
 
+#include "base/least.h"
 #include "base/pool.h"
 #include "base/text.h"
 #include "tensor/half.h"
@@ -37,10 +38,6 @@ static inline __attribute__((always_inline)) void ask_for(const char *start, int
     for (int64_t at = 0; at < bytes; at += 64)
         __builtin_prefetch(start + at, 0, 2);
     __builtin_prefetch(start + bytes - 1, 0, 2);
-}
-
-static inline int64_t least(int64_t a, int64_t b) {
-    return a < b ? a : b;
 }
 
 #define TARGET
@@ -126,7 +123,8 @@ static int64_t depth_of(const lathe_stored_product *p) {
 }
 
 static source source_at(const lathe_stored_product *p, int64_t from, int64_t column) {
-    int64_t depth = least(depth_of(p), p->k - from), columns = least(PANEL, p->n - column);
+    int64_t depth = lathe_least(depth_of(p), p->k - from),
+            columns = lathe_least(PANEL, p->n - column);
     int64_t size = (int64_t)lathe_dtype_size(p->b_dtype);
     return p->transpose_b
                ? (source){b_at(p, column, from), columns, depth * size, p->b_stride * size}
@@ -164,7 +162,7 @@ static void pack(const lathe_stored_product *p, const block *at, source b, float
     for (int64_t j = done; j < at->columns; j += 4) {
         if (j + 4 > at->columns || at->depth % 4)
             memset(rows, 0, sizeof rows);
-        for (int64_t i = 0; i < least(4, at->columns - j); i++)
+        for (int64_t i = 0; i < lathe_least(4, at->columns - j); i++)
             lathe_floats_load(p->b_dtype, at->depth, b.start + (j + i) * b.stride, rows[i]);
         turn(rows, at->depth, panel + j);
     }
@@ -191,8 +189,8 @@ static void by_panels(const lathe_stored_product *p, int64_t row, int64_t rows, 
                  p->b_stride == PANEL && (uintptr_t)p->b % 64 == 0;
     for (int64_t from = 0; from < p->k; from += depth_of(p))
         for (int64_t column = first; column < stop; column += PANEL) {
-            at.depth = least(depth_of(p), p->k - from);
-            at.columns = least(PANEL, stop - column);
+            at.depth = lathe_least(depth_of(p), p->k - from);
+            at.columns = lathe_least(PANEL, stop - column);
             at.a = p->a + row * at.a_row + from * at.a_step;
             at.c = p->c + row * p->c_stride + column;
             bool add = p->add || from > 0;
@@ -230,8 +228,8 @@ static void by_dots(const lathe_stored_product *p, int64_t first, int64_t stop) 
             float *c = p->c + row * p->c_stride + column;
             float sum = p->add ? *c : p->bias ? p->bias[column] : 0;
             for (int64_t from = 0; from < p->k; from += DOT_RUN)
-                sum += dot(p->b_dtype, least(DOT_RUN, p->k - from), p->a + row * p->a_stride + from,
-                           b_at(p, column, from));
+                sum += dot(p->b_dtype, lathe_least(DOT_RUN, p->k - from),
+                           p->a + row * p->a_stride + from, b_at(p, column, from));
             *c = sum;
         }
 }
@@ -252,12 +250,12 @@ static tiling choose_tiles(const lathe_stored_product *p, int64_t threads) {
     int64_t wide = pieces(p->n, SPAN);
     if (threads > 1)
         wide = bands % threads == 0 || bands * wide >= 16 * threads ? wide - 1 : 0;
-    return (tiling){p, bands, wide + pieces(p->n - least(p->n, wide * SPAN), PANEL), wide};
+    return (tiling){p, bands, wide + pieces(p->n - lathe_least(p->n, wide * SPAN), PANEL), wide};
 }
 
 static int64_t band_start(const tiling *tiles, int64_t band) {
     int64_t m = tiles->product->m;
-    return least(m, pieces(m, TILE_ROWS) * band / tiles->bands * TILE_ROWS);
+    return lathe_least(m, pieces(m, TILE_ROWS) * band / tiles->bands * TILE_ROWS);
 }
 
 static void work(void *given, int64_t index) {
@@ -265,9 +263,9 @@ static void work(void *given, int64_t index) {
     const lathe_stored_product *p = tiles->product;
     if (p->cancel && atomic_load_explicit(p->cancel, memory_order_relaxed))
         return;
-    int64_t place = index % tiles->across, wide = least(place, tiles->wide);
+    int64_t place = index % tiles->across, wide = lathe_least(place, tiles->wide);
     int64_t first = wide * SPAN + (place - wide) * PANEL;
-    int64_t stop = least(first + (place < tiles->wide ? SPAN : PANEL), p->n);
+    int64_t stop = lathe_least(first + (place < tiles->wide ? SPAN : PANEL), p->n);
     int64_t band = index / tiles->across, row = band_start(tiles, band);
     if (p->m <= FEW_ROWS && p->transpose_b && !p->transpose_a)
         by_dots(p, first, stop);

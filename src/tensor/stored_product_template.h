@@ -36,7 +36,7 @@ NAMED(tile)(int rows, int64_t depth, const float *a, int64_t a_row, int64_t a_st
 /* A strip of C that is narrower than a tile goes through a whole one on the stack. */
 TARGET static void NAMED(strip)(const block *at, int64_t row, int rows, int64_t column) {
     enum { ACROSS = LANES * VECTORS };
-    int64_t columns = least(ACROSS, at->columns - column);
+    int64_t columns = lathe_least(ACROSS, at->columns - column);
     const float *a = at->a + row * at->a_row, *panel = at->panel + column;
     float *c = at->c + row * at->c_stride + column, spare[ROWS * ACROSS];
     const float *base = at->base ? at->base + row * at->base_stride + column : NULL;
@@ -71,8 +71,8 @@ TARGET static void NAMED(strip)(const block *at, int64_t row, int rows, int64_t 
 TARGET static void NAMED(multiply)(const block *at) {
     int64_t asked = 0, at_once = pieces(at->next.rows, pieces(at->rows, ROWS));
     for (int64_t row = 0; row < at->rows;) {
-        int rows = at->rows - row >= ROWS ? ROWS : (int)least(2, at->rows - row);
-        for (int64_t stop = least(asked + at_once, at->next.rows); asked < stop; asked++)
+        int rows = at->rows - row >= ROWS ? ROWS : (int)lathe_least(2, at->rows - row);
+        for (int64_t stop = lathe_least(asked + at_once, at->next.rows); asked < stop; asked++)
             ask_for(at->next.start + asked * at->next.stride, at->next.bytes);
         for (int64_t column = 0; column < at->columns; column += LANES * VECTORS)
             NAMED(strip)(at, row, rows, column);

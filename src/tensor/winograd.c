@@ -1,6 +1,7 @@
 #include "tensor/winograd.h"
 
 #ifdef __x86_64__
+#include "base/least.h"
 #include "base/pool.h"
 #include "base/text.h"
 #include "tensor/kernels.h"
@@ -52,14 +53,6 @@ typedef struct {
     int64_t top, bottom, width, pitch;
 } window;
 
-static int64_t least(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static int64_t most(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
 static int64_t pieces(int64_t length, int64_t piece) {
     return (length + piece - 1) / piece;
 }
@@ -78,7 +71,7 @@ static plan new_plan(lathe_context *context, const lathe_conv *c, int64_t channe
     plan p = {*c, context, .across = pieces(c->columns.out, 2), .down = pieces(c->rows.out, 2)};
     p.strips = c->images * p.down;
     p.panels = pieces(c->outputs, PANEL);
-    p.chunks = pieces(p.strips, most(1, (channels > PANEL ? 96 : 48) / p.across));
+    p.chunks = pieces(p.strips, lathe_most(1, (channels > PANEL ? 96 : 48) / p.across));
     p.chunks += p.chunks % 2 && p.chunks > 1 && p.chunks < p.strips;
     int64_t strips = pieces(p.strips, p.chunks), tiles = strips * p.across;
     p.pitch = (pieces(channels, LINE) | 1) * LINE;
@@ -86,15 +79,15 @@ static plan new_plan(lathe_context *context, const lathe_conv *c, int64_t channe
     p.y_apart = tiles * PANEL + LINE;
     p.g_apart = channels * PANEL + LINE;
     /* One more pixel takes the results that fall outside an image. */
-    p.pixels_size = ((2 * strips + 2) * (2 * p.across + 2) + 1) * most(p.pitch, PANEL + LINE);
+    p.pixels_size = ((2 * strips + 2) * (2 * p.across + 2) + 1) * lathe_most(p.pitch, PANEL + LINE);
     p.zeros = lathe_tensor_full(context, LATHE_F32, LATHE_SHAPE(p.pitch + PANEL), 0)->data;
     return p;
 }
 
 static void run(plan *p, int64_t tasks, void (*work)(void *, int64_t)) {
     p->room = p->pixels_size + POINTS * (p->x_apart + p->y_apart) + p->sums_size;
-    p->scratch =
-        lathe_scratch(p->context, least(tasks, lathe_thread_count()) * p->room, sizeof(float));
+    p->scratch = lathe_scratch(p->context, lathe_least(tasks, lathe_thread_count()) * p->room,
+                               sizeof(float));
     if (lathe_ok(p->context))
         lathe_parallel(tasks, work, p);
     lathe_ok(p->context); /* skipped tasks must not pass for a result */
@@ -123,7 +116,7 @@ static bool next_part(const plan *p, int64_t chunk, part *at) {
     int64_t strip = chunk_start(p, chunk) + at->tile / p->across;
     at->image = strip / p->down;
     at->first = strip % p->down;
-    at->stop = least(p->down, at->first + chunk_start(p, chunk + 1) - strip);
+    at->stop = lathe_least(p->down, at->first + chunk_start(p, chunk + 1) - strip);
     return at->stop > at->first;
 }
 
@@ -150,7 +143,7 @@ static void read_window(const window *w, const float *planes, int64_t height, in
 }
 
 static window y_window(const plan *p, const desk *own, part at) {
-    return (window){own->pixels, 2 * at.first, least(2 * at.stop, p->conv.rows.out),
+    return (window){own->pixels, 2 * at.first, lathe_least(2 * at.stop, p->conv.rows.out),
                     p->conv.columns.out, PANEL + LINE};
 }
 
@@ -160,7 +153,7 @@ static float *y_planes(const plan *p, int64_t image, int64_t panel) {
 }
 
 static int64_t outputs_in(const plan *p, int64_t panel) {
-    return least(PANEL, p->conv.outputs - panel * PANEL);
+    return lathe_least(PANEL, p->conv.outputs - panel * PANEL);
 }
 
 /* `count` channels of a chunk of x, from channel `first`, become x_points. */
@@ -168,8 +161,8 @@ static void spread_x(const plan *p, const desk *own, int64_t chunk, int64_t firs
     const lathe_conv *c = &p->conv;
     int64_t lanes = pieces(count, 8) * 8, height = c->rows.in;
     for (part at = {0}; next_part(p, chunk, &at);) {
-        window w = {own->pixels, most(0, 2 * at.first - c->pad),
-                    least(height, 2 * at.stop + 2 - c->pad), c->columns.in, p->pitch};
+        window w = {own->pixels, lathe_most(0, 2 * at.first - c->pad),
+                    lathe_least(height, 2 * at.stop + 2 - c->pad), c->columns.in, p->pitch};
         read_window(&w, p->x + (at.image * c->channels + first) * height * w.width, height, count,
                     lanes);
         float *points = own->x_points + at.tile * p->pitch, *patch[16];
@@ -258,7 +251,8 @@ static bool convolve(lathe_context *context, const lathe_conv *c, const float *x
     p.weight = (float *)weight;
     p.turned = turned;
     p.bias = bias;
-    p.groups = least(p.panels, pieces(lathe_thread_count(), p.chunks)); /* no bit depends on it */
+    p.groups =
+        lathe_least(p.panels, pieces(lathe_thread_count(), p.chunks)); /* no bit depends on it */
     p.kernels = lathe_scratch(context, p.panels * POINTS * p.g_apart, sizeof(float));
     lathe_in_ranges(context, p.panels * c->channels, (int64_t)POINTS * PANEL, spread_kernels, &p);
     run(&p, p.chunks * p.groups, forward_task);
@@ -297,9 +291,9 @@ static void weights_task(void *given, int64_t task) {
     desk own = own_desk(p);
     int64_t share = task / blocks_of(c), block = task % blocks_of(c),
             across = pieces(c->channels, BLOCK);
-    int64_t first = block % across * BLOCK, count = least(BLOCK, c->channels - first);
+    int64_t first = block % across * BLOCK, count = lathe_least(BLOCK, c->channels - first);
     int64_t panel = block / across * (BLOCK / PANEL),
-            panels = least(BLOCK / PANEL, p->panels - panel);
+            panels = lathe_least(BLOCK / PANEL, p->panels - panel);
     int64_t start = p->chunks * share / p->shares, stop = p->chunks * (share + 1) / p->shares;
     for (int64_t chunk = start; chunk < stop; chunk++) {
         if (is_cancelled(p))
@@ -319,7 +313,7 @@ static void weights_task(void *given, int64_t task) {
     _Alignas(32) float g[AT_ONCE][9 * PANEL];
     for (int64_t j = 0; j < panels; j++)
         for (int64_t channel = 0; channel < count; channel += AT_ONCE) {
-            int64_t some = least(AT_ONCE, count - channel), output = (panel + j) * PANEL;
+            int64_t some = lathe_least(AT_ONCE, count - channel), output = (panel + j) * PANEL;
             for (int64_t i = 0; i < some; i++)
                 points_to_kernel(PANEL, own.sums + j * POINTS * p->g_apart + (channel + i) * PANEL,
                                  p->g_apart, g[i]);
@@ -335,7 +329,7 @@ bool lathe_winograd_to_weights(lathe_context *context, const lathe_conv *conv, c
     if (!suits(conv))
         return false;
     lathe_arena_mark scope = lathe_scope_open(context);
-    plan p = new_plan(context, conv, least(BLOCK, conv->channels));
+    plan p = new_plan(context, conv, lathe_least(BLOCK, conv->channels));
     int64_t count = conv->outputs * conv->channels * 9, blocks = blocks_of(conv);
     /* A share costs as much as a chunk, so there are many only where the chunks are. */
     for (p.shares = blocks == 1 && p.chunks > 1 ? 2 : 1;
@@ -344,7 +338,7 @@ bool lathe_winograd_to_weights(lathe_context *context, const lathe_conv *conv, c
     p.x = x;
     p.y = (float *)y;
     p.weight = p.shares > 1 ? lathe_scratch(context, p.shares * count, sizeof(float)) : weight;
-    p.sums_size = least(BLOCK / PANEL, p.panels) * POINTS * p.g_apart;
+    p.sums_size = lathe_least(BLOCK / PANEL, p.panels) * POINTS * p.g_apart;
     run(&p, p.shares * blocks, weights_task);
     if (p.shares > 1)
         lathe_conv_sum_shares(context, LATHE_F32, p.shares, count, p.weight, weight);

@@ -6,6 +6,7 @@
 #include "methods/longest/prompts.h"
 #include "methods/longest/tasks.h"
 #include "run/endpoint.h"
+#include "run/throttle.h"
 
 #include <inttypes.h>
 
@@ -36,7 +37,7 @@ typedef struct {
     lathe_longest_pairs pairs;
     size_t seen; /* pairs that were decided or passed over */
     lathe_longest_verdict running;
-    lathe_longest_throttle throttle;
+    lathe_throttle throttle;
 } judging;
 
 static char *prompt(void *user, size_t review) {
@@ -89,9 +90,9 @@ static void reached(void *user, size_t review) {
     decide_up_to(self, (review + 1) / self->pairs.orders);
     if (!isnan(self->running.win_rate))
         lathe_log_series(run, "win_rate", self->running.win_rate);
-    if (lathe_longest_views_due(run, &self->throttle)) {
+    if (lathe_throttle_due(run, &self->throttle)) {
         report(&self->pairs);
-        lathe_longest_views_made(&self->throttle);
+        lathe_throttle_wait(&self->throttle, 0.1, INFINITY);
     }
 }
 

@@ -1,6 +1,5 @@
 #include "methods/longest/listing.h"
 
-#include "base/clock.h"
 #include "base/escape.h"
 #include "run/activity.h"
 
@@ -84,14 +83,4 @@ lathe_view *lathe_longest_page(const lathe_inspection *request, lathe_error *err
     lathe_json_free(pages);
     free(path);
     return view;
-}
-
-bool lathe_longest_views_due(lathe_run *run, lathe_longest_throttle *throttle) {
-    throttle->began = lathe_clock();
-    return throttle->began >= throttle->due ? lathe_show_due(run) : lathe_rests_next(run);
-}
-
-void lathe_longest_views_made(lathe_longest_throttle *throttle) {
-    double now = lathe_clock();
-    throttle->due = now + 9 * (now - throttle->began);
 }

@@ -24,13 +24,4 @@ void lathe_longest_listing_show(lathe_run *run, const char *name, lathe_longest_
 /* The computed view of the selected row's page. */
 lathe_view *lathe_longest_page(const lathe_inspection *request, lathe_error *error);
 
-/* Keeps the making of views to a tenth of a run's time. Starts as {0}. */
-typedef struct {
-    double began, due;
-} lathe_longest_throttle;
-
-/* If it returns true, make the views and call the other. */
-bool lathe_longest_views_due(lathe_run *run, lathe_longest_throttle *throttle);
-void lathe_longest_views_made(lathe_longest_throttle *throttle);
-
 #endif

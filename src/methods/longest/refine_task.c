@@ -6,6 +6,7 @@
 #include "methods/longest/prompts.h"
 #include "methods/longest/tasks.h"
 #include "run/endpoint.h"
+#include "run/throttle.h"
 
 #include <inttypes.h>
 
@@ -38,7 +39,7 @@ typedef struct {
     size_t count, tallied;
     double refined, before, after, records_tallied;
     lathe_lines log;
-    lathe_longest_throttle throttle;
+    lathe_throttle throttle;
 } refining;
 
 static void list_responses(refining *self) {
@@ -175,9 +176,9 @@ static void reached(void *user, size_t index) {
     tally_up_to(self, index + 1);
     lathe_log_series(self->run, "mean_len_before", self->before / self->records_tallied);
     lathe_log_series(self->run, "mean_len_after", self->after / self->records_tallied);
-    if (lathe_longest_views_due(self->run, &self->throttle)) {
+    if (lathe_throttle_due(self->run, &self->throttle)) {
         report(self);
-        lathe_longest_views_made(&self->throttle);
+        lathe_throttle_wait(&self->throttle, 0.1, INFINITY);
     }
 }
 

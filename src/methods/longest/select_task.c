@@ -6,6 +6,7 @@
 #include "methods/longest/select_views.h"
 #include "methods/longest/tasks.h"
 #include "run/endpoint.h"
+#include "run/throttle.h"
 
 #include <inttypes.h>
 
@@ -120,13 +121,13 @@ static int64_t scan(selecting *self) {
     if (lathe_stage_enter(run)) {
         lathe_keep(run, "records", lathe_vector(LATHE_I64, &records, 1));
         lathe_keep(run, "steps", lathe_vector(LATHE_I64, &steps, 1));
-        lathe_longest_throttle throttle = {0};
+        lathe_throttle throttle = {0};
         for (int64_t step; lathe_step(run, steps, &step) &&
                            read_up_to(self, records += stride(lathe_run_config(run)));) {
             steps = guess_steps(lathe_longest_tally_of(self->selection), step + 1);
-            if (steps > step + 1 && lathe_longest_views_due(run, &throttle)) {
+            if (steps > step + 1 && lathe_throttle_due(run, &throttle)) {
                 report(self);
-                lathe_longest_views_made(&throttle);
+                lathe_throttle_wait(&throttle, 0.1, INFINITY);
             }
         }
     }

@@ -1,12 +1,10 @@
 #include "methods/metaformer/labelling.h"
 
+#include "base/least.h"
+
 #include <math.h>
 
 enum { MOST_PAIRS = 1 << 24, MOST_TRACED_SUPPORT = 100, MOST_TRACED_QUERIES = 45 };
-
-static int64_t least(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
 
 static int64_t parts(int64_t count, int64_t size) {
     return (count + size - 1) / size;
@@ -23,7 +21,7 @@ static void order_of_pass(const lathe_metaformer_labelling *self, int64_t pass, 
 static void plan_trace(lathe_context *context, lathe_metaformer_labelling *self, int64_t tokens) {
     int64_t support = self->episode->support.count;
     lathe_metaformer_trace *trace = &self->trace;
-    trace->side = support + least(self->episode->queries, MOST_TRACED_QUERIES);
+    trace->side = support + lathe_least(self->episode->queries, MOST_TRACED_QUERIES);
     if (self->model.msa && support <= MOST_TRACED_SUPPORT)
         trace->attention = lathe_alloc((size_t)(trace->side * trace->side), sizeof(double));
     trace->probe = lathe_alloc_data((size_t)(support * tokens), sizeof(double), &context->error);
@@ -37,8 +35,8 @@ bool lathe_metaformer_labelling_plan(lathe_context *context, lathe_metaformer_la
         mode->chunk = queries;
         mode->shuffles = 0;
     }
-    self->batch = least(lathe_metaformer_batch_size(self->model.vit, self->query->set),
-                        parts(MOST_PAIRS, tokens * tokens * classes));
+    self->batch = lathe_least(lathe_metaformer_batch_size(self->model.vit, self->query->set),
+                              parts(MOST_PAIRS, tokens * tokens * classes));
     self->steps_a_pass = queries / mode->chunk * parts(mode->chunk, self->batch) +
                          parts(queries % mode->chunk, self->batch);
     self->steps = self->steps_a_pass * (mode->shuffles ? mode->shuffles : 1);
@@ -67,9 +65,9 @@ static void label_batch(lathe_context *context, lathe_metaformer_labelling *self
     const lathe_metaformer_episode *episode = self->episode;
     int64_t chunk = self->mode.chunk, a_chunk = parts(chunk, self->batch),
             classes = episode->support.classes;
-    int64_t end = least((step / a_chunk + 1) * chunk, episode->queries);
+    int64_t end = lathe_least((step / a_chunk + 1) * chunk, episode->queries);
     int64_t first = step / a_chunk * chunk + step % a_chunk * self->batch,
-            count = least(self->batch, end - first);
+            count = lathe_least(self->batch, end - first);
     int64_t *rows = lathe_alloc((size_t)count, sizeof *rows);
     for (int64_t i = 0; i < count; i++)
         rows[i] = episode->query_rows[self->order[first + i]];

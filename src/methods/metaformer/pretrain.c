@@ -4,6 +4,7 @@
 #include "methods/metaformer/borrow.h"
 #include "nn/loss.h"
 #include "nn/optimizer.h"
+#include "nn/schedule.h"
 #include "tensor/kernels.h"
 #include "tensor/op.h"
 
@@ -108,12 +109,6 @@ static lathe_tensor *batch_loss(lathe_context *context, const lesson *self, lath
     return lathe_op_scale(context, lathe_op_add(context, losses[0], losses[1]), 0.5);
 }
 
-/* Up from a 25th over the first 30%, then down to nothing, both along cosines. */
-static double one_cycle(double done) {
-    return done < 0.3 ? 0.04 + 0.96 * (1 - cos(M_PI * done / 0.3)) / 2
-                      : (1 + cos(M_PI * (done - 0.3) / 0.7)) / 2;
-}
-
 static void train(lathe_run *run, lesson *self, int64_t batches) {
     lathe_context *context = lathe_run_context(run);
     lathe_optimizer_settings settings = lathe_optimizer_defaults(LATHE_ADAMW, PEAK_LR);
@@ -129,7 +124,8 @@ static void train(lathe_run *run, lesson *self, int64_t batches) {
         int64_t first = step * BATCHES_A_STEP, taken = 0;
         for (; taken < BATCHES_A_STEP && first + taken < batches; taken++) {
             lathe_arena_mark scope = lathe_scope_open(context);
-            optimizer->settings.lr = PEAK_LR * one_cycle((double)(first + taken) / (double)batches);
+            optimizer->settings.lr =
+                PEAK_LR * lathe_one_cycle((double)(first + taken) / (double)batches);
             loss += lathe_optimizer_minimize(context, optimizer, batch_loss(context, self, &rng));
             lathe_scope_close(context, scope);
         }

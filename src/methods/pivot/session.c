@@ -185,20 +185,18 @@ static void pick_at_random(lathe_pivot_session *session, const lathe_rng *rng) {
 }
 
 /* The stand-in is far quicker than the drawing, which therefore gets a tenth of the time. */
-static bool show_is_due(const lathe_pivot_session *session) {
+static bool show_is_due(lathe_pivot_session *session) {
     return session->variant != LATHE_PIVOT_RANDOM &&
-           (session->selector.endpoint || lathe_clock() >= session->next_show ||
-            lathe_rests_next(session->run));
+           (session->selector.endpoint || lathe_throttle_due(session->run, &session->throttle));
 }
 
 static void show(lathe_pivot_session *session, const lathe_pivot_plan *plan) {
-    double start = lathe_clock();
+    session->throttle.began = lathe_clock();
     if (session->variant != LATHE_PIVOT_RANDOM)
         lathe_pivot_show_search(session);
     if (plan->show)
         plan->show(plan->task);
-    double now = lathe_clock();
-    session->next_show = now + fmin(0.4, fmax(0.1, 9 * (now - start)));
+    lathe_throttle_wait(&session->throttle, 0.1, 0.4);
 }
 
 static bool instruction_changed(const lathe_pivot_session *session) {
@@ -272,7 +270,7 @@ void lathe_pivot_session_run(lathe_pivot_session *session, const lathe_pivot_pla
     lathe_keep(run, "at",
                lathe_vector(LATHE_I64, &session->at, sizeof session->at / sizeof(int64_t)));
     lathe_keep_json(run, "latest", &session->latest);
-    session->next_show = lathe_clock() + 0.05;
+    session->throttle.due = lathe_clock() + 0.05;
     if (lathe_stage_enter(run))
         for (int64_t step; lathe_step(run, steps_in_all(session, plan), &step);) {
             session->at.steps = step + 1;

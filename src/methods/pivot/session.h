@@ -11,6 +11,7 @@
 #define LATHE_METHODS_PIVOT_SESSION_H
 
 #include "methods/pivot/selector.h"
+#include "run/throttle.h"
 
 typedef enum {
     LATHE_PIVOT_FULL,
@@ -41,7 +42,7 @@ typedef struct {
     int64_t trial; /* keys the random numbers, which the variants of a trial therefore share */
     lathe_pivot_rules rules;
     bool staged;
-    double next_show;
+    lathe_throttle throttle;
     /* Kept in checkpoints. */
     lathe_pivot_search *search;
     lathe_json *latest; /* {instruction, reply, reasoning} */

@@ -1,9 +1,9 @@
 #include "methods/protogate/training.h"
 
-#include "base/clock.h"
 #include "methods/protogate/validation.h"
 #include "methods/protogate/views.h"
 #include "run/need.h"
+#include "run/throttle.h"
 
 #include <math.h>
 
@@ -28,7 +28,7 @@ typedef struct {
     lathe_protogate_stepper stepper;
     lathe_state weights, best; /* the model's arrays, and copies of them */
     record record;
-    double next_show; /* by the clock */
+    lathe_throttle throttle;
 } training;
 
 static void copy_state(const lathe_state *to, const lathe_state *from) {
@@ -80,9 +80,8 @@ static int64_t steps_a_look(const training *self, int64_t steps) {
 static void watch(training *self, int64_t step, int64_t steps) {
     lathe_protogate_fitting *fitting = self->fitting;
     lathe_run *run = fitting->run;
-    double start = lathe_clock();
     bool logs = step % steps_a_look(self, steps) == 0 || step + 1 == steps;
-    bool shows = start >= self->next_show && lathe_show_due(run);
+    bool shows = lathe_throttle_due(run, &self->throttle);
     if (!logs && !shows)
         return;
     answer(fitting);
@@ -94,7 +93,7 @@ static void watch(training *self, int64_t step, int64_t steps) {
     if (shows && lathe_ok(lathe_run_context(run))) {
         lathe_protogate_explain(fitting->trial, &fitting->model);
         lathe_protogate_show_samples(run, (lathe_protogate_trials){fitting->trial, 1}, step + 1);
-        self->next_show = start + fmin(15 * (lathe_clock() - start), 5);
+        lathe_throttle_wait(&self->throttle, 1.0 / 15, 5);
     }
 }
 

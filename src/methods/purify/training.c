@@ -3,6 +3,7 @@
 
 #include "methods/purify/strip.h"
 #include "nn/loss.h"
+#include "nn/schedule.h"
 #include "nn/trainer.h"
 #include "tensor/ops.h"
 
@@ -17,12 +18,9 @@ typedef struct {
     const char *series;
 } lesson;
 
-/* One cycle: up over the first three tenths, then down, both along a cosine. */
 static double one_cycle(const lathe_batch *batch, void *user) {
     (void)user;
-    double done = ((double)batch->step + 0.5) / (double)batch->steps;
-    return done < 0.3 ? 0.52 - 0.48 * cos(M_PI * done / 0.3)
-                      : 0.5 + 0.5 * cos(M_PI * (done - 0.3) / 0.7);
+    return lathe_one_cycle(((double)batch->step + 0.5) / (double)batch->steps);
 }
 
 static lathe_tensor *classifier_loss(lathe_context *context, const lesson *self,

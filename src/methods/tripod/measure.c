@@ -1,15 +1,12 @@
 /* Running a model over a study's images, with nothing recorded for gradients. */
 #include "methods/tripod/study.h"
 
+#include "base/least.h"
 #include "tensor/op.h"
 
 #include <math.h>
 
 enum { CHUNK_NUMBERS = 1 << 17, KLM_BATCH = 64, HESSIAN_IMAGES = 256, HESSIAN_DIRECTIONS = 8 };
-
-static int64_t least(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
 
 /* Images at a time. It depends on the model alone, so that the same images give the same bits. */
 static int64_t chunk_of(const lathe_tripod_design *d) {
@@ -19,7 +16,7 @@ static int64_t chunk_of(const lathe_tripod_design *d) {
 static lathe_tensor *images_at(lathe_tripod_study *study, lathe_rows rows, int64_t first,
                                int64_t most) {
     return lathe_image_set_batch(study->context, &study->images, rows.items + first, 0,
-                                 least(most, rows.count - first));
+                                 lathe_least(most, rows.count - first));
 }
 
 double lathe_tripod_psnr(double mean_squared_error) {
@@ -102,7 +99,7 @@ double lathe_tripod_mean_image_psnr(lathe_tripod_study *study) {
 /* The estimate's bias depends on the batch's size, so that is fixed, and a short one is left out.
  */
 static double mean_klm(lathe_context *context, const lathe_tripod_codes *codes, lathe_rows order) {
-    int64_t batch = least(KLM_BATCH, order.count), batches = order.count / batch;
+    int64_t batch = lathe_least(KLM_BATCH, order.count), batches = order.count / batch;
     double total = 0;
     for (int64_t i = 0; i < batches; i++) {
         lathe_arena_mark scope = lathe_scope_open(context);
@@ -126,7 +123,7 @@ static double mixed_share(lathe_tripod_study *study, const lathe_tripod_codes *c
     lathe_tripod_layers layers = {0};
     for (int64_t first = 0; first < order.count && lathe_ok(context); first += chunk) {
         lathe_arena_mark scope = lathe_scope_open(context);
-        lathe_rows rows = {order.items + first, least(chunk, order.count - first)};
+        lathe_rows rows = {order.items + first, lathe_least(chunk, order.count - first)};
         layers = lathe_tripod_curvature(context, &probe,
                                         lathe_tripod_take_rows(context, codes->z, rows), s);
         for (int i = 0; i < layers.count; i++)
@@ -147,11 +144,11 @@ lathe_tripod_penalties lathe_tripod_measure(lathe_tripod_study *study,
     lathe_rng rng = lathe_rng_seeded(0, "penalties");
     lathe_tripod_penalties found = {NAN, NAN};
     lathe_rows order = {lathe_scratch(context, codes->rows.count, sizeof(int64_t)),
-                        least(most, codes->rows.count)};
+                        lathe_least(most, codes->rows.count)};
     if (order.items) {
         lathe_rng_permutation(&rng, order.items, codes->rows.count);
         found.klm = mean_klm(context, codes, order);
-        order.count = least(order.count, HESSIAN_IMAGES);
+        order.count = lathe_least(order.count, HESSIAN_IMAGES);
         found.hessian = mixed_share(study, codes, order, &rng);
     }
     lathe_no_grad(context, before);
