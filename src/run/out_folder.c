@@ -7,7 +7,11 @@
 #include "run/folder.h"
 #include "run/model_artifact.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* Has a line "SHA256 TASK NAME" for each file. */
 static const char RECORD[] = ".lathe-out";
@@ -236,19 +240,40 @@ static void carry_out(lathe_run *run, delivery *self) {
     }
 }
 
+static void say_work_is_safe(const lathe_run *run, lathe_error *error) {
+    lathe_error cause = *error;
+    error->code = LATHE_OK;
+    lathe_fail(error, cause.code, "%s; the run keeps its files, and `lathe resume %s` copies them",
+               cause.message, lathe_run_id(run));
+}
+
+/* Runs that end together copy in turn, so that the folder has one run's files and a true record.
+ * Returns what to close, or -1. A file system without locks gets the copy all the same. */
+static int await_turn(const char *out, lathe_error *error) {
+    int lock = lathe_folder_make(out, error) ? open(out, O_RDONLY | O_CLOEXEC) : -1;
+    while (lock >= 0 && flock(lock, LOCK_EX) != 0 && errno == EINTR)
+        continue;
+    return lock;
+}
+
 void lathe_out_deliver(lathe_run *run, const char *artifacts, bool as_model,
                        const lathe_json *inputs) {
     lathe_error *error = lathe_run_error(run);
+    int lock = await_turn(lathe_config_text(lathe_run_config(run), "out"), error);
     delivery self = {open_destination(lathe_run_config(run), error), .from = artifacts};
     lathe_strings names = lathe_folder_list(artifacts, false);
     bool has_model = as_model && lathe_path_exists(lathe_in(artifacts, "model/config.json").text);
-    bool ok = true;
+    bool ok = !error->code;
     for (size_t i = 0; ok && i < names.count; i++)
         ok = (has_model && lathe_same(names.items[i], "model")) || plan(&self, names.items[i]);
     if (ok && has_model)
         ok = lathe_model_out_copy(lathe_in(artifacts, "model").text, self.to.out, inputs, error);
     if (ok && self.files.count)
         carry_out(run, &self);
+    if (lock >= 0)
+        close(lock);
+    if (error->code && error->code != LATHE_CANCELLED)
+        say_work_is_safe(run, error);
     lathe_strings_free(&names);
     lathe_strings_free(&self.files);
     lathe_strings_free(&self.in_place);

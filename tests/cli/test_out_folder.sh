@@ -48,6 +48,31 @@ test_a_folder_of_a_model_is_refused_before_the_work() {
     holds "$(lathe show last --json)" '.step == 0'
 }
 
+test_weights_in_the_way_are_refused_before_the_work() {
+    mkdir mine
+    echo weights >mine/weights.safetensors
+    for task in lie.{fit,dynamics,register} unlearn.{train,remove} valla.{fit,compare,predict}; do
+        refuses 2 "which $task did not save" run "$task" preset=smoke out=mine
+        holds "$(lathe show last --json)" '.step == 0'
+    done
+}
+
+test_runs_that_end_together_copy_in_turn() {
+    for seed in 1 2 3 4; do lathe "${score[@]}" seed=$seed out=out >log$seed & done
+    wait
+    lathe "${score[@]}" seed=5 out=out >log5
+    lacks "$(cat log? && ls out)" kept
+}
+
+test_a_copy_that_failed_is_made_up_for_by_resume() {
+    lathe "${train[@]}" seed=1 out=out >/dev/null
+    echo changed >>out/weights.safetensors
+    refuses 2 "the run keeps its files, and \`lathe resume" "${train[@]}" seed=2 out=out
+    rm out/weights.safetensors
+    lathe resume last >/dev/null
+    cmp out/weights.safetensors "$(lathe show last --json | jq -r .artifacts.weights)"
+}
+
 test_an_input_is_never_replaced() {
     lathe "${score[@]}" out=out >/dev/null
     cp -r out before

@@ -4,6 +4,7 @@
 #include "methods/lie/spin.h"
 #include "methods/lie/training.h"
 #include "run/name_list.h"
+#include "run/out_folder.h"
 #include "run/reporting.h"
 
 #include <math.h>
@@ -308,6 +309,8 @@ static void learn(study *self) {
 }
 
 static void dynamics(lathe_run *run) {
+    if (!lathe_out_spares(lathe_run_config(run), "weights.safetensors", lathe_run_error(run)))
+        return;
     study self = {run, lathe_run_context(run), .config = lathe_run_config(run)};
     if (lathe_lie_algebra_open(self.context, &self.so3, "so3") && open_tracks(&self))
         learn(&self);

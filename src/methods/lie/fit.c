@@ -2,6 +2,7 @@
 #include "methods/lie/study.h"
 #include "nn/loss.h"
 #include "run/name_list.h"
+#include "run/out_folder.h"
 
 static lathe_tensor *random_rows(lathe_context *context, int64_t count, int64_t bound,
                                  lathe_rng *rng) {
@@ -26,6 +27,8 @@ static lathe_tensor *batch_loss(void *user, int learner, int64_t size, lathe_rng
 }
 
 static void fit(lathe_run *run) {
+    if (!lathe_out_spares(lathe_run_config(run), "weights.safetensors", lathe_run_error(run)))
+        return;
     lathe_lie_study study = {run, lathe_run_context(run), .config = lathe_run_config(run)};
     if (lathe_lie_study_open(&study) &&
         (!study.train.y ||

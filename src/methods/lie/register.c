@@ -4,6 +4,7 @@
 #include "methods/lie/group.h"
 #include "methods/lie/training.h"
 #include "nn/loss.h"
+#include "run/out_folder.h"
 
 #include <math.h>
 
@@ -274,6 +275,8 @@ static bool open_clouds(study *self) {
 }
 
 static void register_clouds(lathe_run *run) {
+    if (!lathe_out_spares(lathe_run_config(run), "weights.safetensors", lathe_run_error(run)))
+        return;
     study self = {run, lathe_run_context(run), lathe_run_config(run), .learner = {.suffix = ""}};
     lathe_parameters *parameters = &self.learner.parameters;
     lathe_rng rng = lathe_random(run, "weights");

@@ -3,6 +3,7 @@
 #include "methods/unlearn/tasks.h"
 #include "run/name_list.h"
 #include "run/need.h"
+#include "run/out_folder.h"
 
 #define LISTS "requests,forget,forget_rows,forget_class"
 #define BASELINES "retrain,finetune,neggrad"
@@ -161,6 +162,8 @@ static void expect_steps(lathe_unlearn_study *study) {
 }
 
 static void run_requests(lathe_run *run) {
+    if (!lathe_out_spares(lathe_run_config(run), "weights.safetensors", lathe_run_error(run)))
+        return;
     lathe_unlearn_study study = {run, lathe_run_context(run), .config = lathe_run_config(run)};
     if (lathe_unlearn_begin(&study) && lathe_unlearn_read_keys(&study) &&
         lathe_need(run, lathe_unlearn_newton_bytes(&study), "lissa_batch,arch,weights")) {

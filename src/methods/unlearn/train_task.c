@@ -2,6 +2,7 @@
 #include "methods/unlearn/study.h"
 #include "methods/unlearn/tasks.h"
 #include "run/need.h"
+#include "run/out_folder.h"
 
 static void report(lathe_unlearn_study *study) {
     lathe_run *run = study->run;
@@ -26,6 +27,8 @@ static void report(lathe_unlearn_study *study) {
 }
 
 static void run_training(lathe_run *run) {
+    if (!lathe_out_spares(lathe_run_config(run), "weights.safetensors", lathe_run_error(run)))
+        return;
     lathe_unlearn_study study = {run, lathe_run_context(run), .config = lathe_run_config(run)};
     /* Beside the weights: their gradient, and Adam's two moments. */
     if (lathe_unlearn_load(&study, NULL) &&

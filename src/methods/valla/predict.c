@@ -1,6 +1,7 @@
 /* valla.predict: error bars for new rows, from a network and its saved posterior. */
 #include "methods/valla/posterior_file.h"
 #include "methods/valla/tasks.h"
+#include "run/out_folder.h"
 
 static const lathe_param params[] = {
     {"posterior", LATHE_INPUT, NULL, "a posterior from valla.fit", LATHE_ESSENTIAL,
@@ -27,6 +28,8 @@ static bool prepare(lathe_config *config, lathe_error *error) {
 
 /* With no input at all: fits the demo's posterior, and names its files in `keys`. */
 static bool generate(lathe_run *run, lathe_json *keys) {
+    if (!lathe_out_spares(lathe_run_config(run), "posterior.safetensors", lathe_run_error(run)))
+        return false;
     lathe_json *settings = lathe_json_object();
     lathe_json_set_text(settings, "arch", lathe_json_get_text(keys, "arch", NULL));
     if (lathe_config_is(lathe_run_config(run), "preset", "smoke"))

@@ -5,6 +5,7 @@
 #include "nn/loss.h"
 #include "nn/trainer.h"
 #include "run/need.h"
+#include "run/out_folder.h"
 #include "run/reporting.h"
 
 #include <inttypes.h>
@@ -288,6 +289,9 @@ bool lathe_valla_study_open(lathe_valla_study *study) {
     lathe_result(study->run, "n_params", (double)lathe_valla_columns(&study->problem.model));
     lathe_valla_lay_probes(study);
     if (!study->network.loaded) {
+        if (!lathe_out_spares(lathe_run_config(study->run), "weights.safetensors",
+                              &study->context->error))
+            return false;
         lathe_expect_steps(study->run, lathe_config_int(config, "map_steps") +
                                            lathe_config_int(config, "steps"));
         train_network(study);
