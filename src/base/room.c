@@ -3,10 +3,13 @@
 #include "base/number.h"
 #include "base/text.h"
 
+#include <ctype.h>
 #include <malloc.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <strings.h>
 #include <unistd.h>
 
 /* What is taken is looked up once for each CLAIMED_UNSEEN bytes, and never held against a limit
@@ -88,9 +91,26 @@ static void find_system_room(void) {
     system_room = lathe_room_of_system("");
 }
 
+double lathe_room_parse(const char *text) {
+    static const char UNITS[] = "KMGT";
+    size_t digits = strcspn(text, "kKmMgGtTbB");
+    const char *rest = text + digits, *unit = *rest ? strchr(UNITS, toupper(*rest)) : NULL;
+    bool binary = unit && tolower((unsigned char)rest[1]) == 'i';
+    rest += (unit != NULL) + binary;
+    char number[32];
+    double bytes;
+    snprintf(number, sizeof number, "%.*s", (int)digits, text);
+    if (digits >= sizeof number || !lathe_number_parse(number, &bytes) ||
+        (*rest && strcasecmp(rest, "B") != 0))
+        return 0;
+    bytes *= unit ? pow(binary ? 1024 : 1000, (double)(unit - UNITS + 1)) : 1;
+    return bytes >= 1 && bytes < 1e18 ? round(bytes) : 0;
+}
+
 lathe_room lathe_room_allowed(void) {
-    double chosen = variable("LATHE_MEMORY");
-    if (chosen >= 1 && chosen < 1e18)
+    const char *text = getenv("LATHE_MEMORY");
+    double chosen = text ? lathe_room_parse(text) : 0;
+    if (chosen > 0)
         return (lathe_room){(size_t)chosen, "set by LATHE_MEMORY"};
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_system_room);

@@ -9,6 +9,8 @@ typedef struct {
     const char *source; /* "the machine's memory" */
 } lathe_room;
 
+/* The bytes of 8G, 8 GB, 8g or 8GiB; 0 for what is no size. */
+double lathe_room_parse(const char *text);
 /* $LATHE_MEMORY, else what the system allows. lathe_memory_limit() is its `bytes`. */
 lathe_room lathe_room_allowed(void);
 /* The least of physical memory, the limits of the process's control group and its ancestors, and a

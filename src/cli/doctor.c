@@ -69,6 +69,9 @@ static void check_computing(lathe_json *checks, const lathe_json *facts) {
               lathe_json_get_number(facts, "threads", 1));
     add_check(checks, "memory", FINE, "%s (%s)",
               lathe_format_bytes((double)lathe_memory_limit()).text, lathe_room_allowed().source);
+    const char *limit = getenv("LATHE_MEMORY");
+    if (limit && *limit && lathe_room_parse(limit) == 0)
+        add_check(checks, "LATHE_MEMORY", WARNING, "is ignored, as it is not a size such as 8G");
 }
 
 static void check_runs_folder(lathe_json *checks, const char *runs) {

@@ -51,6 +51,16 @@ TEST(a_slurm_job_has_its_allocation) {
     leave_slurm();
 }
 
+TEST(a_limit_is_read_as_people_write_sizes) {
+    static const char *const sizes[] = {"8G", "8g", "8GB", "8 GB", "8000m", "8e9", "8000000000B"};
+    for (size_t i = 0; i < LATHE_COUNT(sizes); i++)
+        assert_true(lathe_room_parse(sizes[i]) == 8e9);
+    assert_true(lathe_room_parse("1.5GiB") == 0x1.8p30 && lathe_room_parse("2Mi") == 0x1p21);
+    static const char *const others[] = {"", "G", "lots", "-1G", "8Gx", "0"};
+    for (size_t i = 0; i < LATHE_COUNT(others); i++)
+        assert_true(lathe_room_parse(others[i]) == 0);
+}
+
 TEST(blocks_that_each_fit_are_refused_together_until_one_is_freed) {
     lathe_error error = {0};
     lathe_arena arena = {0};
@@ -84,6 +94,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_least_limit_among_a_group_and_its_ancestors_holds),
         cmocka_unit_test(a_slurm_job_has_its_allocation),
+        cmocka_unit_test(a_limit_is_read_as_people_write_sizes),
         cmocka_unit_test(blocks_that_each_fit_are_refused_together_until_one_is_freed),
         cmocka_unit_test(an_arena_remembers_its_peak_when_blocks_come_and_go),
     };
