@@ -40,6 +40,10 @@ test_large_batches_and_samples_are_refused() {
     too_large sampled_draws valla.compare sampled_draws=1M
 }
 
+test_a_horizon_that_is_never_reached_takes_no_memory() {
+    LATHE_MEMORY=60M lathe run ahac.train preset=smoke envs=64 h_max=256 >/dev/null
+}
+
 test_a_matrix_of_all_pairs_is_refused_for_a_long_table() {
     printf 'u,v,weight\na,b,1\n' >graph.csv
     seq 10000 | sed 's/$/,a,1/; 1i id,node,mass' >measures.csv

@@ -13,7 +13,13 @@ static bool open_window(lathe_ahac_learner *l, int64_t rows, lathe_error *error)
     double **single[] = {&l->rewards, &l->signals, &l->discounts,
                          &l->values,  &l->targets, &l->errors};
     int64_t n = l->policy.observations, m = l->policy.actions;
-    double *next = lathe_alloc_data((size_t)(rows * (4 * n + 4 * m + 6)), sizeof(double), error);
+    free(l->inputs);
+    free(l->endings);
+    free(l->order);
+    l->endings = NULL;
+    l->order = NULL;
+    double *next = l->inputs =
+        lathe_alloc_data((size_t)(rows * (4 * n + 4 * m + 6)), sizeof(double), error);
     if (!next)
         return false;
     for (size_t i = 0; i < LATHE_COUNT(wide); i++, next += rows * n)
@@ -31,7 +37,7 @@ static bool open_window(lathe_ahac_learner *l, int64_t rows, lathe_error *error)
 double lathe_ahac_learner_bytes(const lathe_ahac_simulator *simulator,
                                 const lathe_ahac_recipe *recipe) {
     bool ppo = recipe->algorithm == AHAC_PPO;
-    double steps = recipe->algorithm == AHAC_ADAPTIVE ? recipe->h_max : recipe->horizon;
+    double steps = recipe->algorithm == AHAC_ADAPTIVE ? recipe->h_min : recipe->horizon;
     double rows = ppo ? AHAC_PPO_ENVS * AHAC_PPO_STEPS : recipe->envs * steps;
     double weights = 0, units = 0, widest = 0, inputs = simulator->observations;
     for (int i = 1; i < recipe->design.layers; i++) {
@@ -57,7 +63,8 @@ bool lathe_ahac_learner_open(lathe_ahac_learner *l, const lathe_ahac_simulator *
         (lathe_ahac_progress){.horizon = adaptive ? recipe->h_min : l->capacity, .ppo_rate = 5e-4};
     l->duals = lathe_alloc((size_t)l->capacity, sizeof(double));
     l->contact = lathe_alloc((size_t)l->capacity, sizeof(double));
-    int64_t rows = (int64_t)envs * l->capacity;
+    l->room = (int)l->progress.horizon;
+    int64_t rows = (int64_t)envs * l->room;
     lathe_ahac_design design = recipe->design;
     design.normed = !ppo;
     if (!lathe_ahac_policy_open(&l->policy, design, simulator->observations, simulator->actions,
@@ -197,11 +204,22 @@ double lathe_ahac_fit_critic(lathe_ahac_learner *l, lathe_ahac_net *critic, cons
     return loss;
 }
 
+/* Memory follows the horizon, which in many runs stays far below h_max. */
+static bool make_room(lathe_ahac_learner *l, lathe_error *error) {
+    if (l->h <= l->room)
+        return true;
+    int64_t rows = (int64_t)l->h * l->batch.count;
+    l->room = l->h;
+    return lathe_ahac_net_reserve(&l->policy.actor, rows, error) &&
+           lathe_ahac_net_reserve(&l->critics[0], rows, error) &&
+           lathe_ahac_net_reserve(&l->critics[1], rows, error) && open_window(l, rows, error);
+}
+
 bool lathe_ahac_learner_iterate(lathe_ahac_learner *l, lathe_rng *rng, lathe_error *error) {
     bool ppo = l->recipe.algorithm == AHAC_PPO;
     lathe_ahac_progress *now = &l->progress, before = *now;
     l->h = lathe_ahac_learner_window(l);
-    if (!lathe_ahac_batch_reserve(&l->batch, ppo ? 0 : l->capacity, error))
+    if (!make_room(l, error) || !lathe_ahac_batch_reserve(&l->batch, ppo ? 0 : l->h, error))
         return false;
     lathe_ahac_roll_out(l, rng);
     (ppo ? lathe_ahac_ppo_update : lathe_ahac_first_order_update)(l, rng);

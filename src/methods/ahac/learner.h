@@ -40,6 +40,7 @@ typedef struct {
     lathe_ahac_policy policy;
     lathe_ahac_net critics[2]; /* SHAC's second is the slow copy of its first; PPO has one */
     int capacity, h;           /* steps of the longest window, and of the last */
+    int room;                  /* steps that the window and the nets can hold now */
     double *duals, *contact;   /* [capacity]: phi_t and c_t */
     /* The window. `next` is what a step led to, before any reset. */
     double *inputs, *next, *spare;   /* [rows, observations] */

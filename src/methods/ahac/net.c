@@ -1,5 +1,6 @@
 #include "methods/ahac/net.h"
 
+#include "base/least.h"
 #include "base/text.h"
 #include "tensor/blas.h"
 #include "tensor/kernels.h"
@@ -42,24 +43,18 @@ static void initialise(lathe_ahac_net *net, bool orthogonal, lathe_rng *rng) {
     }
 }
 
-bool lathe_ahac_net_open(lathe_ahac_net *net, const lathe_ahac_design *design, int64_t rows,
-                         bool orthogonal, lathe_rng *rng, lathe_error *error) {
-    *net = (lathe_ahac_net){.design = *design, .size = 0};
+bool lathe_ahac_net_reserve(lathe_ahac_net *net, int64_t rows, lathe_error *error) {
+    const lathe_ahac_design *design = &net->design;
     int64_t widest = 0, per_row = 0;
     for (int l = 0; l < design->layers; l++) {
-        int64_t out = design->widths[l + 1];
-        net->layers[l].at = net->size;
-        net->size += out * (design->widths[l] + (is_normed(design, l) ? 3 : 1));
-        widest = out > widest ? out : widest;
-        per_row += 3 * out + 1;
+        widest = lathe_most(widest, design->widths[l + 1]);
+        per_row += 3 * design->widths[l + 1] + 1;
     }
-    net->size += design->extra;
-    net->weights = lathe_alloc_data((size_t)(4 * net->size + 1), sizeof(double), error);
+    free(net->memory);
     double *next = net->memory =
         lathe_alloc_data((size_t)(rows * (per_row + 2 * widest)), sizeof(double), error);
-    if (!net->weights || !next)
+    if (!next)
         return false;
-    net->gradient = net->weights + 3 * net->size + 1;
     for (int l = 0; l < design->layers; l++) {
         int64_t count = rows * design->widths[l + 1];
         net->layers[l] = (lathe_ahac_layer){net->layers[l].at, next, next + count, next + 2 * count,
@@ -68,6 +63,21 @@ bool lathe_ahac_net_open(lathe_ahac_net *net, const lathe_ahac_design *design, i
     }
     net->scratch[0] = next;
     net->scratch[1] = next + rows * widest;
+    return true;
+}
+
+bool lathe_ahac_net_open(lathe_ahac_net *net, const lathe_ahac_design *design, int64_t rows,
+                         bool orthogonal, lathe_rng *rng, lathe_error *error) {
+    *net = (lathe_ahac_net){.design = *design, .size = 0};
+    for (int l = 0; l < design->layers; l++) {
+        net->layers[l].at = net->size;
+        net->size += design->widths[l + 1] * (design->widths[l] + (is_normed(design, l) ? 3 : 1));
+    }
+    net->size += design->extra;
+    net->weights = lathe_alloc_data((size_t)(4 * net->size + 1), sizeof(double), error);
+    if (!net->weights || !lathe_ahac_net_reserve(net, rows, error))
+        return false;
+    net->gradient = net->weights + 3 * net->size + 1;
     if (rng)
         initialise(net, orthogonal, rng);
     return true;

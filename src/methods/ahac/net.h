@@ -36,6 +36,8 @@ typedef struct {
  * with no generator, at zero. */
 bool lathe_ahac_net_open(lathe_ahac_net *net, const lathe_ahac_design *design, int64_t rows,
                          bool orthogonal, lathe_rng *rng, lathe_error *error);
+/* Forgets its rows, and makes room for so many. After a failure it can only be freed. */
+bool lathe_ahac_net_reserve(lathe_ahac_net *net, int64_t rows, lathe_error *error);
 void lathe_ahac_net_free(lathe_ahac_net *net);
 lathe_array lathe_ahac_net_training_state(const lathe_ahac_net *net);
 /* With the names of the matching torch.nn.Sequential. */

@@ -182,7 +182,7 @@ static void train_all(lathe_ahac_training *t) {
                    t->setup->simulator.pitch_dof >= 0 ? "hopper" : "ant");
     lathe_ahac_recipe recipe = lathe_ahac_recipe_of(lathe_run_config(run), leader);
     if (lathe_need(run, lathe_ahac_learner_bytes(&t->setup->simulator, &recipe),
-                   "envs,hidden,h_max,horizon,substeps"))
+                   "envs,hidden,h_min,horizon,substeps"))
         lathe_ahac_train(t, &recipe, true);
     if (!lathe_ok(lathe_run_context(run)))
         return;
