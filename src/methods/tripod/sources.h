@@ -31,6 +31,10 @@ typedef struct {
     const lathe_strings *files; /* their names, or none: a `file` column then matches by them */
 } lathe_tripod_matching;
 
+/* The table's row for each of the others. The caller frees the items, also after a refusal. */
+lathe_rows lathe_tripod_match_rows(const lathe_table *table, const lathe_tripod_matching *matching,
+                                   lathe_strings *notes, lathe_error *error);
+
 /* Turns each column into classes, and adds what it dropped or assumed to `notes`. */
 bool lathe_tripod_sources_of(lathe_context *context, lathe_tripod_sources *sources,
                              const lathe_table *table, const lathe_tripod_matching *matching,
