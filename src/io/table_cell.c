@@ -236,8 +236,8 @@ static void move_minus_to_front(char *text) {
     }
 }
 
-lathe_cell lathe_cell_read(const char *text) {
-    lathe_cell cell = {LATHE_CELL_GAP, NAN, NAN, false};
+lathe_table_cell lathe_cell_read(const char *text) {
+    lathe_table_cell cell = {LATHE_CELL_GAP, NAN, NAN, false};
     if (lathe_spells_gap(text, strlen(text)))
         return cell;
     cell.kind = is_filler(text) ? LATHE_CELL_FILLER : LATHE_CELL_WORD;

@@ -41,8 +41,8 @@ typedef struct {
     lathe_cell_kind kind;
     double with_point, with_comma; /* equal unless AMBIGUOUS; NaN unless a number */
     bool percent;
-} lathe_cell;
+} lathe_table_cell;
 
-lathe_cell lathe_cell_read(const char *text);
+lathe_table_cell lathe_cell_read(const char *text);
 
 #endif

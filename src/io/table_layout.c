@@ -102,7 +102,7 @@ static int64_t count_quoted(const sample *s) {
     int64_t count = 0;
     for (int i = s->count > FEWEST_RECORDS ? s->count - FEWEST_RECORDS : 0; i < s->count; i++) {
         lathe_scanner scanner = s->records[i].start;
-        lathe_field field;
+        lathe_table_field field;
         for (bool more = true; more; count += field.quoted)
             more = lathe_scan_field(&scanner, &field);
     }

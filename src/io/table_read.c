@@ -25,7 +25,7 @@ typedef struct {
 
 /* Reads any field that the quick path left; false at the end of its row. */
 static bool read_other(reader *r, lathe_scanner *scanner, int64_t column, double *value) {
-    lathe_field field;
+    lathe_table_field field;
     bool more = lathe_scan_field(scanner, &field);
     if (atomic_load_explicit(&r->needs_text[column], memory_order_relaxed))
         return more;
@@ -63,7 +63,7 @@ static bool read_row(reader *r, lathe_block_walk *walk, int64_t row) {
             first[column * rows] = NAN;
     }
     while (more) {
-        lathe_field field;
+        lathe_table_field field;
         more = lathe_scan_field(scanner, &field);
         if (field.end > field.start)
             return false;
@@ -125,7 +125,7 @@ static bool keep_row(reader *r, lathe_scanner *scanner, int64_t row, lathe_buffe
                      lathe_error *error) {
     bool more = true;
     for (int64_t column = 0; column < r->body.layout.width; column++) {
-        lathe_field field = {0};
+        lathe_table_field field = {0};
         more = more && lathe_scan_field(scanner, &field);
         const char **cells = r->table->columns[column].cells;
         if (!cells)

@@ -41,7 +41,7 @@ bool lathe_holds_records(const char *text) {
 }
 
 static const char *as_cell(records *all, const char *text) {
-    return lathe_field_text(&(lathe_field){text, text + strlen(text), false}, &all->scratch);
+    return lathe_field_text(&(lathe_table_field){text, text + strlen(text), false}, &all->scratch);
 }
 
 static void add_row(records *all, const lathe_json *object) {

@@ -48,15 +48,15 @@ static const char *closing_quote(lathe_scanner *scanner, const char *open) {
     return NULL;
 }
 
-bool lathe_scan_field(lathe_scanner *scanner, lathe_field *field) {
+bool lathe_scan_field(lathe_scanner *scanner, lathe_table_field *field) {
     char delimiter = scanner->delimiter;
     const char *at = skip_padding(scanner->at, delimiter);
     const char *close = *at == '"' ? closing_quote(scanner, at) : NULL;
     if (close) {
-        *field = (lathe_field){at + 1, close, true};
+        *field = (lathe_table_field){at + 1, close, true};
         at = close + 1;
     } else {
-        *field = (lathe_field){.start = at};
+        *field = (lathe_table_field){.start = at};
         while (!ends_field(*at, delimiter))
             at++;
         for (field->end = at; field->end > field->start && is_padding(field->end[-1], delimiter);)
@@ -72,7 +72,7 @@ bool lathe_scan_field(lathe_scanner *scanner, lathe_field *field) {
 }
 
 int64_t lathe_scan_count(lathe_scanner *scanner) {
-    lathe_field field;
+    lathe_table_field field;
     int64_t count = 1;
     while (lathe_scan_field(scanner, &field))
         count++;
@@ -83,7 +83,7 @@ lathe_strings lathe_scan_cells(lathe_scanner *scanner) {
     lathe_strings cells = {0};
     lathe_buffer scratch = {0};
     for (bool more = true; more;) {
-        lathe_field field;
+        lathe_table_field field;
         more = lathe_scan_field(scanner, &field);
         lathe_strings_add(&cells, lathe_field_text(&field, &scratch));
     }
@@ -115,7 +115,7 @@ static char *trim_wide(char *text) {
     return text;
 }
 
-const char *lathe_field_text(const lathe_field *field, lathe_buffer *scratch) {
+const char *lathe_field_text(const lathe_table_field *field, lathe_buffer *scratch) {
     if (field->start == field->end)
         return "";
     lathe_buffer_truncate(scratch, 0);

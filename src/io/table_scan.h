@@ -17,10 +17,10 @@ typedef struct {
 typedef struct {
     const char *start, *end;
     bool quoted;
-} lathe_field;
+} lathe_table_field;
 
 /* Reads one field. False if it was its record's last: the scanner is then on the next line. */
-bool lathe_scan_field(lathe_scanner *scanner, lathe_field *field);
+bool lathe_scan_field(lathe_scanner *scanner, lathe_table_field *field);
 /* Steps over the rest of a record, and counts its fields. */
 int64_t lathe_scan_count(lathe_scanner *scanner);
 /* The rest of a record, as lathe_field_text gives each field. */
@@ -30,7 +30,7 @@ void lathe_scan_line(lathe_scanner *scanner);
 
 /* A field's text, in `scratch`: unquoted, trimmed, with \n for line breaks, and in Unicode's
  * composed form, so that equal words are equal bytes. */
-const char *lathe_field_text(const lathe_field *field, lathe_buffer *scratch);
+const char *lathe_field_text(const lathe_table_field *field, lathe_buffer *scratch);
 
 typedef enum {
     LATHE_LINE_RECORD,

@@ -15,7 +15,7 @@ typedef struct {
     bool fractional;
 } census;
 
-static lathe_cell read_cell(const char *text, const lathe_strings *gaps) {
+static lathe_table_cell read_cell(const char *text, const lathe_strings *gaps) {
     return lathe_cell_read(lathe_strings_find(gaps, text) < 0 ? text : "");
 }
 
@@ -23,7 +23,7 @@ static census take_census(const lathe_table *table, const lathe_column *column,
                           const lathe_strings *gaps) {
     census found = {.first_plain = -1};
     for (int64_t row = 0; row < table->rows; row++) {
-        lathe_cell cell = read_cell(column->cells[row], gaps);
+        lathe_table_cell cell = read_cell(column->cells[row], gaps);
         column->numbers[row] = cell.kind == LATHE_CELL_GAP ? NAN : 0;
         if (!found.count[cell.kind]++)
             found.first[cell.kind] = row;
@@ -109,7 +109,7 @@ static char choose_mark(const lathe_table *table, lathe_column *column, const ce
         return '.';
     int64_t row = found->first[LATHE_CELL_AMBIGUOUS];
     const char *example = column->cells[row];
-    lathe_cell cell = lathe_cell_read(example);
+    lathe_table_cell cell = lathe_cell_read(example);
     char mark = settle_mark(table, found, decimal, example);
     bool proven = found->count[LATHE_CELL_POINT] || found->count[LATHE_CELL_COMMA];
     if (!mark)
@@ -139,7 +139,7 @@ static void read_numbers(const lathe_table *table, lathe_column *column, const c
                     column->cells[found->first_plain], table->lines[found->first_plain]);
     char mark = choose_mark(table, column, found, decimal);
     for (int64_t row = 0; row < table->rows; row++) {
-        lathe_cell cell = read_cell(column->cells[row], gaps);
+        lathe_table_cell cell = read_cell(column->cells[row], gaps);
         column->numbers[row] = mark == ',' ? cell.with_comma : cell.with_point;
         if (isinf(column->numbers[row]))
             set_problem(table, column, row,

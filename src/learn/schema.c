@@ -26,7 +26,7 @@ bool lathe_schema_take_numbers(const lathe_table *table, lathe_column *column, l
     int64_t words = 0, first = 0, gaps = 0;
     for (int64_t row = 0; column->cells && row < table->rows; row++) {
         const char *text = column->cells[row];
-        lathe_cell cell = lathe_cell_read(text);
+        lathe_table_cell cell = lathe_cell_read(text);
         double value =
             strchr(text, ',') && table->delimiter != ',' ? cell.with_comma : cell.with_point;
         if (cell.kind == LATHE_CELL_AMBIGUOUS && column->kind == LATHE_COLUMN_NUMBER &&

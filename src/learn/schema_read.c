@@ -60,7 +60,7 @@ bool lathe_schema_blame(const lathe_schema *schema, const lathe_declared *declar
 /* NaN for anything but one finite number with one reading. */
 static double read_bound(const char *start, size_t length, bool point_unsure) {
     char *copy = lathe_copy_bytes(start, length), *text = lathe_trim(copy);
-    lathe_cell cell = lathe_cell_read(text);
+    lathe_table_cell cell = lathe_cell_read(text);
     bool unsure = cell.kind == LATHE_CELL_AMBIGUOUS && (strchr(text, ',') || point_unsure);
     free(copy);
     return unsure || !isfinite(cell.with_point) ? NAN : cell.with_point;

@@ -9,8 +9,9 @@
 enum { TOKENS_AT_ONCE = 512 };
 
 /* Sets the log-likelihood of each of `count` choices, which are padded to `length` tokens. */
-static void likelihoods(lathe_context *context, const lathe_lm *lm, const lathe_choice *choices,
-                        int64_t count, int64_t length, double *sums) {
+static void likelihoods(lathe_context *context, const lathe_lm *lm,
+                        const lathe_scored_choice *choices, int64_t count, int64_t length,
+                        double *sums) {
     int32_t *tokens = lathe_scratch(context, count * length, sizeof *tokens);
     bool *supervised = lathe_scratch(context, count * length, sizeof *supervised);
     double *each = lathe_scratch(context, count * length, sizeof *each);

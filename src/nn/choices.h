@@ -11,10 +11,10 @@ typedef struct {
     lathe_tokens tokens; /* the prompt's, then the choice's */
     int64_t prompt;      /* how many are the prompt's: at least 1 */
     int64_t characters;  /* of the choice */
-} lathe_choice;
+} lathe_scored_choice;
 
 typedef struct {
-    lathe_choice *choices;
+    lathe_scored_choice *choices;
     size_t count, answer;
 } lathe_choice_question;
 

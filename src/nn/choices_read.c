@@ -146,8 +146,8 @@ typedef struct {
 
 /* Blanks at the prompt's end belong to the choice, as they would in running text. The two are
  * encoded as one, and the choice is what follows the tokens that the prompt has by itself. */
-static bool encode(const reading *in, const char *prompt, const char *text, lathe_choice *choice,
-                   lathe_error *error) {
+static bool encode(const reading *in, const char *prompt, const char *text,
+                   lathe_scored_choice *choice, lathe_error *error) {
     size_t size = strlen(prompt), bare = size;
     while (bare && isspace((unsigned char)prompt[bare - 1]))
         bare--;

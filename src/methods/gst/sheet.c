@@ -93,7 +93,7 @@ static double read_cell(const lathe_table *table, const char *text) {
     const char *bare = text + (*text == '-' || *text == '+');
     if (!strcasecmp(bare, "inf") || !strcasecmp(bare, "infinity") || lathe_same(bare, "∞"))
         return *text == '-' ? -INFINITY : INFINITY;
-    lathe_cell cell = lathe_cell_read(text);
+    lathe_table_cell cell = lathe_cell_read(text);
     return table->decimal == ',' ? cell.with_comma : cell.with_point;
 }
 

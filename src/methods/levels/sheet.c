@@ -151,7 +151,7 @@ bool lathe_levels_refuse(const lathe_levels_sheet *sheet, size_t row, lathe_leve
 bool lathe_levels_number(const lathe_levels_sheet *sheet, size_t row, lathe_levels_field field,
                          double *value, bool *percent, lathe_error *error) {
     const char *text = lathe_levels_cell(sheet, row, field);
-    lathe_cell cell = lathe_cell_read(text);
+    lathe_table_cell cell = lathe_cell_read(text);
     *value = cell.with_point;
     *percent = cell.percent;
     return !*text || isfinite(*value) ||
@@ -165,7 +165,7 @@ bool lathe_levels_number(const lathe_levels_sheet *sheet, size_t row, lathe_leve
 /* The mark with which a cell such as 1,234 is read. Scores of different tasks need not be written
  * alike, so the reader's other objections to a column of numbers do not count here. */
 static char decimal_mark(const lathe_table *table, const lathe_column *column, int64_t row,
-                         lathe_cell cell) {
+                         lathe_table_cell cell) {
     if (column->kind != LATHE_COLUMN_NUMBER)
         return table->decimal;
     return column->numbers[row] == cell.with_comma ? ',' : '.';
@@ -188,7 +188,7 @@ static bool take_column(lathe_levels_sheet *sheet, const lathe_table *table,
         lathe_label scratch;
         char **text = slot(sheet, (size_t)row, index);
         lathe_replace(text, lathe_column_text(column, row, &scratch));
-        lathe_cell cell = lathe_cell_read(numeric ? *text : "");
+        lathe_table_cell cell = lathe_cell_read(numeric ? *text : "");
         if (cell.kind == LATHE_CELL_COMMA)
             write_with_point(*text, ',');
         if (cell.kind != LATHE_CELL_AMBIGUOUS)

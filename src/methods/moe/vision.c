@@ -70,7 +70,7 @@ const lathe_param lathe_moe_design_params[] = {
      .yields_to = "base", .smoke = "8", .paper = "3072"},
     {"depth", LATHE_INTEGER, "2", "transformer blocks", SHAPE, "[1,64]", .yields_to = "base",
      .paper = "12"},
-    {"moe_every", LATHE_INTEGER, "1", "every so-manyth block has experts", SHAPE, "[1,64]",
+    {"moe_every", LATHE_INTEGER, "1", "one block in so many has experts", SHAPE, "[1,64]",
      .yields_to = "base", .paper = "2"},
     {"moe_last", LATHE_INTEGER, NULL, "only the last so many of those blocks have them", SHAPE,
      "[1,64]", .automatic = "all"},

@@ -105,7 +105,7 @@ static double read_count(const char *text, char decimal) {
     while (length && isalpha((unsigned char)text[length - 1]))
         length--;
     char *digits = lathe_copy_bytes(text, length);
-    lathe_cell cell = lathe_cell_read(lathe_trim(digits));
+    lathe_table_cell cell = lathe_cell_read(lathe_trim(digits));
     double value = decimal == ',' ? cell.with_comma : cell.with_point;
     if (isnan(value) && !lathe_number_parse(digits, &value))
         value = NAN;
@@ -119,7 +119,7 @@ static bool read_cell(const lathe_table *table, const lathe_column *column, int6
                       double *value, lathe_error *error) {
     lathe_label scratch;
     const char *text = lathe_column_text(column, row, &scratch);
-    lathe_cell cell = lathe_cell_read(text);
+    lathe_table_cell cell = lathe_cell_read(text);
     if (cell.kind == LATHE_CELL_AMBIGUOUS && column->problem && strstr(column->problem, "can mean"))
         return lathe_refuse(error, "%s", column->problem);
     if (cell.kind != LATHE_CELL_WORD) {
