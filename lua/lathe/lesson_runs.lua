@@ -158,8 +158,8 @@ local function rest_folder(run, step)
     return ("%s/rests/%d"):format(run.dir, step)
 end
 
---- A checkpoint where a run rests makes going back to there quick. A fork that rests there too takes
---- no step, so it needs the files from which the task computes its views.
+--- A checkpoint where a run rests makes going back to there quick. A fork that rests there too
+--- takes no step, so it needs the files from which the task computes its views.
 ---@param run lathe.Run
 function kept.mark(run)
     local progress = run.progress
