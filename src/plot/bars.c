@@ -27,6 +27,14 @@ double lathe_bars_rule(const lathe_mark *mark) {
     return mark->kind == LATHE_MARK_Y_RULE ? mark->y : NAN;
 }
 
+lathe_rule_rows lathe_bars_rule_rows(const lathe_view *view, const lathe_mark *mark) {
+    lathe_rule_rows rows = {fmax(mark->x, 0), INFINITY};
+    for (size_t i = 0; i < view->mark_count; i++)
+        if (view->marks[i].kind == LATHE_MARK_Y_RULE && view->marks[i].x > rows.first)
+            rows.end = fmin(rows.end, view->marks[i].x);
+    return rows;
+}
+
 lathe_bars lathe_bars_fit(const lathe_view *view, const lathe_plot_options *options) {
     lathe_bars bars = {0};
     for (size_t row = 0; row < view->rows.count; row++)

@@ -28,6 +28,11 @@ lathe_bars lathe_bars_fit(const lathe_view *view, const lathe_plot_options *opti
 double lathe_bars_share(const lathe_bars *bars, double value);
 /* A mark's value if it is a rule across the bars, else NaN. */
 double lathe_bars_rule(const lathe_mark *mark);
+/* The rows that a rule crosses: from its x, or the first, until a later rule's x. */
+typedef struct {
+    double first, end;
+} lathe_rule_rows;
+lathe_rule_rows lathe_bars_rule_rows(const lathe_view *view, const lathe_mark *mark);
 /* These are "" where there is none. */
 lathe_label lathe_bar_reading(const lathe_view *view, const lathe_bar *bar);
 const char *lathe_bar_note(const lathe_view *view, const lathe_bar *bar);

@@ -66,11 +66,13 @@ static void draw_bar(bar_pane *b, const lathe_bar *bar, int y) {
                        bar->value > b->bars.scale.max ? '>' : '<', LATHE_INK_WARNING);
 }
 
-static void draw_rules(bar_pane *b, int y) {
+static void draw_rules(bar_pane *b, size_t row, int y) {
     for (size_t i = 0; i < b->view->mark_count; i++) {
         double value = lathe_bars_rule(&b->view->marks[i]);
         int x = column_of(b, value);
-        if (!lathe_share_inside(lathe_scale_share(&b->bars.scale, value)))
+        lathe_rule_rows rows = lathe_bars_rule_rows(b->view, &b->view->marks[i]);
+        if (!lathe_share_inside(lathe_scale_share(&b->bars.scale, value)) ||
+            (double)row < rows.first || (double)row >= rows.end)
             continue;
         lathe_cell cell = b->pane->cells[y * b->pane->width + x];
         if (cell.glyph == ' ')
@@ -89,7 +91,7 @@ static void draw_line(bar_pane *b, const lathe_bar *bar, int y) {
     if (b->area.width > 0) {
         if (bar->series >= 0)
             draw_bar(b, bar, y);
-        draw_rules(b, y);
+        draw_rules(b, bar->row, y);
     }
     lathe_pane_text_before(b->pane, end, y, b->value_width, lathe_bar_reading(b->view, bar).text,
                            LATHE_INK_PLAIN);
@@ -159,7 +161,7 @@ lathe_plot_layout lathe_bars_cells(lathe_cells *pane, const lathe_view *view,
     size_t first = first_bar(&b.bars, options->row, lines), next = first;
     for (; next < b.bars.count && b.area.height < lines; next++) {
         if (spaced && next > first && b.bars.bars[next].leads && b.area.width > 0)
-            draw_rules(&b, b.area.y + b.area.height++);
+            draw_rules(&b, b.bars.bars[next].row, b.area.y + b.area.height++);
         draw_line(&b, &b.bars.bars[next], b.area.y + b.area.height++);
     }
     if (axis)

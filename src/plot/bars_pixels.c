@@ -30,9 +30,13 @@ static void draw_flags(bar_figure *b, bool drawing) {
     size_t count = 0;
     for (size_t i = 0; i < b->view->mark_count; i++) {
         double share = lathe_scale_share(&b->bars.scale, lathe_bars_rule(&b->view->marks[i]));
-        if (lathe_share_inside(share))
+        lathe_rule_rows rows = lathe_bars_rule_rows(b->view, &b->view->marks[i]);
+        double shown =
+            b->shown ? (double)b->bars.bars[b->shown - 1].row + 1 : (double)b->view->rows.count;
+        if (lathe_share_inside(share) && rows.first < shown)
             *LATHE_PUSH(flags, count) =
-                (lathe_flag){share, b->view->marks[i].label, LATHE_HUE_QUIET};
+                (lathe_flag){share, b->view->marks[i].label, LATHE_HUE_QUIET, rows.first / shown,
+                             fmax(1 - rows.end / shown, 0)};
     }
     lathe_figure_flags(b->figure, flags, count, drawing);
     free(flags);

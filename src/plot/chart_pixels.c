@@ -229,7 +229,7 @@ static void draw_flags(lathe_figure *figure, const lathe_chart *chart, bool draw
         if ((edit || mark->kind == LATHE_MARK_X_RULE) && lathe_share_inside(share))
             *LATHE_PUSH(flags, count) =
                 (lathe_flag){share, edit && !mark->label ? "edit" : mark->label,
-                             edit ? LATHE_HUE_WARNING : LATHE_HUE_QUIET};
+                             .hue = edit ? LATHE_HUE_WARNING : LATHE_HUE_QUIET};
     }
     lathe_figure_flags(figure, flags, count, drawing);
     free(flags);

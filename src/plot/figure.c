@@ -254,9 +254,17 @@ void lathe_figure_flags(lathe_figure *figure, const lathe_flag *flags, size_t co
         rows = places[i].row >= rows ? places[i].row + 1 : rows;
         if (!drawing)
             continue;
+        lathe_rect crossed = {0, area.y + flags[i].above * area.height,
+                              area.x + area.width + 2 * unit,
+                              (1 - flags[i].above - flags[i].below) * area.height};
+        bool partial = flags[i].above + flags[i].below > 0;
+        if (partial)
+            lathe_canvas_clip(&figure->canvas, &crossed);
         lathe_figure_rule(
             figure, true, flags[i].share,
             (lathe_stroke){lathe_faded(type.colour, 0.8), 2 * unit, 6 * unit, 8 * unit});
+        if (partial)
+            lathe_canvas_clip(&figure->canvas, NULL);
         if (places[i].row >= 0)
             lathe_draw_text(&figure->canvas,
                             (lathe_point){left, area.y - (places[i].row + 0.6) * FLAG_ROW * unit},

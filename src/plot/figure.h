@@ -80,6 +80,7 @@ typedef struct {
     double share;
     const char *label;
     uint32_t hue;
+    double above, below; /* shares of the height that its line leaves out */
 } lathe_flag;
 
 /* Upright dashed rules, with their labels in rows that it takes from the top. A label that finds

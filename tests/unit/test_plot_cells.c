@@ -124,6 +124,24 @@ TEST(an_empty_view_says_so) {
     lathe_view_free(view);
 }
 
+TEST(a_rule_crosses_the_bars_from_its_row_until_the_next_rule) {
+    lathe_view *view = lathe_view_new(LATHE_VIEW_BARS, NULL);
+    for (int i = 0; i < 3; i++)
+        lathe_view_add_bar(view, (char[]){(char)('p' + i), 0}, 0, NULL);
+    lathe_view_mark(view, LATHE_MARK_Y_RULE, 0, 10, NULL);
+    lathe_view_mark(view, LATHE_MARK_Y_RULE, 1, NAN, NULL);
+    lathe_view_mark(view, LATHE_MARK_Y_RULE, 2, 5, NULL);
+    const char *text = drawn(view, 20, 4, (lathe_plot_options){0});
+    long places[3];
+    for (int i = 0; i < 3; i++) {
+        const char *line = strchr(text, 'p' + i);
+        size_t at = strcspn(line, ":\n");
+        places[i] = line[at] == ':' ? (long)at : -1;
+    }
+    assert_true(places[0] > places[2] && places[1] < 0 && places[2] > 0);
+    lathe_view_free(view);
+}
+
 TEST(bars_grow_both_ways_from_zero_and_scroll) {
     lathe_view *view = lathe_view_new(LATHE_VIEW_BARS, NULL);
     lathe_view_add_bar(view, "up", 10, NULL);
@@ -288,6 +306,7 @@ int main(void) {
         cmocka_unit_test(a_zoom_rescales_and_keeps_a_line_that_only_passes_through),
         cmocka_unit_test(a_dashed_line_lies_under_the_one_that_it_follows),
         cmocka_unit_test(an_empty_view_says_so),
+        cmocka_unit_test(a_rule_crosses_the_bars_from_its_row_until_the_next_rule),
         cmocka_unit_test(bars_grow_both_ways_from_zero_and_scroll),
         cmocka_unit_test(a_pooled_heatmap_keeps_its_hot_cell_and_reads_the_selected_one),
         cmocka_unit_test(an_averaged_heatmap_stays_sparse_and_narrow_tiles_fill_their_pane),

@@ -49,7 +49,7 @@ void lathe_longest_show_samples(const lathe_longest_study *study) {
         for (size_t i = end - arms; i < end; i++)
             add_sample(&text, lathe_json_at(study->samples, i), i == end - arms);
     add_sample(&text, first, true);
-    lathe_view *view = lathe_view_new(LATHE_VIEW_TEXT, "One prompt, answered at every epoch");
+    lathe_view *view = lathe_view_new(LATHE_VIEW_TEXT, "One prompt, after the latest epochs");
     view->text = lathe_buffer_take(&text);
     lathe_show(study->run, "samples", view);
 }

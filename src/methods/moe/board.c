@@ -79,7 +79,7 @@ static double cut_level(const double *values, const bool *kept, int count) {
     return isfinite(lowest + highest) ? (lowest + highest) / 2 : NAN;
 }
 
-/* One line for each group, while they are few enough to tell apart. */
+/* A line across the rows of each group, while the legend has room for them. */
 static void mark_cuts(lathe_view *view, lathe_moe_shape shape, const double *values,
                       const bool *ruled) {
     int each = shape.experts / shape.groups, count = shape.layers * shape.groups;
@@ -92,8 +92,8 @@ static void mark_cuts(lathe_view *view, lathe_moe_shape shape, const double *val
         else
             snprintf(label, sizeof label, "cut %d", group);
         double level = cut_level(values, ruled, each);
-        if (!isnan(level))
-            lathe_view_mark(view, LATHE_MARK_Y_RULE, 0, level, label);
+        if (!isnan(level) || view->mark_count) /* with no level, it only ends the line above */
+            lathe_view_mark(view, LATHE_MARK_Y_RULE, group * each, level, label);
     }
 }
 
