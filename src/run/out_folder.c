@@ -240,11 +240,12 @@ static void carry_out(lathe_run *run, delivery *self) {
     }
 }
 
-static void say_work_is_safe(const lathe_run *run, lathe_error *error) {
+static void say_work_is_safe(const char *artifacts, lathe_error *error) {
     lathe_error cause = *error;
+    char *shown = lathe_path_short(artifacts);
     error->code = LATHE_OK;
-    lathe_fail(error, cause.code, "%s; the run keeps its files, and `lathe resume %s` copies them",
-               cause.message, lathe_run_id(run));
+    lathe_fail(error, cause.code, "%s; the run's files are safe in %s", cause.message, shown);
+    free(shown);
 }
 
 /* Runs that end together copy in turn, so that the folder has one run's files and a true record.
@@ -273,7 +274,7 @@ void lathe_out_deliver(lathe_run *run, const char *artifacts, bool as_model,
     if (lock >= 0)
         close(lock);
     if (error->code && error->code != LATHE_CANCELLED)
-        say_work_is_safe(run, error);
+        say_work_is_safe(artifacts, error);
     lathe_strings_free(&names);
     lathe_strings_free(&self.files);
     lathe_strings_free(&self.in_place);

@@ -67,7 +67,7 @@ test_runs_that_end_together_copy_in_turn() {
 test_a_copy_that_failed_is_made_up_for_by_resume() {
     lathe "${train[@]}" seed=1 out=out >/dev/null
     echo changed >>out/weights.safetensors
-    refuses 2 "the run keeps its files, and \`lathe resume" "${train[@]}" seed=2 out=out
+    refuses 2 "the run's files are safe in" "${train[@]}" seed=2 out=out
     rm out/weights.safetensors
     lathe resume last >/dev/null
     cmp out/weights.safetensors "$(lathe show last --json | jq -r .artifacts.weights)"
