@@ -37,22 +37,23 @@ static void read_option(lathe_ahac_mjcf *file, const lathe_ahac_element *element
                          "cone,jacobian,impratio,apirate,wind,magnetic,collision,o_margin,o_solref,"
                          "o_solimp,o_friction",
                          NULL);
-    AHAC_EACH_CHILD(flags, element)
-    for (size_t i = 0; i < flags->names.count; i++) {
-        const char *name = flags->names.items[i];
-        if (lathe_same(flags->values.items[i], "disable") &&
-            lathe_listed(
-                "gravity,contact,constraint,limit,passive,spring,damper,actuation,clampctrl", name))
-            lathe_ahac_mjcf_refuse(file, flags, "disabling %s is not supported", name);
-        lathe_ahac_mjcf_ignore(file, "solver flags");
-    }
+    AHAC_EACH_CHILD (flags, element)
+        for (size_t i = 0; i < flags->names.count; i++) {
+            const char *name = flags->names.items[i];
+            if (lathe_same(flags->values.items[i], "disable") &&
+                lathe_listed(
+                    "gravity,contact,constraint,limit,passive,spring,damper,actuation,clampctrl",
+                    name))
+                lathe_ahac_mjcf_refuse(file, flags, "disabling %s is not supported", name);
+            lathe_ahac_mjcf_ignore(file, "solver flags");
+        }
 }
 
 static void gather_classes(lathe_ahac_mjcf *file, const lathe_ahac_element *class) {
     *LATHE_PUSH(file->classes, file->class_count) = class;
-    AHAC_EACH_CHILD(child, class)
-    if (lathe_same(child->tag, "default"))
-        gather_classes(file, child);
+    AHAC_EACH_CHILD (child, class)
+        if (lathe_same(child->tag, "default"))
+            gather_classes(file, child);
 }
 
 static void read_motor(lathe_ahac_mjcf *file, const lathe_ahac_element *element) {
@@ -111,7 +112,7 @@ static void read_late_section(lathe_ahac_mjcf *file, const lathe_ahac_element *s
     if (!lathe_listed("actuator,tendon,keyframe,contact", section->tag) &&
         (section->child || !lathe_same(section->tag, "equality")))
         lathe_ahac_mjcf_unsupported(file, section);
-    AHAC_EACH_CHILD(child, section) {
+    AHAC_EACH_CHILD (child, section) {
         if (lathe_same(section->tag, "actuator")) {
             read_motor(file, child);
         } else if (lathe_same(section->tag, "tendon")) {
@@ -133,8 +134,8 @@ static void refuse_includes(lathe_ahac_mjcf *file, const lathe_ahac_element *ele
     if (lathe_same(element->tag, "include"))
         lathe_ahac_mjcf_refuse(file, element,
                                "include is not supported; have MuJoCo save the model as one file");
-    AHAC_EACH_CHILD(child, element)
-    refuse_includes(file, child);
+    AHAC_EACH_CHILD (child, element)
+        refuse_includes(file, child);
 }
 
 static void finish(lathe_ahac_mjcf *file, const lathe_ahac_element *top) {
@@ -166,7 +167,7 @@ static void read_model(lathe_ahac_mjcf *file, const lathe_ahac_element *top) {
                                lathe_same(top->tag, "robot") ? "; MuJoCo can convert URDF to it"
                                                              : "");
     refuse_includes(file, top);
-    AHAC_EACH_CHILD(section, top) {
+    AHAC_EACH_CHILD (section, top) {
         if (lathe_same(section->tag, "compiler"))
             read_compiler(file, section);
         else if (lathe_same(section->tag, "option"))
@@ -174,12 +175,12 @@ static void read_model(lathe_ahac_mjcf *file, const lathe_ahac_element *top) {
         else if (lathe_same(section->tag, "default"))
             gather_classes(file, section);
     }
-    AHAC_EACH_CHILD(section, top)
-    if (lathe_same(section->tag, "worldbody"))
-        lathe_ahac_mjcf_read_world(file, section);
+    AHAC_EACH_CHILD (section, top)
+        if (lathe_same(section->tag, "worldbody"))
+            lathe_ahac_mjcf_read_world(file, section);
     bool has_key = false;
-    AHAC_EACH_CHILD(section, top)
-    read_late_section(file, section, &has_key);
+    AHAC_EACH_CHILD (section, top)
+        read_late_section(file, section, &has_key);
     finish(file, top);
 }
 

@@ -224,7 +224,7 @@ static double read_body(lathe_ahac_mjcf *file, const lathe_ahac_element *element
                             .moves = parent >= 0 && robot->bodies[parent].moves};
     *LATHE_PUSH(robot->bodies, robot->body_count) = body;
     bool from_geoms = !lathe_same(file->inertia_from_geom, "false");
-    AHAC_EACH_CHILD(child, element) {
+    AHAC_EACH_CHILD (child, element) {
         if (lathe_listed("joint,freejoint", child->tag)) {
             read_joint(file, child, index);
         } else if (lathe_same(child->tag, "inertial") &&
@@ -235,16 +235,16 @@ static double read_body(lathe_ahac_mjcf *file, const lathe_ahac_element *element
             pass_over(file, child);
         }
     }
-    AHAC_EACH_CHILD(child, element)
-    if (lathe_same(child->tag, "geom") && !file->error.code)
-        read_geom(file, child, index, from_geoms);
-    AHAC_EACH_CHILD(child, element) /* with no geom to weigh, it stands after all */
-    if (lathe_same(child->tag, "inertial") && from_geoms && robot->bodies[index].mass == 0)
-        read_inertial(file, child, &robot->bodies[index]);
+    AHAC_EACH_CHILD (child, element)
+        if (lathe_same(child->tag, "geom") && !file->error.code)
+            read_geom(file, child, index, from_geoms);
+    AHAC_EACH_CHILD (child, element) /* with no geom to weigh, it stands after all */
+        if (lathe_same(child->tag, "inertial") && from_geoms && robot->bodies[index].mass == 0)
+            read_inertial(file, child, &robot->bodies[index]);
     double mass = robot->bodies[index].mass;
-    AHAC_EACH_CHILD(child, element)
-    if (lathe_same(child->tag, "body"))
-        mass += read_body(file, child, index);
+    AHAC_EACH_CHILD (child, element)
+        if (lathe_same(child->tag, "body"))
+            mass += read_body(file, child, index);
     if (robot->bodies[index].jointed && !(mass > 1e-15))
         lathe_ahac_mjcf_refuse(file, element,
                                "it moves and has no mass; give it a geom or an inertial");
@@ -252,7 +252,7 @@ static double read_body(lathe_ahac_mjcf *file, const lathe_ahac_element *element
 }
 
 void lathe_ahac_mjcf_read_world(lathe_ahac_mjcf *file, const lathe_ahac_element *world) {
-    AHAC_EACH_CHILD(child, world) {
+    AHAC_EACH_CHILD (child, world) {
         if (lathe_same(child->tag, "body"))
             read_body(file, child, -1);
         else if (lathe_same(child->tag, "geom"))

@@ -47,7 +47,7 @@ static const lathe_ahac_element *class_of(lathe_ahac_mjcf *file,
 }
 
 static void add_layers(lathe_ahac_tag *tag, const lathe_ahac_element *class, const char *kinds) {
-    AHAC_EACH_CHILD(layer, class) {
+    AHAC_EACH_CHILD (layer, class) {
         if (!lathe_listed(kinds, layer->tag))
             continue;
         if (tag->count < AHAC_MOST_LAYERS)
