@@ -1,4 +1,5 @@
 #include "support/check.h"
+#include "support/property.h"
 
 #include "nn/choices.h"
 #include "nn/grammar.h"
@@ -152,6 +153,53 @@ TEST(lora_starts_as_the_base_and_merges_into_the_saved_folder) {
         lathe_lm *merged = opened("merged");
         assert_near(lathe_lm_mean_loss(context, merged, &batch), after, 1e-5);
         lathe_lm_free(merged);
+        lathe_lm_free(lm);
+    }
+}
+
+/* W + (alpha / rank) B A, from the checkpoint's W. */
+static void assert_merged(const lathe_lm_weight *weight, lathe_tensor *base, double alpha,
+                          lathe_tensor *merged) {
+    int64_t rank = weight->lora_a ? weight->lora_a->shape[0] : 0;
+    for (int64_t i = 0; i < base->count; i++) {
+        double want = lathe_tensor_at(base, i);
+        for (int64_t r = 0; r < rank; r++)
+            want += alpha / (double)rank *
+                    lathe_tensor_at(weight->lora_b, i / weight->in * rank + r) *
+                    lathe_tensor_at(weight->lora_a, r * weight->in + i % weight->in);
+        assert_near(lathe_tensor_at(merged, i), want, rank ? 1e-5 : 0);
+    }
+}
+
+TEST(any_lora_adds_its_product_to_the_block_matrices_alone) {
+    FOR_EACH_SEED (some, 12) {
+        rng = some;
+        lathe_lm *lm = saved_model(some_integer(&some, LATHE_LM_LLAMA, LATHE_LM_GPT2));
+        lathe_lm *base = opened("model");
+        int64_t rank = some_integer(&some, 1, 20), size = 0;
+        double alpha = some_scale(&some, 0.5, 32);
+        lathe_lm_train_lora(context, lm, rank, alpha, &some);
+        assert_near(lathe_lm_mean_loss(context, lm, &batch),
+                    lathe_lm_mean_loss(context, base, &batch), 0);
+        for (size_t i = 0; i < lm->parameters.count; i++) {
+            lathe_tensor *x = lm->parameters.items[i];
+            lathe_tensor_add_scaled(
+                context, x, 1, lathe_tensor_normal(context, LATHE_F32, 2, x->shape, &some, 0.03));
+        }
+        lathe_lm_save(context, lm, "merged");
+        lathe_lm *merged = opened("merged");
+        for (size_t i = 0; i < lm->weight_count; i++) {
+            const lathe_lm_weight *weight = lm->weights[i];
+            assert_true(!weight->role == !weight->lora_a);
+            size += weight->role ? rank * (weight->in + weight->out) : 0;
+            assert_merged(weight, lathe_lm_read(context, base, base->weights[i]), alpha,
+                          lathe_lm_read(context, merged, merged->weights[i]));
+        }
+        assert_int_equal(lathe_parameters_size(&lm->parameters), size);
+        assert_near(lathe_lm_mean_loss(context, merged, &batch),
+                    lathe_lm_mean_loss(context, lm, &batch), 1e-4);
+        lathe_lm_free(merged);
+        lathe_lm_free(base);
         lathe_lm_free(lm);
     }
 }
@@ -322,6 +370,7 @@ int main(void) {
         cmocka_unit_test(matrix_gradients_are_the_slopes_of_the_mean_loss),
         cmocka_unit_test(padding_and_prompts_add_nothing_to_the_loss),
         cmocka_unit_test(lora_starts_as_the_base_and_merges_into_the_saved_folder),
+        cmocka_unit_test(any_lora_adds_its_product_to_the_block_matrices_alone),
         cmocka_unit_test(cached_generation_picks_what_whole_passes_pick),
         cmocka_unit_test(what_is_not_implemented_is_refused_by_name),
         cmocka_unit_test(bad_batches_are_refused),

@@ -354,6 +354,102 @@ TEST(surgery_slices_renumbers_and_zeroes) {
     lathe_model_folder_close(out[1]);
 }
 
+/* A row for each expert in a router and, if `fused`, in the experts' one tensor. Otherwise each has
+ * its own, of the same shape. */
+static lathe_model_files *some_checkpoint(lathe_rng *rng, lathe_moe_shape shape, bool fused) {
+    static const lathe_dtype dtypes[] = {LATHE_F32, LATHE_F16, LATHE_BF16};
+    lathe_array form = {
+        dtypes[some_integer(rng, 0, 2)], 2, {shape.experts, some_integer(rng, 1, 5)}, NULL};
+    lathe_strings names = lathe_split("embed.weight", ' ');
+    for (int l = 0; l < shape.layers; l++) {
+        lathe_strings_take(&names, lathe_format("l.%d.gate.weight", l));
+        if (fused)
+            lathe_strings_take(&names, lathe_format("l.%d.experts.down_proj", l));
+        for (int e = 0; !fused && e < shape.experts; e++)
+            lathe_strings_take(&names, lathe_format("l.%d.experts.%d.w1.weight", l, e));
+    }
+    lathe_model_writer *writer = lathe_model_writer_open("some", NULL);
+    lathe_json *config = lathe_json_object();
+    lathe_json_set_number(config, "num_experts", shape.experts);
+    lathe_model_writer_json(writer, "config.json", config);
+    lathe_json_free(config);
+    for (size_t i = 0; i < names.count; i++)
+        lathe_model_writer_declare(writer, names.items[i], form);
+    for (size_t i = 0; i < names.count; i++) {
+        float values[12 * 5];
+        for (size_t j = 0; j < LATHE_COUNT(values); j++)
+            values[j] = (float)lathe_rng_normal(rng);
+        lathe_model_writer_floats(writer, names.items[i], values);
+    }
+    lathe_strings_free(&names);
+    assert_true(lathe_model_writer_commit(writer, NULL));
+    return lathe_model_folder_open("some", NULL);
+}
+
+static void assert_copied(const lathe_array *got, const lathe_array *from, bool kept) {
+    static const char zeros[12 * 5 * sizeof(float)];
+    assert_true(got && got->dtype == from->dtype);
+    assert_int_equal(lathe_array_count(got), lathe_array_count(from));
+    assert_memory_equal(got->data, kept ? from->data : zeros,
+                        (size_t)lathe_array_count(from) * lathe_dtype_size(from->dtype));
+}
+
+static void assert_operated(const lathe_moe_part *part, const lathe_state *out,
+                            lathe_moe_surgery surgery, int experts) {
+    const lathe_array *same_name = lathe_state_find(out, part->name);
+    if (part->role == LATHE_MOE_OTHER) {
+        assert_copied(same_name, part->array, true);
+        return;
+    }
+    const bool *kept = surgery.kept + part->layer * experts;
+    for (int e = 0, place = 0; e < experts; e++) {
+        if (surgery.drop && !kept[e])
+            continue;
+        if (part->role != LATHE_MOE_EXPERT) {
+            assert_true(same_name && place < same_name->shape[0]);
+            lathe_array got = lathe_moe_row_of(same_name, place);
+            lathe_array from = lathe_moe_row_of(part->array, e);
+            assert_copied(&got, &from, kept[e] || part->role == LATHE_MOE_ROUTER);
+        } else if (e == part->expert) {
+            char *name = lathe_format("l.%d.experts.%d.w1.weight", part->layer, place);
+            assert_copied(lathe_state_find(out, name), part->array, kept[e]);
+            free(name);
+        }
+        place++;
+    }
+}
+
+TEST(any_surgery_keeps_the_survivors_bits_and_order) {
+    FOR_EACH_SEED (rng, 24) {
+        lathe_moe_shape shape = {(int)some_integer(&rng, 1, 3), (int)some_integer(&rng, 2, 12), 1};
+        lathe_model_files *in = some_checkpoint(&rng, shape, some_integer(&rng, 0, 1));
+        int removed = (int)some_integer(&rng, 0, shape.experts - 1);
+        double scores[3 * 12], stored = 0;
+        for (size_t i = 0; i < LATHE_COUNT(scores); i++)
+            scores[i] = lathe_rng_normal(&rng);
+        bool kept[3 * 12];
+        lathe_moe_cut(shape, scores, (lathe_moe_depth){removed, "all"}, kept);
+        lathe_moe_surgery surgery = {kept, some_integer(&rng, 0, 1)};
+        lathe_error error = {0};
+        lathe_moe_layout layout = {0};
+        assert_ok(lathe_moe_layout_find(&layout, in, &error) &&
+                      lathe_moe_rewrite(&layout, surgery, in->config, "cut",
+                                        (lathe_moe_progress){0}, &error),
+                  &error);
+        lathe_model_files *out = lathe_model_folder_open("cut", NULL);
+        assert_int_equal(lathe_json_get_int(out->config, "num_experts", 0),
+                         shape.experts - (surgery.drop ? removed : 0));
+        for (size_t i = 0; i < layout.count; i++)
+            assert_operated(&layout.parts[i], &out->tensors, surgery, shape.experts);
+        for (size_t i = 0; i < out->tensors.count; i++)
+            stored += (double)lathe_array_count(&out->tensors.items[i].array);
+        assert_near(stored, lathe_moe_elements(&layout, surgery), 0);
+        lathe_moe_layout_free(&layout);
+        lathe_model_folder_close(in);
+        lathe_model_folder_close(out);
+    }
+}
+
 TEST(what_cannot_be_placed_is_refused) {
     static const char *const cases[][3] = {
         {THREE, "l.mlp.gate_proj.weight l.gate.weight", "no router"},
@@ -385,6 +481,7 @@ int main(void) {
         cmocka_unit_test(a_saved_vision_model_lacks_its_removed_experts),
         cmocka_unit_test(a_step_of_the_proof_descends_the_hinge_loss),
         cmocka_unit_test(surgery_slices_renumbers_and_zeroes),
+        cmocka_unit_test(any_surgery_keeps_the_survivors_bits_and_order),
         cmocka_unit_test(what_cannot_be_placed_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
