@@ -11,7 +11,7 @@ enum { MOST_RUNGS = 1000, SKETCH_STARTS = 24 };
 
 static const lathe_param ladder_params[] = {
     {"data", LATHE_INPUT, "markov", "a text file; its bytes are the tokens", LATHE_ESSENTIAL,
-     .choices = "markov"},
+     .unit = "text", .choices = "markov"},
     {"widths", LATHE_INTEGERS, "8,16,32,48", "the models' widths, in multiples of 8",
      LATHE_LIVE | LATHE_ESSENTIAL, .range = "[8,16384]", .smoke = "8,16,24"},
     {"token_grid", LATHE_INTEGERS, "65536,131072,262144,524288",
