@@ -151,7 +151,7 @@ lathe_view *lathe_metaformer_heatmap(const lathe_metaformer_labelling *labelling
     lathe_replace(&view->caption,
                   "Support (s), then queries (q) as they were asked. Blank cells are masked.");
     lathe_replace(&view->value.label, "attention");
-    lathe_view_label(view, "attends to", NULL);
+    lathe_view_label(view, "attended", "attending");
     for (int64_t i = 0; i < side; i++) {
         char *name = i < support
                          ? lathe_format("s %s", class_name(episode, episode->support.labels[i]))

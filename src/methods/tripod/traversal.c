@@ -284,6 +284,8 @@ lathe_view *lathe_tripod_moved(const lathe_inspection *request, lathe_error *err
     char *what = lathe_format("Moving %s in", name);
     lathe_view *view = titled(&s, request, what);
     view->columns = lathe_split("encoded,moved", ',');
+    if (s.stops[j * s.columns + column] == s.own[j] && s.start[j] == s.own[j])
+        lathe_replace(&view->caption, "Select another picture of the traversals to move it.");
     add_picture(&s, view, 0, 0, s.own, j, s.own[j]);
     add_picture(&s, view, 0, 1, s.start, j, s.stops[j * s.columns + column]);
     free(what);
