@@ -138,6 +138,14 @@ static void draw_journal(const lathe_run_screen *self, lathe_cells *cells, lathe
     lathe_paint_listing(cells, box, listing, lathe_most(lines - box.height, 0));
 }
 
+/* A run that ended with nothing in its journal leaves those lines to its results. */
+static int journal_height(const lathe_run_screen *self, int side) {
+    const lathe_pane *pane = lathe_viewer_pane(self->screen.viewer, ":journal");
+    bool idle =
+        !lathe_status_is_live(self->facts->status) && !(pane && lathe_json_count(pane->listing));
+    return side < 30 ? 0 : idle ? 2 : side / 5;
+}
+
 /* From the top: settings and their help, numbers, and the journal where there is room for it. */
 static void draw_side(lathe_run_screen *self, lathe_cells *cells, lathe_box side) {
     lathe_screen *screen = &self->screen;
@@ -148,9 +156,8 @@ static void draw_side(lathe_run_screen *self, lathe_cells *cells, lathe_box side
     if (step >= 0)
         lathe_json_replace(&numbers, list_at_cursor(screen, (double)step));
     count = lathe_most(count, (int)lathe_json_count(numbers));
-    int journal = side.height >= 30 ? side.height / 5 : 0, help = side.height >= 38   ? 6
-                                                                  : side.height >= 20 ? 2
-                                                                                      : 0;
+    int journal = journal_height(self, side.height);
+    int help = side.height >= 38 ? 6 : side.height >= 20 ? 2 : 0;
     int wanted = lathe_panel_height(screen->panel, cells, side.width - 4) + help + 2;
     int room = side.height - journal;
     int rows = lathe_least(count, lathe_most(room - wanted - 1, room / 5));
@@ -212,7 +219,8 @@ void lathe_run_screen_draw(lathe_screen *screen, lathe_cells *cells, lathe_box b
         return;
     lathe_viewer_draw_tabs(screen->viewer, lathe_pen_at(cells, lathe_box_cut_top(&body, 1), 0));
     if (!screen->zoomed)
-        draw_side(self, cells, lathe_ui_side(screen, &body, lathe_between(body.width / 4, 27, 40)));
+        draw_side(self, cells,
+                  lathe_ui_side(screen, &body, lathe_between(body.width * 2 / 7, 27, 44)));
     if (screen->zoomed && !screen->in_viewer)
         draw_side(self, cells, body);
     else

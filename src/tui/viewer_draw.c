@@ -11,7 +11,7 @@ enum {
     LEAST_COLUMNS = 25,
     MOST_PANES = 8,
     LONGEST_NAME = 20,
-    SHORTEST_NAME = 5,
+    SHORTEST_NAME = 8,
     SCROLLED_NAME = 10, /* once not all tabs show, there is no use in squeezing them */
     GRAPH_ROWS = 24,    /* that a graph keeps for itself, before other panes get any */
 };
