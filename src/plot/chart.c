@@ -96,6 +96,9 @@ static void survey_crossings(survey *s, const lathe_series *series) {
 static void survey_mark(survey *s, const lathe_mark *mark) {
     if (mark->kind == LATHE_MARK_Y_RULE) {
         lathe_value_range_add(&s->y, mark->y);
+    } else if (mark->kind == LATHE_MARK_CHECKPOINT && s->x.low < s->x.high &&
+               mark->x < s->x.low - (s->x.high - s->x.low) / 4) {
+        return; /* a series that starts late would be squeezed against the right edge */
     } else if (mark->x >= s->from && mark->x <= s->to) {
         lathe_value_range_add(&s->x, mark->x);
         if (mark->kind == LATHE_MARK_POINT)

@@ -35,8 +35,10 @@ static int32_t marker_of(const lathe_cells *pane, size_t series) {
 
 /* Without colour, lines are told apart by their markers. */
 static bool needs_markers(const lathe_cells *pane, const lathe_view *view) {
-    return view->series_count && lathe_chart_key_of(view, view->series_count - 1) >=
-                                     (pane->colour ? LATHE_SERIES_INKS : 1);
+    size_t keys = 0;
+    for (size_t i = 0; i < view->series_count; i++)
+        keys += lathe_chart_key_of(view, i) == i;
+    return keys > (pane->colour ? LATHE_SERIES_INKS : 1);
 }
 
 static size_t marker_index(const lathe_view *view, size_t series) {
@@ -353,6 +355,15 @@ static int32_t key_glyph(const lathe_cells *pane, const lathe_chart *chart, size
     return scattered ? u'•' : series->style == LATHE_STYLE_DASHED ? u'╍' : u'━';
 }
 
+/* Lines that share a name and a key are read at the last of them. */
+static const lathe_series *last_namesake(const lathe_view *view, size_t key) {
+    size_t last = key;
+    while (last + 1 < view->series_count && lathe_chart_key_of(view, last + 1) == key &&
+           view->series[last + 1]->style == view->series[key]->style)
+        last++;
+    return view->series[last];
+}
+
 static int draw_legend(lathe_cells *pane, const lathe_chart *chart,
                        const lathe_plot_options *options) {
     const lathe_view *view = chart->view;
@@ -370,7 +381,7 @@ static int draw_legend(lathe_cells *pane, const lathe_chart *chart,
         if (lathe_chart_key_of(view, i) == i)
             lathe_pane_legend_add(&legend, key_glyph(pane, chart, i), ink_of(view, i),
                                   view->series[i]->name,
-                                  reading_of(chart, view->series[i], options).text);
+                                  reading_of(chart, last_namesake(view, i), options).text);
     char *smooth = lathe_format("smooth %s", lathe_format_short(chart->smoothing, 3).text);
     lathe_pane_legend_add(&legend, 0, LATHE_INK_FAINT, chart->smoothing > 0 ? smooth : NULL, NULL);
     lathe_pane_legend_add(&legend, 0, LATHE_INK_FAINT, chart->y.log ? "log y" : NULL, NULL);

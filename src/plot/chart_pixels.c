@@ -12,11 +12,12 @@ static lathe_stroke stroke_of(const lathe_figure *figure, const lathe_view *view
     const lathe_series *series = view->series[index];
     double unit = figure->unit;
     lathe_stroke stroke = {colour_of(view, index), .width = 3.5 * unit};
+    size_t round = lathe_chart_hue_of(view, index) / LATHE_SERIES_COLOURS;
     if (series->style == LATHE_STYLE_DASHED) {
         stroke.dash = 11 * unit;
         stroke.gap = 11 * unit;
-    } else if (index >= LATHE_SERIES_COLOURS) { /* the colours have come round again */
-        stroke.dash = index / LATHE_SERIES_COLOURS % 2 ? 0 : 24 * unit;
+    } else if (round) { /* the colours have come round again */
+        stroke.dash = round % 2 ? 0 : 24 * unit;
         stroke.gap = 8 * unit;
     }
     return stroke;

@@ -136,7 +136,8 @@ static void draw_names(heat_pane *h) {
             view->rows.items[lathe_heatmap_first(row, h->map.rows, view->rows.count)],
             LATHE_INK_FAINT);
     /* Where names would be cut to nothing, only every so many columns get one. */
-    int wanted = lathe_clamp(lathe_pane_widest(h->pane, &view->columns), 1, 6) + 1;
+    int longest = h->tile_width < 3 ? 12 : 6;
+    int wanted = lathe_clamp(lathe_pane_widest(h->pane, &view->columns), 1, longest) + 1;
     int stride = (wanted * h->map.columns + h->area.width - 1) / h->area.width;
     for (int column = 0; column < h->map.columns; column += stride) {
         const char *name =

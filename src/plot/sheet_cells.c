@@ -12,14 +12,57 @@ static double text_cells(const void *pane, const char *text) {
     return lathe_cells_measure(pane, text);
 }
 
+/* Three words or more: a name or a label is not worth taller rows. */
+static bool is_prose(const char *text) {
+    const char *space = strchr(text, ' ');
+    return space && strchr(space + 1, ' ');
+}
+
+/* The lines that every row takes: those of the longest prose, if there is room. */
+static int row_height(const lathe_cells *pane, const lathe_sheet *sheet, int most) {
+    int height = 1;
+    for (size_t c = 0; c < sheet->count && height < most; c++) {
+        const lathe_sheet_column *column = &sheet->columns[c];
+        for (size_t r = 1; r < column->texts.count && !column->numeric; r++) {
+            if (!is_prose(column->texts.items[r]))
+                continue;
+            lathe_strings lines =
+                lathe_cells_wrap(pane, column->texts.items[r], (int)column->width);
+            height = lathe_clamp((int)lines.count, height, most);
+            lathe_strings_free(&lines);
+        }
+    }
+    return height;
+}
+
+/* The last line, or one that would break a word, takes all that is left and ends in an ellipsis. */
+static void draw_prose(lathe_cells *pane, lathe_box box, const char *text) {
+    lathe_strings lines = lathe_cells_wrap(pane, text, box.width);
+    int y = 0;
+    for (; y + 1 < box.height && y + 1 < (int)lines.count; y++) {
+        size_t length = strlen(lines.items[y]);
+        if (!lathe_starts_with(text, lines.items[y]) || text[length] != ' ')
+            break;
+        lathe_cells_text(pane, box.x, box.y + y, box.width, lines.items[y], LATHE_INK_PLAIN, 0);
+        text += length + strspn(text + length, " ");
+    }
+    lathe_cells_text(pane, box.x, box.y + y, box.width, text, LATHE_INK_PLAIN, 0);
+    lathe_strings_free(&lines);
+}
+
+/* `box` holds the rows, of `height` lines each. The name goes above it, if there is a line. */
 static void draw_column(lathe_cells *pane, const lathe_sheet_column *column, lathe_box box,
-                        size_t skipped) {
-    for (int y = 0; y < box.y + box.height; y++) {
+                        size_t skipped, int height) {
+    for (int y = 0; y < box.y + box.height; y += y < box.y ? 1 : height) {
         bool name = y < box.y;
-        const char *text = column->texts.items[name ? 0 : 1 + skipped + (size_t)(y - box.y)];
+        const char *text =
+            column->texts.items[name ? 0 : 1 + skipped + (size_t)((y - box.y) / height)];
         int spare = column->numeric ? box.width - lathe_cells_measure(pane, text) : 0;
-        lathe_cells_text(pane, box.x + (spare > 0 ? spare : 0), y, box.width, text, LATHE_INK_PLAIN,
-                         name ? LATHE_BOLD | LATHE_UNDERLINE : 0);
+        if (!name && height > 1 && !column->numeric)
+            draw_prose(pane, (lathe_box){box.x, y, box.width, height}, text);
+        else
+            lathe_cells_text(pane, box.x + (spare > 0 ? spare : 0), y, box.width, text,
+                             LATHE_INK_PLAIN, name ? LATHE_BOLD | LATHE_UNDERLINE : 0);
     }
 }
 
@@ -81,25 +124,26 @@ lathe_plot_layout lathe_table_cells(lathe_cells *pane, const lathe_view *view,
     bool footer = (rows > room || names + across < columns) && room > 2;
     int shown = lathe_clamp(rows, 1, room - footer);
     int first = lathe_clamp(options->row, 0, rows - shown);
+    int height = footer ? 1 : row_height(pane, &sheet, room / rows);
     lathe_box lit = {0, 0, pane->width, 1};
     for (int c = names ? 0 : left, x = 0; c < left + across; c = c + 1 == names ? left : c + 1) {
         int cells = lathe_clamp((int)sheet.columns[c].width, 0, pane->width - x);
-        draw_column(pane, &sheet.columns[c], (lathe_box){x, top, cells, shown},
-                    (size_t)(first - page));
+        draw_column(pane, &sheet.columns[c], (lathe_box){x, top, cells, shown * height},
+                    (size_t)(first - page), height);
         if (options->name_columns && c == options->selected_column)
             lit = (lathe_box){x, 0, cells, 1};
         x += cells + GAP;
     }
     int selected = options->has_row ? options->selected_row - first : -1;
     if (selected >= 0 && selected < shown)
-        lathe_pane_highlight(pane, (lathe_box){lit.x, top + selected, lit.width, 1});
+        lathe_pane_highlight(pane, (lathe_box){lit.x, top + selected * height, lit.width, height});
     if (footer && shown < rows)
         lathe_pane_position(pane, "rows", first, shown, rows);
     if (footer && names + across < columns)
         lathe_pane_position(pane, "columns", left, across, columns);
     lathe_sheet_free(&sheet);
     return (lathe_plot_layout){
-        {0, top, pane->width, shown}, 0, 1, false, rows, shown, columns, across};
+        {0, top, pane->width, shown * height}, 0, 1, false, rows, shown, columns, across};
 }
 
 lathe_plot_layout lathe_text_cells(lathe_cells *pane, const lathe_view *view,

@@ -207,6 +207,32 @@ TEST(a_table_aligns_its_points_and_says_what_is_out_of_sight) {
     lathe_view_free(view);
 }
 
+TEST(prose_in_a_table_wraps_where_all_rows_still_show) {
+    lathe_view *view = lathe_view_new(LATHE_VIEW_TABLE, NULL);
+    view->columns = lathe_split("n,found", ',');
+    static const char *const texts[] = {"one two three four five", "incomprehensible to us"};
+    for (int i = 0; i < 2; i++) {
+        lathe_json *row = lathe_view_add_row(view);
+        lathe_json_push(row, lathe_json_number(i));
+        lathe_json_push(row, lathe_json_string(texts[i]));
+    }
+    assert_contains(drawn(view, 16, 7, (lathe_plot_options){0}),
+                    "0  one two three\n   four five\n");
+    assert_contains(screen, "\n1  incompre");
+    assert_null(strstr(screen, "ble"));
+    assert_null(strstr(drawn(view, 16, 4, (lathe_plot_options){0}), "five"));
+    lathe_view_free(view);
+}
+
+TEST(an_early_checkpoint_does_not_squeeze_a_late_series) {
+    lathe_view *view = line_of((double[]){1, 2, 3}, 3);
+    lathe_view_mark(view, LATHE_MARK_CHECKPOINT, -100, NAN, NULL);
+    lathe_cells cells = lathe_cells_new(40, 10, LATHE_GLYPHS_ASCII, false);
+    assert_near(lathe_plot_cells(&cells, (lathe_box){0, 0, 40, 10}, view, NULL).x_min, 0, 0);
+    lathe_cells_free(&cells);
+    lathe_view_free(view);
+}
+
 static void assert_stays_in_its_box(const lathe_view *view, lathe_box box, unsigned variant) {
     const lathe_plot_options options = {.flip_log = variant % 2,
                                         .smoothing = variant % 5 ? 0 : 0.8,
@@ -311,6 +337,8 @@ int main(void) {
         cmocka_unit_test(a_pooled_heatmap_keeps_its_hot_cell_and_reads_the_selected_one),
         cmocka_unit_test(an_averaged_heatmap_stays_sparse_and_narrow_tiles_fill_their_pane),
         cmocka_unit_test(a_table_aligns_its_points_and_says_what_is_out_of_sight),
+        cmocka_unit_test(prose_in_a_table_wraps_where_all_rows_still_show),
+        cmocka_unit_test(an_early_checkpoint_does_not_squeeze_a_late_series),
         cmocka_unit_test(every_view_draws_at_every_size),
         cmocka_unit_test(a_damaged_view_is_refused_or_safe_to_draw),
     };
