@@ -11,7 +11,8 @@ enum {
     LEAST_COLUMNS = 25,
     MOST_PANES = 8,
     LONGEST_NAME = 20,
-    SHORTEST_NAME = 8,
+    SHORTEST_NAME = 5,
+    WIDE_STRIP = 100,   /* has room for every numbered tab, so its names are hardly cut */
     SCROLLED_NAME = 10, /* once not all tabs show, there is no use in squeezing them */
     GRAPH_ROWS = 24,    /* that a graph keeps for itself, before other panes get any */
 };
@@ -47,7 +48,8 @@ static tab_strip fit_tabs(const lathe_viewer *viewer, const lathe_cells *cells, 
     tab_strip strip = {viewer, cells, .last = (int)viewer->count, .longest = LONGEST_NAME};
     for (int i = 1; i <= strip.last; i++)
         strip.present = viewer->panes[i - 1] == viewer->tab ? i : strip.present;
-    while (strip.longest > SHORTEST_NAME && strip_width(&strip) > room)
+    int shortest = room < WIDE_STRIP ? SHORTEST_NAME : SCROLLED_NAME - 2;
+    while (strip.longest > shortest && strip_width(&strip) > room)
         strip.longest--;
     if (strip_width(&strip) > room)
         strip.longest = SCROLLED_NAME;
