@@ -49,7 +49,7 @@ static lathe_json *settings_of(const calculator *self) {
 
 /* Solving. */
 
-static void solve(lathe_job *job) {
+static void solve(lathe_ui_job *job) {
     solution *made = job->data;
     made->config = lathe_config_make(job->task, job->in, &job->error);
     if (made->config)
@@ -117,7 +117,7 @@ static void show_refusal(calculator *self, const char *message) {
     }
 }
 
-static void solved(lathe_ui *ui, lathe_job *job) {
+static void solved(lathe_ui *ui, lathe_ui_job *job) {
     calculator *self = (calculator *)job->screen;
     lathe_panel *panel = self->screen.panel;
     self->solving = self->slow = false;
@@ -155,14 +155,14 @@ static void ask(calculator *self) {
     self->asked = self->solving ? self->asked : lathe_clock();
     self->solving = true;
     lathe_jobs_add(screen->ui->jobs, LATHE_LANE_ANSWERS,
-                   &(lathe_job){.work = solve,
-                                .done = solved,
-                                .screen = screen,
-                                .topic = ":solve",
-                                .task = self->task,
-                                .in = settings_of(self),
-                                .data = LATHE_NEW(solution),
-                                .free_data = free_solution});
+                   &(lathe_ui_job){.work = solve,
+                                   .done = solved,
+                                   .screen = screen,
+                                   .topic = ":solve",
+                                   .task = self->task,
+                                   .in = settings_of(self),
+                                   .data = LATHE_NEW(solution),
+                                   .free_data = free_solution});
 }
 
 /* Of two keys that say the same thing, such as epochs and steps, the one set last holds. */
@@ -208,7 +208,7 @@ static void change(lathe_screen *screen, const lathe_param *param, const lathe_j
 
 /* Views. */
 
-static void compute(lathe_job *job) {
+static void compute(lathe_ui_job *job) {
     lathe_inspection request = {.view = job->topic,
                                 .config = job->data,
                                 .results = lathe_json_get(job->in, "results"),
@@ -217,7 +217,7 @@ static void compute(lathe_job *job) {
     job->view = lathe_task_view(job->task, job->topic)->compute(&request, &job->error);
 }
 
-static void computed(lathe_ui *ui, lathe_job *job) {
+static void computed(lathe_ui *ui, lathe_ui_job *job) {
     (void)ui;
     lathe_pane_fill(lathe_viewer_pane(job->screen->viewer, job->topic), job->view,
                     job->error.message);
@@ -249,14 +249,14 @@ static double tick(lathe_screen *screen) {
         lathe_json_set(in, "results", lathe_json_copy(self->solved->answer.results));
         lathe_json_set(in, "cursor", lathe_json_copy(pane->cursor));
         lathe_jobs_add(screen->ui->jobs, LATHE_LANE_VIEWS,
-                       &(lathe_job){.work = compute,
-                                    .done = computed,
-                                    .screen = screen,
-                                    .topic = pane->name,
-                                    .task = self->task,
-                                    .in = in,
-                                    .data = lathe_config_copy(self->solved->config),
-                                    .free_data = free_config});
+                       &(lathe_ui_job){.work = compute,
+                                       .done = computed,
+                                       .screen = screen,
+                                       .topic = pane->name,
+                                       .task = self->task,
+                                       .in = in,
+                                       .data = lathe_config_copy(self->solved->config),
+                                       .free_data = free_config});
     }
     return INFINITY;
 }

@@ -43,7 +43,7 @@ static void free_reading(void *data) {
 
 /* in:  {dirs, views: [name], x, apart, stale}
  * out: {views, problems, warnings, groups}, or nothing if nothing is new */
-static void read_runs(lathe_job *job) {
+static void read_runs(lathe_ui_job *job) {
     reading *read = job->data;
     bool changed = !read->count || lathe_json_get_bool(job->in, "stale", false);
     for (size_t i = 0; i < read->count; i++)
@@ -68,7 +68,7 @@ static void read_runs(lathe_job *job) {
     lathe_comparison_free(comparison);
 }
 
-static void take_views(lathe_viewer *viewer, reading *read, const lathe_job *job) {
+static void take_views(lathe_viewer *viewer, reading *read, const lathe_ui_job *job) {
     const lathe_json *list = lathe_json_get(job->out, "views");
     lathe_viewer_arrange(viewer, list);
     lathe_strings_free(&viewer->axes);
@@ -87,7 +87,7 @@ static void take_views(lathe_viewer *viewer, reading *read, const lathe_job *job
     drop_views(read);
 }
 
-static void runs_read(lathe_ui *ui, lathe_job *job) {
+static void runs_read(lathe_ui *ui, lathe_ui_job *job) {
     compare_screen *self = (compare_screen *)job->screen;
     lathe_viewer *viewer = self->screen.viewer;
     self->idle = job->data;
@@ -127,13 +127,13 @@ static double tick(lathe_screen *screen) {
         }
     }
     lathe_jobs_add(screen->ui->jobs, LATHE_LANE_WATCH,
-                   &(lathe_job){.work = read_runs,
-                                .done = runs_read,
-                                .screen = screen,
-                                .quiet = true,
-                                .in = in,
-                                .data = self->idle ? self->idle : LATHE_NEW(reading),
-                                .free_data = free_reading});
+                   &(lathe_ui_job){.work = read_runs,
+                                   .done = runs_read,
+                                   .screen = screen,
+                                   .quiet = true,
+                                   .in = in,
+                                   .data = self->idle ? self->idle : LATHE_NEW(reading),
+                                   .free_data = free_reading});
     self->idle = NULL;
     self->busy = true;
     return INFINITY;

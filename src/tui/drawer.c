@@ -38,7 +38,7 @@ static void print(lathe_drawer *drawer, int style, const char *prompt, const cha
 /* History, kept between sessions. */
 
 /* Adds the job's "chunk", if it has one, to the file, which other workbenches write too. */
-static void sync_history(lathe_job *job) {
+static void sync_history(lathe_ui_job *job) {
     char *folder = lathe_path_user("XDG_STATE_HOME", ".local/state");
     char *path = lathe_path_join(folder, "console-history.json");
     lathe_json *stored = lathe_json_load(path, NULL);
@@ -58,7 +58,7 @@ static void sync_history(lathe_job *job) {
     free(folder);
 }
 
-static void history_read(lathe_ui *ui, lathe_job *job) {
+static void history_read(lathe_ui *ui, lathe_ui_job *job) {
     if (!lathe_json_count(ui->drawer->history) && !job->error.code)
         lathe_json_replace(&ui->drawer->history, lathe_json_take(job->out, "chunks"));
 }
@@ -71,7 +71,7 @@ static void remember(lathe_ui *ui, const char *chunk) {
     lathe_json_push(history, lathe_json_string(chunk));
     lathe_json *in = lathe_json_object();
     lathe_json_set_text(in, "chunk", chunk);
-    lathe_jobs_add(ui->jobs, LATHE_LANE_FILES, &(lathe_job){.work = sync_history, .in = in});
+    lathe_jobs_add(ui->jobs, LATHE_LANE_FILES, &(lathe_ui_job){.work = sync_history, .in = in});
 }
 
 static void recall(lathe_drawer *drawer, int back) {
@@ -91,7 +91,7 @@ void lathe_drawer_start(lathe_ui *ui) {
     drawer->console = lathe_console_open(ui->runs, true, lathe_terminal_wake, NULL);
     print(drawer, LATHE_INK_FAINT, "", "`run` is the run on screen. Try run:set{ lr = 0.1 }");
     lathe_jobs_add(ui->jobs, LATHE_LANE_FILES,
-                   &(lathe_job){.work = sync_history, .done = history_read, .quiet = true});
+                   &(lathe_ui_job){.work = sync_history, .done = history_read, .quiet = true});
 }
 
 void lathe_drawer_end(lathe_ui *ui) {
@@ -226,7 +226,7 @@ static void enter(lathe_ui *ui) {
 static void paste(lathe_drawer *drawer, const char *text) {
     while (*text) {
         size_t length = strcspn(text, "\r\n");
-        lathe_key line = {.code = LATHE_KEY_PASTE, .text = lathe_copy_bytes(text, length)};
+        lathe_press line = {.code = LATHE_KEY_PASTE, .text = lathe_copy_bytes(text, length)};
         lathe_field_key(&drawer->field, &line);
         free(line.text);
         text += length + (lathe_starts_with(text + length, "\r\n") ? 2 : text[length] != '\0');
@@ -244,7 +244,7 @@ static void cancel(lathe_ui *ui) {
     lathe_field_set(&drawer->field, "");
 }
 
-void lathe_drawer_key(lathe_ui *ui, const lathe_key *key) {
+void lathe_drawer_key(lathe_ui *ui, const lathe_press *key) {
     lathe_drawer *drawer = ui->drawer;
     int32_t code = key->code;
     if (code == LATHE_KEY_ENTER)

@@ -18,7 +18,7 @@ lathe_strings lathe_drawer_hooks(lathe_ui *ui);
 
 void lathe_drawer_show(lathe_ui *ui);
 bool lathe_drawer_is_open(const lathe_ui *ui);
-void lathe_drawer_key(lathe_ui *ui, const lathe_key *key);
+void lathe_drawer_key(lathe_ui *ui, const lathe_press *key);
 void lathe_drawer_draw(lathe_ui *ui, lathe_cells *cells, lathe_box box);
 const char *lathe_drawer_hint(const lathe_ui *ui);
 

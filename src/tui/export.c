@@ -55,7 +55,7 @@ static lathe_strings claim_names(const char *stem, const lathe_strings *endings,
     return paths;
 }
 
-static void write_files(lathe_job *job) {
+static void write_files(lathe_ui_job *job) {
     const lathe_view *view = job->view;
     const char *text = view->text ? view->text : "";
     char *stem = lathe_path_absolute(lathe_json_get_text(job->in, "stem", "view"));
@@ -78,7 +78,7 @@ static void write_files(lathe_job *job) {
 }
 
 /* A mask on the screen is too coarse for a picture, so the same window is asked for again. */
-static void write_finer(lathe_job *job) {
+static void write_finer(lathe_ui_job *job) {
     lathe_view_free(job->view);
     job->view = NULL;
     lathe_watch_compute(job);
@@ -86,7 +86,7 @@ static void write_finer(lathe_job *job) {
         write_files(job);
 }
 
-static void written(lathe_ui *ui, lathe_job *job) {
+static void written(lathe_ui *ui, lathe_ui_job *job) {
     if (lathe_ui_complain(ui, &job->error))
         return;
     const char *path = lathe_json_get_text(job->out, "path", "");
@@ -136,12 +136,12 @@ static void save_pane(lathe_screen *screen, const lathe_pane *pane) {
     lathe_ui_say(screen->ui, LATHE_INK_FAINT, "saving %s", stem);
     lathe_jobs_add(
         screen->ui->jobs, LATHE_LANE_FILES,
-        &(lathe_job){.work = finer ? write_finer : write_files,
-                     .done = written,
-                     .in = in,
-                     .view = pane->view ? lathe_view_copy(pane->view) : listing_as_table(pane),
-                     .data = lathe_duplicate(&options, 1, sizeof options),
-                     .free_data = free});
+        &(lathe_ui_job){.work = finer ? write_finer : write_files,
+                        .done = written,
+                        .in = in,
+                        .view = pane->view ? lathe_view_copy(pane->view) : listing_as_table(pane),
+                        .data = lathe_duplicate(&options, 1, sizeof options),
+                        .free_data = free});
     free(stem);
 }
 

@@ -57,7 +57,7 @@ static void kill_text(lathe_field *field, size_t from, size_t to) {
     splice(field, from, to, "");
 }
 
-static void insert(lathe_field *field, const lathe_key *key) {
+static void insert(lathe_field *field, const lathe_press *key) {
     lathe_buffer typed = {0};
     if (key->code == LATHE_KEY_PASTE)
         lathe_buffer_add(&typed, key->text);
@@ -72,7 +72,7 @@ static void insert(lathe_field *field, const lathe_key *key) {
     lathe_buffer_free(&typed);
 }
 
-bool lathe_field_key(lathe_field *field, const lathe_key *key) {
+bool lathe_field_key(lathe_field *field, const lathe_press *key) {
     const char *text = lathe_field_value(field);
     size_t caret = field->caret;
     int32_t code = key->code;

@@ -17,7 +17,7 @@ void lathe_field_set(lathe_field *field, const char *text);
 const char *lathe_field_value(const lathe_field *field);
 void lathe_field_free(lathe_field *field);
 /* False for a key that is not a field's, such as Enter. A paste's line breaks become spaces. */
-bool lathe_field_key(lathe_field *field, const lathe_key *key);
+bool lathe_field_key(lathe_field *field, const lathe_press *key);
 /* Fills the rest of the pen's row, scrolled to the caret, and returns the caret's column. */
 int lathe_field_draw(const lathe_field *field, lathe_pen pen);
 /* The same over the rows of a box. `*x` and `*y` get the caret's place. */

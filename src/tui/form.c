@@ -77,7 +77,7 @@ static char *command_of(const form *self) {
 
 /* Checks and the preview, which may touch the disk. */
 
-static void check(lathe_job *job) {
+static void check(lathe_ui_job *job) {
     LATHE_JSON_EACH (setting, lathe_json_get(job->in, "settings")) {
         lathe_error error = {0};
         const lathe_param *param = lathe_task_param(job->task, setting->key, &error);
@@ -94,7 +94,7 @@ static void check(lathe_job *job) {
         lathe_json_set_text(job->out, "", job->error.message);
 }
 
-static void checked(lathe_ui *ui, lathe_job *job) {
+static void checked(lathe_ui *ui, lathe_ui_job *job) {
     (void)ui;
     form *self = (form *)job->screen;
     lathe_json_replace(&self->screen.panel->errors, lathe_json_object());
@@ -135,7 +135,7 @@ static void show_guess(form *self) {
     lathe_json_free(roles);
 }
 
-static void previewed(lathe_ui *ui, lathe_job *job) {
+static void previewed(lathe_ui *ui, lathe_ui_job *job) {
     (void)ui;
     form *self = (form *)job->screen;
     self->preview = job->out;
@@ -177,12 +177,12 @@ static void follow_data(form *self) {
     lathe_jobs_cancel(self->screen.ui->jobs, &self->screen, "preview");
     if (data)
         lathe_jobs_add(self->screen.ui->jobs, LATHE_LANE_VIEWS,
-                       &(lathe_job){.work = lathe_preview_read,
-                                    .done = previewed,
-                                    .screen = &self->screen,
-                                    .topic = "preview",
-                                    .task = self->task,
-                                    .in = lathe_json_string(data)});
+                       &(lathe_ui_job){.work = lathe_preview_read,
+                                       .done = previewed,
+                                       .screen = &self->screen,
+                                       .topic = "preview",
+                                       .task = self->task,
+                                       .in = lathe_json_string(data)});
 }
 
 /* Paths stay as typed, and a value that is not valid stays in sight beside its error. */
@@ -209,12 +209,12 @@ static void refresh(form *self) {
     lathe_json_set(in, "settings", settings_of(self));
     lathe_json_set_bool(in, "fork", is_fork(self));
     lathe_jobs_add(self->screen.ui->jobs, LATHE_LANE_ANSWERS,
-                   &(lathe_job){.work = check,
-                                .done = checked,
-                                .screen = &self->screen,
-                                .topic = "check",
-                                .task = self->task,
-                                .in = in});
+                   &(lathe_ui_job){.work = check,
+                                   .done = checked,
+                                   .screen = &self->screen,
+                                   .topic = "check",
+                                   .task = self->task,
+                                   .in = in});
     follow_data(self);
     show_guess(self);
 }
@@ -339,7 +339,7 @@ static const lathe_handler handlers[] = {
 };
 
 /* A key that can only be the start of a number or a path starts typing, as does a paste. */
-static bool take_key(lathe_screen *screen, const lathe_key *key) {
+static bool take_key(lathe_screen *screen, const lathe_press *key) {
     const lathe_param *param = lathe_panel_row_at(screen->panel)->param;
     bool starts = key->code == LATHE_KEY_PASTE ||
                   (key->code > 0 && key->code < 0x80 && strchr("0123456789./~", key->code));

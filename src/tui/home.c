@@ -214,7 +214,7 @@ static const lathe_handler handlers[] = {
     {0},
 };
 
-static bool use_mouse(home *self, const lathe_key *key) {
+static bool use_mouse(home *self, const lathe_press *key) {
     bool runs = lathe_box_holds(self->runs_box, key->x, key->y);
     if (key->code == LATHE_KEY_DRAG ||
         (!runs && !lathe_box_holds(self->methods_box, key->x, key->y)))
@@ -232,7 +232,7 @@ static bool use_mouse(home *self, const lathe_key *key) {
     return true;
 }
 
-static bool take_key(lathe_screen *screen, const lathe_key *key) {
+static bool take_key(lathe_screen *screen, const lathe_press *key) {
     home *self = (home *)screen;
     if (key->code >= LATHE_KEY_CLICK)
         return use_mouse(self, key);

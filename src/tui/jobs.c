@@ -3,7 +3,7 @@
 #include "base/clock.h"
 
 typedef struct entry {
-    lathe_job job;
+    lathe_ui_job job;
     lathe_lane lane;
     enum { WAITING, WORKING, ENDED } state;
     struct entry *next;
@@ -72,7 +72,7 @@ void lathe_jobs_cancel(lathe_jobs *jobs, const lathe_screen *screen, const char 
     pthread_mutex_unlock(&jobs->lock);
 }
 
-void lathe_jobs_add(lathe_jobs *jobs, lathe_lane lane, const lathe_job *job) {
+void lathe_jobs_add(lathe_jobs *jobs, lathe_lane lane, const lathe_ui_job *job) {
     if (job->topic)
         lathe_jobs_cancel(jobs, job->screen, job->topic);
     entry *added = LATHE_NEW(entry);
@@ -111,7 +111,7 @@ static entry *take_ended(lathe_jobs *jobs) {
 }
 
 static void free_entry(entry *ended) {
-    lathe_job *job = &ended->job;
+    lathe_ui_job *job = &ended->job;
     if (job->data)
         job->free_data(job->data);
     lathe_json_free(job->in);

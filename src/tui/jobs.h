@@ -10,7 +10,7 @@
 
 typedef struct lathe_screen lathe_screen;
 typedef struct lathe_ui lathe_ui;
-typedef struct lathe_job lathe_job;
+typedef struct lathe_ui_job lathe_ui_job;
 typedef struct lathe_jobs lathe_jobs;
 
 typedef enum {
@@ -25,9 +25,9 @@ typedef enum {
     LATHE_LANE_COUNT,
 } lathe_lane;
 
-struct lathe_job {
-    void (*work)(lathe_job *job);
-    void (*done)(lathe_ui *ui, lathe_job *job); /* never called once cancelled; may be NULL */
+struct lathe_ui_job {
+    void (*work)(lathe_ui_job *job);
+    void (*done)(lathe_ui *ui, lathe_ui_job *job); /* never called once cancelled; may be NULL */
     lathe_screen *screen; /* closing it cancels the job; NULL: it is done even on quitting */
     const char *topic;    /* a newer job of this screen and topic cancels it; may be NULL */
     bool quiet;           /* `done` says for itself whether to redraw */
@@ -44,7 +44,7 @@ struct lathe_job {
 /* `wake` is called on a lane's thread after each job. */
 lathe_jobs *lathe_jobs_new(void (*wake)(void *unused));
 /* Takes what `job` points at. */
-void lathe_jobs_add(lathe_jobs *jobs, lathe_lane lane, const lathe_job *job);
+void lathe_jobs_add(lathe_jobs *jobs, lathe_lane lane, const lathe_ui_job *job);
 /* A NULL `topic` means all of the screen's. */
 void lathe_jobs_cancel(lathe_jobs *jobs, const lathe_screen *screen, const char *topic);
 /* Calls `done` for the jobs that have ended, and returns whether any wants a redraw. */

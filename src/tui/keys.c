@@ -8,7 +8,7 @@ static const char paste_start[] = "\033[200~", paste_end[] = "\033[201~";
 
 /* Each reader returns the bytes that the key takes, or 0 if it is not all there. */
 
-static size_t read_paste(const lathe_buffer *input, lathe_key *key) {
+static size_t read_paste(const lathe_buffer *input, lathe_press *key) {
     const char *start = input->data + strlen(paste_start);
     const char *end =
         memmem(start, input->length - strlen(paste_start), paste_end, strlen(paste_end));
@@ -19,7 +19,7 @@ static size_t read_paste(const lathe_buffer *input, lathe_key *key) {
     return (size_t)(end - input->data) + strlen(paste_end);
 }
 
-static void read_mouse(const char *numbers, lathe_key *key) {
+static void read_mouse(const char *numbers, lathe_press *key) {
     char *rest;
     long button = strtol(numbers, &rest, 10);
     key->x = *rest == ';' ? (int)(strtol(rest + 1, &rest, 10) & 0xffff) - 1 : 0;
@@ -38,7 +38,7 @@ static int32_t numbered_key(long number) {
     return number > 0 && number < (long)LATHE_COUNT(codes) ? codes[number] : LATHE_KEY_UNKNOWN;
 }
 
-static size_t read_sequence(const lathe_buffer *input, lathe_key *key) {
+static size_t read_sequence(const lathe_buffer *input, lathe_press *key) {
     const char *text = input->data;
     if (input->length < 2)
         return 0;
@@ -63,7 +63,7 @@ static size_t read_sequence(const lathe_buffer *input, lathe_key *key) {
     return end + 1;
 }
 
-static size_t read_character(const lathe_buffer *input, lathe_key *key) {
+static size_t read_character(const lathe_buffer *input, lathe_press *key) {
     unsigned char first = (unsigned char)input->data[0];
     if (first < 0x80) {
         key->code = first == '\n'                 ? LATHE_KEY_ENTER
@@ -83,8 +83,8 @@ bool lathe_key_is_pasting(const lathe_buffer *input) {
     return lathe_starts_with(lathe_buffer_text(input), paste_start);
 }
 
-bool lathe_key_decode(lathe_buffer *input, bool overdue, lathe_key *key) {
-    *key = (lathe_key){0};
+bool lathe_key_decode(lathe_buffer *input, bool overdue, lathe_press *key) {
+    *key = (lathe_press){0};
     if (!input->length)
         return false;
     bool pasting = lathe_key_is_pasting(input), escape = input->data[0] == LATHE_KEY_ESCAPE;

@@ -36,11 +36,11 @@ typedef struct {
     int32_t code;
     int x, y;   /* of the mouse */
     char *text; /* of a paste; the caller frees it */
-} lathe_key;
+} lathe_press;
 
 /* Takes the first key out of `input`. False if there is none, or only the start of one: call again
  * with `overdue` once no more bytes have followed. A paste always waits for its end. */
-bool lathe_key_decode(lathe_buffer *input, bool overdue, lathe_key *key);
+bool lathe_key_decode(lathe_buffer *input, bool overdue, lathe_press *key);
 bool lathe_key_is_pasting(const lathe_buffer *input);
 /* As bindings and help spell it: "x", "Space", "Ctrl-L", "PgUp". */
 lathe_label lathe_key_name(int32_t code);

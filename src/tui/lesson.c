@@ -13,7 +13,7 @@
 
 enum { EVENTS_A_TURN = 50 };
 
-static void close_console(lathe_job *job) {
+static void close_console(lathe_ui_job *job) {
     lathe_console_close(job->data);
     job->data = NULL;
 }
@@ -28,7 +28,7 @@ void lathe_lesson_end(lathe_ui *ui) {
         return;
     lathe_jobs_add(
         ui->jobs, LATHE_LANE_FILES,
-        &(lathe_job){.work = close_console, .data = lesson->console, .free_data = drop_console});
+        &(lathe_ui_job){.work = close_console, .data = lesson->console, .free_data = drop_console});
     lathe_json_free(lesson->strip);
     free(lesson->out);
     free(lesson);
@@ -172,7 +172,7 @@ static void explore(lathe_ui *ui, bool exploring) {
     tell(ui->lesson, exploring ? "explore" : "return", NULL);
 }
 
-bool lathe_lesson_key(lathe_ui *ui, const lathe_key *key) {
+bool lathe_lesson_key(lathe_ui *ui, const lathe_press *key) {
     if (!lathe_lesson_leads(ui) || ui->lesson->driving || ui->top->typing)
         return false;
     const lathe_json *strip = ui->lesson->strip;
@@ -261,13 +261,13 @@ static const char *needs_person(lathe_screen *screen) {
     return lesson && lesson->driving ? "a lesson cannot open another" : NULL;
 }
 
-static void write_draft(lathe_job *job) {
+static void write_draft(lathe_ui_job *job) {
     char *path = lathe_script_draft_lesson(job->in->text, NULL, &job->error);
     lathe_json_set_text(job->out, "path", path);
     free(path);
 }
 
-static void drafted(lathe_ui *ui, lathe_job *job) {
+static void drafted(lathe_ui *ui, lathe_ui_job *job) {
     const char *path = lathe_json_get_text(job->out, "path", "");
     if (!lathe_ui_complain(ui, &job->error))
         lathe_ui_say(ui, LATHE_INK_GOOD, "saved a draft; `lathe lesson %s` plays it", path);
@@ -276,9 +276,9 @@ static void drafted(lathe_ui *ui, lathe_job *job) {
 static void draft(lathe_screen *screen, int unused) {
     (void)unused;
     lathe_jobs_add(screen->ui->jobs, LATHE_LANE_FILES,
-                   &(lathe_job){.work = write_draft,
-                                .done = drafted,
-                                .in = lathe_json_string(screen->run->dir)});
+                   &(lathe_ui_job){.work = write_draft,
+                                   .done = drafted,
+                                   .in = lathe_json_string(screen->run->dir)});
 }
 
 const lathe_handler lathe_lesson_handlers[] = {

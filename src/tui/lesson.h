@@ -24,8 +24,8 @@ void lathe_lesson_start(lathe_ui *ui, const lathe_json *request, lathe_error *un
 void lathe_lesson_end(lathe_ui *ui);
 /* Serves the lesson's messages, after the screen's tick. Returns the seconds until it is due. */
 double lathe_lesson_tick(lathe_ui *ui);
-bool lathe_lesson_key(lathe_ui *ui, const lathe_key *key); /* whether it took it */
-bool lathe_lesson_leads(const lathe_ui *ui);               /* its strip is open */
+bool lathe_lesson_key(lathe_ui *ui, const lathe_press *key); /* whether it took it */
+bool lathe_lesson_leads(const lathe_ui *ui);                 /* its strip is open */
 bool lathe_lesson_allows(const lathe_ui *ui, const char *action);
 bool lathe_lesson_is_unseen(const lathe_ui *ui);
 extern const lathe_handler lathe_lesson_handlers[];

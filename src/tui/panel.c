@@ -303,7 +303,7 @@ const lathe_handler lathe_panel_handlers[] = {
 
 /* Typing. */
 
-static void find_completions(lathe_job *job) {
+static void find_completions(lathe_ui_job *job) {
     const char *typed = lathe_json_get_text(job->in, "typed", ""), *slash = strrchr(typed, '/');
     const char *stem = slash ? slash + 1 : typed;
     char *prefix = lathe_copy_bytes(typed, (size_t)(stem - typed));
@@ -330,7 +330,7 @@ static void find_completions(lathe_job *job) {
     free(prefix);
 }
 
-static void completed(lathe_ui *ui, lathe_job *job) {
+static void completed(lathe_ui *ui, lathe_ui_job *job) {
     (void)ui;
     lathe_panel *panel = job->screen->panel;
     const lathe_json *items = lathe_json_get(job->out, "items");
@@ -362,11 +362,11 @@ static void complete(lathe_screen *screen, const lathe_param *param) {
     lathe_json_set_text(in, "typed", lathe_field_value(field));
     lathe_json_set_text(in, "built_in", param->choices);
     lathe_jobs_add(screen->ui->jobs, LATHE_LANE_ANSWERS,
-                   &(lathe_job){.work = find_completions,
-                                .done = completed,
-                                .screen = screen,
-                                .topic = "complete",
-                                .in = in});
+                   &(lathe_ui_job){.work = find_completions,
+                                   .done = completed,
+                                   .screen = screen,
+                                   .topic = "complete",
+                                   .in = in});
 }
 
 static void accept(lathe_screen *screen, const lathe_param *param, int then_move) {
@@ -381,7 +381,7 @@ static void accept(lathe_screen *screen, const lathe_param *param, int then_move
     lathe_replace(&panel->reply, error.message);
 }
 
-bool lathe_panel_key(lathe_screen *screen, const lathe_key *key) {
+bool lathe_panel_key(lathe_screen *screen, const lathe_press *key) {
     lathe_panel *panel = screen->panel;
     if (!panel->typing)
         return false;
@@ -411,7 +411,7 @@ const char *lathe_panel_hint(const lathe_panel *panel) {
                                    : "Enter=accept,Esc=cancel,Ctrl-U=clear";
 }
 
-bool lathe_panel_mouse(lathe_screen *screen, const lathe_key *key) {
+bool lathe_panel_mouse(lathe_screen *screen, const lathe_press *key) {
     lathe_panel *panel = screen->panel;
     if ((screen->zoomed && screen->in_viewer) || key->code == LATHE_KEY_DRAG ||
         !lathe_box_holds(panel->box, key->x, key->y))

@@ -69,8 +69,8 @@ bool lathe_panel_row_shows(const lathe_panel *panel, const lathe_panel_row *row)
 
 extern const lathe_handler lathe_panel_handlers[];
 /* Both return whether they took the key. The first takes all of them while a value is typed. */
-bool lathe_panel_key(lathe_screen *screen, const lathe_key *key);
-bool lathe_panel_mouse(lathe_screen *screen, const lathe_key *key);
+bool lathe_panel_key(lathe_screen *screen, const lathe_press *key);
+bool lathe_panel_mouse(lathe_screen *screen, const lathe_press *key);
 void lathe_panel_start_typing(lathe_panel *panel);
 const char *lathe_panel_hint(const lathe_panel *panel); /* NULL unless typing */
 

@@ -104,7 +104,7 @@ static int rows_moved(const lathe_popup *popup, int32_t code) {
     return code == LATHE_KEY_PAGE_UP ? -LATHE_PAGE : code == LATHE_KEY_PAGE_DOWN ? LATHE_PAGE : 0;
 }
 
-void lathe_popup_key(lathe_ui *ui, const lathe_key *key) {
+void lathe_popup_key(lathe_ui *ui, const lathe_press *key) {
     lathe_popup *popup = ui->popup;
     bool menu = popup->kind == LATHE_POPUP_MENU;
     int count, picked = key->code == LATHE_KEY_ENTER ? popup->at : -1;

@@ -31,7 +31,7 @@ void lathe_popup_suggest(lathe_popup *popup, const char *value);
 void lathe_popup_select_text(lathe_popup *popup); /* of a prompt, so that typing replaces it */
 void lathe_popup_close(lathe_ui *ui);
 
-void lathe_popup_key(lathe_ui *ui, const lathe_key *key);
+void lathe_popup_key(lathe_ui *ui, const lathe_press *key);
 void lathe_popup_draw(lathe_ui *ui, lathe_cells *cells, lathe_box body);
 const char *lathe_popup_text(const lathe_popup *popup); /* or NULL */
 const char *lathe_popup_hint(const lathe_popup *popup);

@@ -54,7 +54,7 @@ static lathe_view *first_rows(const lathe_table *table) {
     return view;
 }
 
-void lathe_preview_read(lathe_job *job) {
+void lathe_preview_read(lathe_ui_job *job) {
     const char *data = job->in->text;
     bool built_in = lathe_dataset_is_builtin(data);
     char *path = built_in ? lathe_copy(data) : lathe_path_absolute(data);

@@ -68,7 +68,7 @@ static void nest(reading *self) {
     free(family);
 }
 
-static void read_runs(lathe_job *job) {
+static void read_runs(lathe_ui_job *job) {
     reading *self = job->data;
     free_runs(self->runs, self->count);
     self->runs = NULL;
@@ -80,7 +80,7 @@ static void read_runs(lathe_job *job) {
         nest(self);
 }
 
-static void runs_read(lathe_ui *ui, lathe_job *job) {
+static void runs_read(lathe_ui *ui, lathe_ui_job *job) {
     reading *self = job->data;
     lathe_run_feed *feed = self->feed;
     job->data = NULL;
@@ -117,13 +117,13 @@ double lathe_run_feed_tick(lathe_run_feed *feed) {
     feed->busy = true;
     ui->runs_changed = false;
     lathe_jobs_add(ui->jobs, LATHE_LANE_LIST,
-                   &(lathe_job){.work = read_runs,
-                                .done = runs_read,
-                                .screen = feed->screen,
-                                .quiet = true,
-                                .in = lathe_json_string(ui->runs),
-                                .data = self,
-                                .free_data = free_reading});
+                   &(lathe_ui_job){.work = read_runs,
+                                   .done = runs_read,
+                                   .screen = feed->screen,
+                                   .quiet = true,
+                                   .in = lathe_json_string(ui->runs),
+                                   .data = self,
+                                   .free_data = free_reading});
     return INFINITY;
 }
 

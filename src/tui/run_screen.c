@@ -34,7 +34,7 @@ static void offer_good_step(lathe_run_screen *self) {
     free(where);
 }
 
-static void take_views(lathe_viewer *viewer, lathe_watch *watch, lathe_job *job) {
+static void take_views(lathe_viewer *viewer, lathe_watch *watch, lathe_ui_job *job) {
     lathe_json *list = lathe_json_take(job->out, "views");
     if (!list)
         return;
@@ -103,7 +103,7 @@ static bool is_catching_up(const lathe_run_screen *self, const lathe_run_facts *
            lathe_status_is_live(run->status);
 }
 
-static void run_read(lathe_ui *ui, lathe_job *job) {
+static void run_read(lathe_ui *ui, lathe_ui_job *job) {
     lathe_run_screen *self = (lathe_run_screen *)job->screen;
     lathe_watch *watch = self->watch = job->data;
     lathe_run_facts *run = watch->facts;
@@ -152,19 +152,19 @@ static void read_run(lathe_run_screen *self, bool stale) {
             lathe_json_push(names, lathe_json_string(viewer->panes[i]->name));
         }
     lathe_jobs_add(self->screen.ui->jobs, LATHE_LANE_WATCH,
-                   &(lathe_job){.work = lathe_watch_read,
-                                .done = run_read,
-                                .screen = &self->screen,
-                                .quiet = true,
-                                .in = in,
-                                .data = self->watch ? self->watch : LATHE_NEW(lathe_watch),
-                                .free_data = lathe_watch_free});
+                   &(lathe_ui_job){.work = lathe_watch_read,
+                                   .done = run_read,
+                                   .screen = &self->screen,
+                                   .quiet = true,
+                                   .in = in,
+                                   .data = self->watch ? self->watch : LATHE_NEW(lathe_watch),
+                                   .free_data = lathe_watch_free});
     self->watch = NULL;
     self->reading = true;
 }
 
 /* Its view is dropped, as the keys or the cursor may have moved on: the next one is quick. */
-static void view_finished(lathe_ui *ui, lathe_job *job) {
+static void view_finished(lathe_ui *ui, lathe_ui_job *job) {
     lathe_run_screen *self = (lathe_run_screen *)job->screen;
     self->finishing = false;
     self->gave_up = job->error.code != LATHE_CANCELLED && lathe_ui_complain(ui, &job->error);
@@ -172,7 +172,7 @@ static void view_finished(lathe_ui *ui, lathe_job *job) {
     lathe_viewer_outdate(self->screen.viewer, LATHE_PANE_COMPUTED);
 }
 
-static void view_computed(lathe_ui *ui, lathe_job *job) {
+static void view_computed(lathe_ui *ui, lathe_ui_job *job) {
     lathe_run_screen *self = (lathe_run_screen *)job->screen;
     lathe_pane *pane = lathe_viewer_pane(self->screen.viewer, job->topic);
     if (job->view && self->gave_up)
@@ -193,7 +193,7 @@ static void view_computed(lathe_ui *ui, lathe_job *job) {
     lathe_json_set(in, "hurried", NULL);
     lathe_jobs_add(
         ui->jobs, LATHE_LANE_SLOW,
-        &(lathe_job){
+        &(lathe_ui_job){
             .work = lathe_watch_compute, .done = view_finished, .screen = job->screen, .in = in});
 }
 
@@ -214,11 +214,11 @@ static void compute_view(lathe_run_screen *self, lathe_pane *pane) {
     pane->stale = false;
     pane->loading = true;
     lathe_jobs_add(self->screen.ui->jobs, LATHE_LANE_VIEWS,
-                   &(lathe_job){.work = lathe_watch_compute,
-                                .done = view_computed,
-                                .screen = &self->screen,
-                                .topic = pane->name,
-                                .in = in});
+                   &(lathe_ui_job){.work = lathe_watch_compute,
+                                   .done = view_computed,
+                                   .screen = &self->screen,
+                                   .topic = pane->name,
+                                   .in = in});
 }
 
 /* Edits to a brief task's finished run make one fork, once the keys have come to rest. Returns the

@@ -89,7 +89,7 @@ static void show_settings(lathe_run_screen *self) {
         lathe_json_set_text(panel->remarks, value->key, "pending");
 }
 
-static void edit_sent(lathe_ui *ui, lathe_job *job) {
+static void edit_sent(lathe_ui *ui, lathe_ui_job *job) {
     ui->runs_changed = true;
     if (!lathe_ui_complain(ui, &job->error))
         return;

@@ -346,7 +346,7 @@ static bool press(lathe_ui *ui, const lathe_json *command, lathe_error *error) {
     const char *text = lathe_json_get_text(command, "text", NULL);
     const char *name = lathe_json_get_text(command, "key", ""), *rest = name;
     while (text && *text)
-        lathe_ui_key(ui, &(lathe_key){.code = lathe_utf8_next(&text)});
+        lathe_ui_key(ui, &(lathe_press){.code = lathe_utf8_next(&text)});
     if (text)
         return true;
     int32_t code = *name ? lathe_utf8_next(&rest) : -1;
@@ -358,7 +358,7 @@ static bool press(lathe_ui *ui, const lathe_json *command, lathe_error *error) {
     if (code < 0)
         return lathe_refuse(error, "'%s' is no key; they are spelled x, Space, Enter, Tab, Up",
                             name);
-    lathe_ui_key(ui, &(lathe_key){.code = code});
+    lathe_ui_key(ui, &(lathe_press){.code = code});
     return true;
 }
 

@@ -21,7 +21,7 @@ static bool is_demo(const lathe_json *values) {
     return lathe_same(lathe_json_get_text(values, "preset", NULL), "demo");
 }
 
-static lathe_run *start_new(lathe_job *job, lathe_launch *launch) {
+static lathe_run *start_new(lathe_ui_job *job, lathe_launch *launch) {
     lathe_config *config =
         lathe_config_make(job->task, lathe_json_get(job->in, "settings"), &job->error);
     if (!config)
@@ -33,7 +33,7 @@ static lathe_run *start_new(lathe_job *job, lathe_launch *launch) {
     return run;
 }
 
-static lathe_run *start_from(lathe_job *job, const char *dir, lathe_launch *launch) {
+static lathe_run *start_from(lathe_ui_job *job, const char *dir, lathe_launch *launch) {
     const char *how = lathe_json_get_text(job->in, "how", "");
     if (lathe_same(how, "replay"))
         return lathe_replay(dir, launch, &job->error);
@@ -47,7 +47,7 @@ static lathe_run *start_from(lathe_job *job, const char *dir, lathe_launch *laun
                       lathe_json_get(job->in, "settings"), launch, &job->error);
 }
 
-static void start_run(lathe_job *job) {
+static void start_run(lathe_ui_job *job) {
     const char *dir = lathe_json_get_text(job->in, "dir", NULL);
     lathe_launch launch = {.runs = lathe_json_get_text(job->in, "runs", NULL),
                            .name = lathe_json_get_text(job->in, "name", NULL),
@@ -59,7 +59,7 @@ static void start_run(lathe_job *job) {
     }
 }
 
-static void launched(lathe_ui *ui, lathe_job *job) {
+static void launched(lathe_ui *ui, lathe_ui_job *job) {
     lathe_screen *screen = job->screen;
     const char *dir = lathe_json_get_text(job->out, "dir", NULL);
     screen->launching = false;
@@ -95,7 +95,7 @@ static void launch(lathe_screen *screen, const lathe_task *task, const char *how
     lathe_ui_say(screen->ui, LATHE_INK_FAINT, "starting");
     lathe_jobs_add(
         screen->ui->jobs, LATHE_LANE_LAUNCH,
-        &(lathe_job){
+        &(lathe_ui_job){
             .work = start_run, .done = launched, .screen = screen, .task = task, .in = in});
 }
 
@@ -121,31 +121,31 @@ void lathe_launch_redo(lathe_screen *screen, lathe_json *changes) {
 
 /* Orders. */
 
-static void send_order(lathe_job *job) {
+static void send_order(lathe_ui_job *job) {
     lathe_order order = {.kind = (lathe_order_kind)lathe_json_get_int(job->in, "kind", 0),
                          .settings = lathe_json_get(job->in, "settings"),
                          .origin = lathe_json_get_text(job->in, "origin", "keyboard")};
     lathe_send(lathe_json_get_text(job->in, "dir", ""), order, 0, NULL, &job->error);
 }
 
-static void report(lathe_ui *ui, lathe_job *job) {
+static void report(lathe_ui *ui, lathe_ui_job *job) {
     lathe_ui_complain(ui, &job->error);
     ui->runs_changed = true;
 }
 
-static void queue(lathe_screen *screen, void (*work)(lathe_job *job), lathe_json *in) {
+static void queue(lathe_screen *screen, void (*work)(lathe_ui_job *job), lathe_json *in) {
     lathe_jobs_add(screen->ui->jobs, LATHE_LANE_ORDERS,
-                   &(lathe_job){.work = work, .done = report, .in = in});
+                   &(lathe_ui_job){.work = work, .done = report, .in = in});
 }
 
 void lathe_send_edit(lathe_screen *screen, lathe_json *settings, const char *origin,
-                     void (*done)(lathe_ui *ui, lathe_job *job)) {
+                     void (*done)(lathe_ui *ui, lathe_ui_job *job)) {
     lathe_json *in = about(screen->run->dir);
     lathe_json_set_number(in, "kind", LATHE_DO_SET);
     lathe_json_set(in, "settings", settings);
     lathe_json_set_text(in, "origin", origin);
     lathe_jobs_add(screen->ui->jobs, LATHE_LANE_ORDERS,
-                   &(lathe_job){.work = send_order, .done = done ? done : report, .in = in});
+                   &(lathe_ui_job){.work = send_order, .done = done ? done : report, .in = in});
 }
 
 static void order(lathe_screen *screen, int kind) {
@@ -237,7 +237,7 @@ static void copy_command(lathe_screen *screen, int unused) {
 /* Labels. */
 
 /* Tags for several runs join those that each has. */
-static void write_labels(lathe_job *job) {
+static void write_labels(lathe_ui_job *job) {
     LATHE_JSON_EACH (dir, lathe_json_get(job->in, "dirs")) {
         lathe_json *labels = lathe_json_copy(lathe_json_get(job->in, "labels"));
         lathe_record *record = lathe_record_open(dir->text, 0);
@@ -313,14 +313,14 @@ static void label(lathe_screen *screen, int which) {
 
 /* The trash. */
 
-static void move_to_trash(lathe_job *job) {
+static void move_to_trash(lathe_ui_job *job) {
     lathe_json *ids = lathe_json_set(job->out, "ids", lathe_json_array());
     LATHE_JSON_EACH (dir, lathe_json_get(job->in, "dirs"))
         if (lathe_run_trash(dir->text, &job->error))
             lathe_json_push(ids, lathe_json_string(lathe_path_name(dir->text)));
 }
 
-static void trashed(lathe_ui *ui, lathe_job *job) {
+static void trashed(lathe_ui *ui, lathe_ui_job *job) {
     lathe_json *ids = lathe_json_take(job->out, "ids");
     size_t count = lathe_json_count(ids);
     if (count) {
@@ -338,7 +338,7 @@ void lathe_trash_runs(lathe_screen *screen, lathe_json *dirs) {
     lathe_json *in = lathe_json_object();
     lathe_json_set(in, "dirs", dirs);
     lathe_jobs_add(ui->jobs, LATHE_LANE_ORDERS,
-                   &(lathe_job){.work = move_to_trash, .done = trashed, .in = in});
+                   &(lathe_ui_job){.work = move_to_trash, .done = trashed, .in = in});
     while (ui->top->below)
         lathe_ui_pop(ui);
 }
@@ -348,7 +348,7 @@ static void trash(lathe_screen *screen, int unused) {
     lathe_trash_runs(screen, this_run(screen));
 }
 
-static void bring_back(lathe_job *job) {
+static void bring_back(lathe_ui_job *job) {
     LATHE_JSON_EACH (id, lathe_json_get(job->in, "ids"))
         lathe_run_untrash(lathe_json_get_text(job->in, "dir", ""), id->text, &job->error);
 }

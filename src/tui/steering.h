@@ -14,7 +14,7 @@ void lathe_launch_redo(lathe_screen *screen, lathe_json *changes);
 /* Edits live keys of the screen's run; takes `settings`. `done` gets them as the job's "settings",
  * and may be NULL. */
 void lathe_send_edit(lathe_screen *screen, lathe_json *settings, const char *origin,
-                     void (*done)(lathe_ui *ui, lathe_job *job));
+                     void (*done)(lathe_ui *ui, lathe_ui_job *job));
 /* Both take `dirs`, an array of run folders. Trashing leaves a run's own screen. */
 void lathe_trash_runs(lathe_screen *screen, lathe_json *dirs);
 void lathe_tag_runs(lathe_screen *screen, lathe_json *dirs);

@@ -39,7 +39,7 @@ static lathe_json *address_of(const sweep_screen *self) {
     return in;
 }
 
-static lathe_sweep *open_addressed(lathe_job *job) {
+static lathe_sweep *open_addressed(lathe_ui_job *job) {
     return lathe_sweep_open(lathe_json_get_text(job->in, "runs", ""),
                             lathe_json_get_text(job->in, "sweep", ""), &job->error);
 }
@@ -48,7 +48,7 @@ static void free_sweep(void *sweep) {
     lathe_sweep_free(sweep);
 }
 
-static void read_sweep(lathe_job *job) {
+static void read_sweep(lathe_ui_job *job) {
     if (job->data)
         lathe_sweep_refresh(job->data);
     else
@@ -84,7 +84,7 @@ static void take_report(sweep_screen *self, lathe_json *report) {
     lathe_json_free(views);
 }
 
-static void sweep_read(lathe_ui *ui, lathe_job *job) {
+static void sweep_read(lathe_ui *ui, lathe_ui_job *job) {
     sweep_screen *self = (sweep_screen *)job->screen;
     self->idle = job->data;
     job->data = NULL;
@@ -104,13 +104,13 @@ static double tick(lathe_screen *screen) {
     if (self->busy || lathe_clock() < self->due)
         return self->busy ? INFINITY : self->due - lathe_clock();
     lathe_jobs_add(screen->ui->jobs, LATHE_LANE_WATCH,
-                   &(lathe_job){.work = read_sweep,
-                                .done = sweep_read,
-                                .screen = screen,
-                                .quiet = true,
-                                .in = address_of(self),
-                                .data = self->idle,
-                                .free_data = free_sweep});
+                   &(lathe_ui_job){.work = read_sweep,
+                                   .done = sweep_read,
+                                   .screen = screen,
+                                   .quiet = true,
+                                   .in = address_of(self),
+                                   .data = self->idle,
+                                   .free_data = free_sweep});
     self->idle = NULL;
     self->busy = true;
     return INFINITY;
@@ -177,7 +177,7 @@ static void compare(lathe_screen *screen, int unused) {
     lathe_json_free(dirs);
 }
 
-static void obey(lathe_job *job) {
+static void obey(lathe_ui_job *job) {
     lathe_sweep *sweep = open_addressed(job);
     if (sweep && lathe_json_get_bool(job->in, "stop", false))
         lathe_sweep_stop(sweep, 0, &job->error);
@@ -186,7 +186,7 @@ static void obey(lathe_job *job) {
     lathe_sweep_free(sweep);
 }
 
-static void obeyed(lathe_ui *ui, lathe_job *job) {
+static void obeyed(lathe_ui *ui, lathe_ui_job *job) {
     lathe_ui_complain(ui, &job->error);
 }
 
@@ -195,7 +195,7 @@ static void order(lathe_screen *screen, int stop) {
     lathe_json_set_bool(in, "stop", stop);
     lathe_ui_say(screen->ui, LATHE_INK_FAINT, "%s the sweep", stop ? "stopping" : "resuming");
     lathe_jobs_add(screen->ui->jobs, LATHE_LANE_ORDERS,
-                   &(lathe_job){.work = obey, .done = obeyed, .in = in});
+                   &(lathe_ui_job){.work = obey, .done = obeyed, .in = in});
 }
 
 static void copy_command(lathe_screen *screen, int unused) {
@@ -362,7 +362,7 @@ void lathe_open_sweep(lathe_ui *ui, const char *id) {
 
 /* The stored sweeps. */
 
-static void list_sweeps(lathe_job *job) {
+static void list_sweeps(lathe_ui_job *job) {
     lathe_json_set(job->out, "reports", lathe_sweep_reports(job->in->text));
 }
 
@@ -371,7 +371,7 @@ static void sweep_chosen(lathe_screen *screen, const char *id, const lathe_json 
     lathe_open_sweep(screen->ui, id);
 }
 
-static void sweeps_listed(lathe_ui *ui, lathe_job *job) {
+static void sweeps_listed(lathe_ui *ui, lathe_ui_job *job) {
     const lathe_json *reports = lathe_json_get(job->out, "reports");
     if (!reports->count)
         lathe_ui_say(ui, LATHE_INK_WARNING,
@@ -395,9 +395,9 @@ static void sweeps_listed(lathe_ui *ui, lathe_job *job) {
 void lathe_choose_sweep(lathe_screen *screen, int unused) {
     (void)unused;
     lathe_jobs_add(screen->ui->jobs, LATHE_LANE_ANSWERS,
-                   &(lathe_job){.work = list_sweeps,
-                                .done = sweeps_listed,
-                                .screen = screen,
-                                .topic = "sweeps",
-                                .in = lathe_json_string(screen->ui->runs)});
+                   &(lathe_ui_job){.work = list_sweeps,
+                                   .done = sweeps_listed,
+                                   .screen = screen,
+                                   .topic = "sweeps",
+                                   .in = lathe_json_string(screen->ui->runs)});
 }

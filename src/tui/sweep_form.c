@@ -72,7 +72,7 @@ static char *command_of(const sweep_form *self) {
 }
 
 /* in: request_of, and {start}; out: {sweep, points, done} */
-static void plan(lathe_job *job) {
+static void plan(lathe_ui_job *job) {
     lathe_strings pairs = {0};
     LATHE_JSON_EACH (pair, lathe_json_get(job->in, "pairs"))
         lathe_strings_add(&pairs, pair->text);
@@ -89,7 +89,7 @@ static void plan(lathe_job *job) {
     lathe_strings_free(&pairs);
 }
 
-static void planned(lathe_ui *ui, lathe_job *job) {
+static void planned(lathe_ui *ui, lathe_ui_job *job) {
     sweep_form *self = (sweep_form *)job->screen;
     double points = lathe_json_get_number(job->out, "points", 0);
     free(self->verdict);
@@ -111,12 +111,12 @@ static void ask_for_plan(sweep_form *self, bool start) {
     lathe_json *in = request_of(self);
     lathe_json_set(in, "start", start ? lathe_json_bool(true) : NULL);
     lathe_jobs_add(self->screen.ui->jobs, start ? LATHE_LANE_LAUNCH : LATHE_LANE_ANSWERS,
-                   &(lathe_job){.work = plan,
-                                .done = planned,
-                                .screen = &self->screen,
-                                .topic = "plan",
-                                .task = self->task,
-                                .in = in});
+                   &(lathe_ui_job){.work = plan,
+                                   .done = planned,
+                                   .screen = &self->screen,
+                                   .topic = "plan",
+                                   .task = self->task,
+                                   .in = in});
 }
 
 static void refresh(sweep_form *self) {

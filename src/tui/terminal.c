@@ -330,7 +330,7 @@ lathe_terminal_news lathe_terminal_wait(double seconds) {
     return news;
 }
 
-bool lathe_terminal_key(lathe_key *key) {
+bool lathe_terminal_key(lathe_press *key) {
     double waited = lathe_clock() - terminal.input_time;
     if (waited > paste_seconds && lathe_key_is_pasting(&terminal.input))
         lathe_buffer_add(&terminal.input, "\033[201~");

@@ -32,7 +32,7 @@ typedef struct {
 
 /* Sleeps until input, a signal or a wake, or for `seconds` at most (INFINITY works). */
 lathe_terminal_news lathe_terminal_wait(double seconds);
-bool lathe_terminal_key(lathe_key *key); /* the next that has arrived */
+bool lathe_terminal_key(lathe_press *key); /* the next that has arrived */
 void lathe_terminal_wake(void *unused);
 
 #endif

@@ -137,7 +137,7 @@ const lathe_handler lathe_frame_handlers[] = {
 
 /* Keys. */
 
-static void use_mouse(lathe_screen *screen, const lathe_key *key) {
+static void use_mouse(lathe_screen *screen, const lathe_press *key) {
     lathe_ui *ui = screen->ui;
     if (key->code == LATHE_KEY_CLICK)
         ui->dragging_divider = !screen->zoomed && key->x == screen->divider;
@@ -150,7 +150,7 @@ static void use_mouse(lathe_screen *screen, const lathe_key *key) {
 }
 
 /* Offers a key to whatever takes keys raw, from the front to the back. */
-static bool intercept(lathe_ui *ui, const lathe_key *key) {
+static bool intercept(lathe_ui *ui, const lathe_press *key) {
     lathe_screen *screen = ui->top;
     if (key->code == LATHE_CONTROL('l') || key->code == LATHE_CONTROL('z'))
         return false;
@@ -163,7 +163,7 @@ static bool intercept(lathe_ui *ui, const lathe_key *key) {
            (key->code == LATHE_CONTROL('c') && lathe_drawer_interrupt(ui));
 }
 
-void lathe_ui_key(lathe_ui *ui, const lathe_key *key) {
+void lathe_ui_key(lathe_ui *ui, const lathe_press *key) {
     if (key->code == LATHE_KEY_UNKNOWN)
         return;
     ui->dirty = true;

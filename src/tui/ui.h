@@ -32,7 +32,7 @@ typedef struct {
     /* Starts the jobs that are due while it is on top. Returns the seconds until more are. */
     double (*tick)(lathe_screen *screen);
     /* Sees each key before the actions do, and returns whether it took it. */
-    bool (*key)(lathe_screen *screen, const lathe_key *key);
+    bool (*key)(lathe_screen *screen, const lathe_press *key);
     /* For lessons (stage.h): adds its name as "screen", what it takes to open it again, and "busy"
      * while it is not up to date. `restore` takes what opening it does not. */
     void (*describe)(lathe_screen *screen, lathe_json *state);
@@ -105,7 +105,7 @@ void lathe_ui_copy(lathe_ui *ui, const char *text);
 lathe_box lathe_ui_side(lathe_screen *screen, lathe_box *body, int usual);
 void lathe_ui_set_option(lathe_ui *ui, const char *name, const lathe_json *value);
 
-void lathe_ui_key(lathe_ui *ui, const lathe_key *key);
+void lathe_ui_key(lathe_ui *ui, const lathe_press *key);
 void lathe_ui_draw(lathe_ui *ui, lathe_cells *cells);
 /* The actions that every screen has. */
 extern const lathe_handler lathe_frame_handlers[];

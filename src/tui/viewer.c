@@ -466,7 +466,7 @@ void lathe_viewer_footer(const lathe_viewer *viewer, lathe_buffer *spec) {
                            "smooth=smooth,table=table,zoom_pane=fill,x_axis=axis,");
 }
 
-void lathe_viewer_mouse(lathe_screen *screen, const lathe_key *key) {
+void lathe_viewer_mouse(lathe_screen *screen, const lathe_press *key) {
     lathe_viewer *viewer = screen->viewer;
     bool click = key->code == LATHE_KEY_CLICK;
     if (click && lathe_box_holds(viewer->overview_tab, key->x, key->y))

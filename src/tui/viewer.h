@@ -80,7 +80,7 @@ bool lathe_viewer_point_at(lathe_viewer *viewer, double x);
 bool lathe_viewer_drop_cursor(lathe_viewer *viewer); /* false if there was none */
 
 extern const lathe_handler lathe_viewer_handlers[];
-void lathe_viewer_mouse(lathe_screen *screen, const lathe_key *key);
+void lathe_viewer_mouse(lathe_screen *screen, const lathe_press *key);
 /* The footer's actions while the focus is on a pane. */
 void lathe_viewer_footer(const lathe_viewer *viewer, lathe_buffer *spec);
 

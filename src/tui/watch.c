@@ -210,7 +210,7 @@ static bool is_chart(const lathe_json *views, const char *name) {
     return false;
 }
 
-static void make_views(lathe_watch *watch, lathe_job *job) {
+static void make_views(lathe_watch *watch, lathe_ui_job *job) {
     int64_t step = lathe_json_get_int(job->in, "step", -1);
     lathe_view_request request = {.x = lathe_json_get_text(job->in, "x", NULL),
                                   .back = step >= 0,
@@ -229,7 +229,7 @@ static void make_views(lathe_watch *watch, lathe_job *job) {
     }
 }
 
-void lathe_watch_read(lathe_job *job) {
+void lathe_watch_read(lathe_ui_job *job) {
     lathe_watch *watch = job->data;
     bool changed = !watch->record || lathe_record_refresh(watch->record, LATHE_READ_LOGS);
     if (!watch->record)
@@ -247,7 +247,7 @@ void lathe_watch_read(lathe_job *job) {
     make_views(watch, job);
 }
 
-void lathe_watch_compute(lathe_job *job) {
+void lathe_watch_compute(lathe_ui_job *job) {
     lathe_record *record =
         lathe_record_open(lathe_json_get_text(job->in, "dir", ""), LATHE_READ_LOGS);
     lathe_view_request request = {.view_keys = lathe_json_get(job->in, "keys"),

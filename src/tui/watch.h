@@ -19,8 +19,8 @@ void lathe_watch_free(void *watch);
  *   out: {changed, views: as lathe_record_views, problems: {name: text}, series: [name], settled,
  *         undo: the settings that take the last edit back, verdict: of a replay, artifacts,
  *         warnings: a count, and the listings results, log and journal} */
-void lathe_watch_read(lathe_job *job);
+void lathe_watch_read(lathe_ui_job *job);
 /* A job's work that makes a computed view. in: {dir, view, keys, cursor, hurried} */
-void lathe_watch_compute(lathe_job *job);
+void lathe_watch_compute(lathe_ui_job *job);
 
 #endif

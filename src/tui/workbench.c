@@ -29,7 +29,7 @@ static void draw(lathe_ui *ui) {
 /* Keys that come together share a frame, unless one shows other panes, which the next may act on.
  */
 static void take_keys(lathe_ui *ui) {
-    for (lathe_key key; !ui->leaving && lathe_terminal_key(&key); free(key.text)) {
+    for (lathe_press key; !ui->leaving && lathe_terminal_key(&key); free(key.text)) {
         lathe_ui_key(ui, &key);
         const lathe_viewer *viewer = ui->top->viewer;
         if (viewer && viewer->count && !(viewer->focus && viewer->focus->shown))

@@ -9,7 +9,7 @@ bool fuzz_keys(const char *text, size_t size) {
     for (size_t at = 0, piece = 1 + size % 7; at < size; at += piece) {
         lathe_buffer_bytes(&input, text + at, size - at < piece ? size - at : piece);
         size_t before = input.length;
-        for (lathe_key key; lathe_key_decode(&input, at + piece >= size, &key);) {
+        for (lathe_press key; lathe_key_decode(&input, at + piece >= size, &key);) {
             REQUIRE(input.length < before && key.code >= 0);
             before = input.length;
             fuzz_require_printable(lathe_key_name(key.code).text);

@@ -9,7 +9,7 @@ static char *keys_in(const char *bytes) {
     lathe_buffer input = {0}, names = {0};
     for (const char *at = bytes; *at; at++) {
         lathe_buffer_char(&input, *at);
-        for (lathe_key key; lathe_key_decode(&input, !at[1], &key); free(key.text))
+        for (lathe_press key; lathe_key_decode(&input, !at[1], &key); free(key.text))
             lathe_buffer_format(&names, "<%s>",
                                 key.text ? key.text : lathe_key_name(key.code).text);
     }
@@ -36,7 +36,7 @@ static void keys_survive_arriving_in_pieces(void **state) {
 }
 
 static void type(lathe_field *field, int32_t code) {
-    assert_true(lathe_field_key(field, &(lathe_key){.code = code}));
+    assert_true(lathe_field_key(field, &(lathe_press){.code = code}));
 }
 
 static void a_field_edits_whole_characters(void **state) {
@@ -55,7 +55,7 @@ static void a_field_edits_whole_characters(void **state) {
     field.selected = true;
     type(&field, '7');
     assert_string_equal(lathe_field_value(&field), "7");
-    assert_false(lathe_field_key(&field, &(lathe_key){.code = LATHE_KEY_ENTER}));
+    assert_false(lathe_field_key(&field, &(lathe_press){.code = LATHE_KEY_ENTER}));
     lathe_field_free(&field);
 }
 
