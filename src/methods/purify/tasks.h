@@ -31,7 +31,10 @@ extern const lathe_param lathe_purify_data_params[], lathe_purify_classifier_par
     { "training", "Training loss", .series = names, .y_label = "loss", .log_y = true, __VA_ARGS__ }
 
 #define LATHE_PURIFY_PROGRESS_VIEW                                                                 \
-    { "progress", "Accuracy under each attack in turn", .series = "attacked_acc" }
+    {                                                                                              \
+        "progress", "Accuracy under each attack in turn", .series = "attacked_acc",                \
+                                                          .y_label = "accuracy"                    \
+    }
 
 /* Checks whichever of the shared keys a task has. */
 bool lathe_purify_prepare(lathe_config *config, lathe_error *error);
