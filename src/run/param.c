@@ -178,6 +178,11 @@ static lathe_strings items_of(const lathe_json *value, const char *text) {
     }
 }
 
+/* An empty Lua table is an empty list. */
+static bool says_nothing(const char *text) {
+    return !*text || lathe_same(text, "{}");
+}
+
 static lathe_json *read_list(const lathe_param *param, const lathe_json *value, const char *text,
                              lathe_error *error) {
     lathe_strings items = items_of(value, text);
@@ -189,6 +194,8 @@ static lathe_json *read_list(const lathe_param *param, const lathe_json *value, 
         else
             lathe_json_replace(&list, NULL);
     }
+    if (list && items.count == 1 && says_nothing(items.items[0]))
+        lathe_json_replace(&list, lathe_json_null()); /* as it would be read again from run.json */
     lathe_strings_free(&items);
     return list;
 }
@@ -200,7 +207,7 @@ lathe_json *lathe_param_read(const lathe_param *param, const lathe_json *value,
     lathe_json *stored;
     bool numeric = param->type == LATHE_NUMBER || param->type == LATHE_INTEGER;
     bool left_to_task = numeric && param->automatic && !param->initial && lathe_same(text, "auto");
-    if (!*text || left_to_task || lathe_same(text, "{}")) /* an empty Lua table is an empty list */
+    if (says_nothing(text) || left_to_task)
         stored = lathe_json_null();
     else if (value->kind == LATHE_JSON_OBJECT)
         stored = refuse_value(param, text, &cause);
