@@ -228,6 +228,15 @@ function Teacher:view(name)
     order(self, command)
 end
 
+--- Shows one view on the whole screen, whether or not a pane was zoomed before.
+---@param name string
+function Teacher:zoom(name)
+    self:view(name)
+    if not self.screen.zoomed then
+        self:action("zoom_pane")
+    end
+end
+
 --- Moves the focus to a key, a view or the "settings". "view:NAME" is for a view named like a key.
 ---@param name string
 function Teacher:focus(name)

@@ -1,15 +1,5 @@
 --- lie: a network that is right in every frame because of how it is built.
 
---- Shows one view on the whole screen.
----@param l lathe.Teacher
----@param view string
-local function show(l, view)
-    l:view(view)
-    if not l.screen.zoomed then
-        l:action("zoom_pane")
-    end
-end
-
 ---@type lathe.Lesson
 return {
     title = "right in every frame",
@@ -19,7 +9,7 @@ return {
         {
             act = function(l)
                 l:start("lie.dynamics", nil, { as = "trained", seconds = 8 })
-                show(l, "spin")
+                l:zoom("spin")
             end,
             say = "A body tumbles freely, and a sensor reads its spin about three axes. Two "
                 .. "networks learn to predict that: an ordinary one (MLP), and Lie Neurons.",
@@ -53,7 +43,7 @@ return {
         },
         {
             act = function(l)
-                show(l, "frames")
+                l:zoom("frames")
             end,
             say = "Here is the error at every angle; the marker is at {frame_angle} degrees. Turn "
                 .. "the sensor yourself with ( and ), and look for an angle that troubles Lie "
@@ -78,7 +68,7 @@ return {
                 act = function(l)
                     l:start("lie.dynamics", { steps = 0 })
                     l:finish()
-                    show(l, "frames")
+                    l:zoom("frames")
                 end,
                 answer = function(l)
                     return math.abs(l.results.error_conj / l.results.error - 1) < 1e-6 and 1 or 2
@@ -98,7 +88,7 @@ return {
                 "over 10 times",
                 act = function(l)
                     l:start("lie.fit", { algebra = "sl3", steps = 800 })
-                    show(l, "frames")
+                    l:zoom("frames")
                 end,
                 say = "Three networks learn one function of two warps. The dashed line is the "
                     .. "MLP that sees random frames.",
@@ -115,7 +105,7 @@ return {
         {
             act = function(l)
                 l:start("lie.fit", { problem = "bch", steps = 400 }, { seconds = 4 })
-                show(l, "frames")
+                l:zoom("frames")
             end,
             say = "A fair warning. These networks learn to combine two rotations, from samples "
                 .. "that already point every way.",

@@ -1,14 +1,5 @@
 --- pivot: one search round by round, and then what rounds and instances buy over many pictures.
 
---- Shows the picture as large as the screen allows.
----@param l lathe.Teacher
-local function show_picture(l)
-    l:view("picture")
-    if not l.screen.zoomed then
-        l:action("zoom_pane")
-    end
-end
-
 --- Starts a run with the stand-in, which the text speaks of. A class's own photo needs its `box`.
 ---@param l lathe.Teacher
 ---@param task string
@@ -27,7 +18,7 @@ return {
         {
             act = function(l)
                 start(l, "pivot.point", { parallel = 1, blunder = 0 }, { pause_at = 1 })
-                show_picture(l)
+                l:zoom("picture")
             end,
             say = "A vision-language model writes words, and is poor at coordinates. So PIVOT "
                 .. "draws {samples} numbered markers at random, and asks which {top_k} are "
@@ -153,7 +144,7 @@ return {
             act = function(l)
                 local one = { seed = l.given.seed or 0, parallel = 1 }
                 start(l, "pivot.act", one, { pause_at = 1 })
-                show_picture(l)
+                l:zoom("picture")
             end,
             say = "The same search moves a robot. Each marker is now the end of a move, drawn "
                 .. "as an arrow from the gripper: blue comes towards the camera, and red goes "

@@ -8,16 +8,6 @@ local function verdict(after, before)
     return after < before - 0.05 and 1 or after <= before + 0.05 and 2 or 3
 end
 
---- Shows one view on the whole screen.
----@param l lathe.Teacher
----@param view string
-local function show(l, view)
-    l:view(view)
-    if not l.screen.zoomed then
-        l:action("zoom_pane")
-    end
-end
-
 ---@type lathe.Lesson
 return {
     title = "the few features that matter",
@@ -28,7 +18,7 @@ return {
             act = function(l)
                 l:start("protogate.cv", { gates = "off", baselines = "none" }, { as = "plain" })
                 l:finish()
-                show(l, "predictions")
+                l:zoom("predictions")
             end,
             say = "A wide table: {n_rows} rows of {n_features} features, like patients and genes. "
                 .. "Each held-out row takes the vote of its {k} nearest training rows. That "
@@ -37,7 +27,7 @@ return {
         {
             act = function(l)
                 l:start("protogate.cv", nil, { as = "gated", pause_at = 1, seconds = 12 })
-                show(l, "gates")
+                l:zoom("gates")
             end,
             say = "ProtoGate puts a gate on each feature, from 0 (shut) to 1 (open), and a small "
                 .. "network sets the gates anew for every row. Here are rows against features. "
@@ -83,7 +73,7 @@ return {
         },
         {
             act = function(l)
-                show(l, "features")
+                l:zoom("features")
             end,
             say = function(l)
                 return l:text(
@@ -139,7 +129,7 @@ return {
         {
             act = function(l)
                 l:show("gated")
-                show(l, "scores")
+                l:zoom("scores")
             end,
             say = function(l)
                 local lasso, own = l.results.balanced_accuracy_lasso, l.results.balanced_accuracy

@@ -18,16 +18,6 @@ local function band_of(share)
     return share > 0.75 and 3 or share >= 0.25 and 2 or 1
 end
 
---- Shows one view on the whole screen.
----@param l lathe.Teacher
----@param view string
-local function show(l, view)
-    l:view(view)
-    if not l.screen.zoomed then
-        l:action("zoom_pane")
-    end
-end
-
 --- Softmax regression on the same classes, trained to its one optimum, with an undamped exact step.
 ---@param arch string the network's, whose last layer counts the classes
 ---@return table
@@ -70,7 +60,7 @@ return {
                 SHARES[3],
                 act = function(l)
                     l:start("unlearn.remove", convex_settings(l.config.arch or ""))
-                    show(l, "forgetting")
+                    l:zoom("forgetting")
                 end,
                 say = "This is the loss on each deleted row. A model that never saw a row finds "
                     .. "it harder, so to forget is to rise from the original's curve to "
@@ -95,7 +85,7 @@ return {
                 SHARES[3],
                 act = function(l)
                     l:start("unlearn.remove", nil, { as = "network" })
-                    show(l, "forgetting")
+                    l:zoom("forgetting")
                 end,
                 say = "The network is trained, then retrained, and then takes its step.",
                 answer = function(l)
@@ -132,7 +122,7 @@ return {
         {
             act = function(l)
                 l:resume()
-                show(l, "forgetting")
+                l:zoom("forgetting")
             end,
             say = "The step is now solved with a damping of {damping}.",
             wait = "end",
@@ -149,7 +139,7 @@ return {
         {
             act = function(l)
                 l:show("network")
-                show(l, "distances")
+                l:zoom("distances")
                 l.notes.diameter = 2 * l.config.max_norm
             end,
             say = function(l)
@@ -175,7 +165,7 @@ return {
                 "half or less",
                 act = function(l)
                     l:start("unlearn.remove", { epsilon = 1 }, { seconds = 2 })
-                    show(l, "noise")
+                    l:zoom("noise")
                 end,
                 say = "The same step, with more noise.",
                 answer = function(l)
@@ -191,7 +181,7 @@ return {
         {
             act = function(l)
                 l:show("network")
-                show(l, "certificate")
+                l:zoom("certificate")
             end,
             say = "Every run says what its certificate is worth; j and k scroll. If you can afford "
                 .. "to retrain, retrain. If not, audit the step on your own model:\n"

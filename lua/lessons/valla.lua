@@ -9,15 +9,6 @@ local function trained_at(l)
     return l.given.weights and 0 or math.floor(tonumber(l.given.map_steps) or MAP_STEPS)
 end
 
---- Shows the uncertainty on the whole screen.
----@param l lathe.Teacher
-local function show_uncertainty(l)
-    l:view("uncertainty")
-    if not l.screen.zoomed then
-        l:action("zoom_pane")
-    end
-end
-
 --- Words about the band suit the built-in curve alone: other data may be drawn as a map or as bars.
 ---@param curve string
 ---@param other string
@@ -57,7 +48,7 @@ return {
                 l:say("An ordinary network is being trained.")
                 local almost = math.max(trained_at(l) - 1, 0)
                 l:start("valla.fit", nil, { as = "first", pause_at = almost, seconds = 15 })
-                show_uncertainty(l)
+                l:zoom("uncertainty")
             end,
             say = by_data(
                 "A network has learned these points. It answers as firmly in the gap, where it saw "
@@ -101,7 +92,7 @@ return {
                 l:start("valla.compare", { methods = "map,lla,diag,last,valla" }, { seconds = 0 })
                 l:say("The exact answer and two shortcuts are being worked out beside VaLLA.")
                 l:finish()
-                show_uncertainty(l)
+                l:zoom("uncertainty")
             end,
             say = "This network is small enough for the exact answer, called lla. Is VaLLA close "
                 .. "to it? Press ) until the overlay is lla.",
@@ -132,7 +123,7 @@ return {
                 "wider",
                 act = function(l)
                     l:start("valla.fit", { inducing = 4 })
-                    show_uncertainty(l)
+                    l:zoom("uncertainty")
                 end,
                 say = "The same network is trained again, and then gets four points.",
                 answer = change_in_doubt,
@@ -165,7 +156,9 @@ return {
             end,
         },
         {
-            act = show_uncertainty,
+            act = function(l)
+                l:zoom("uncertainty")
+            end,
             say = "VaLLA goes on with your prior_std of {chosen:.3g}.",
             wait = "end",
             after = by_data(
