@@ -176,10 +176,9 @@ static void draw_band(const lathe_valla_study *study, lathe_view *view, const ch
     for (int64_t m = 0; ticks && m < z->count; m++)
         lathe_series_add(ticks, raw_input(study, 0, lathe_tensor_at(z, m)), low - 0.92 * room);
     lathe_view_label(view, input_name(study, 0), target_name(study));
-    lathe_replace(
-        &view->caption,
-        z ? "Shaded: 2 sd. The band closes as the inducing points find the data."
-          : "Shaded: 2 sd around the network, noise included.");
+    lathe_replace(&view->caption,
+                  z ? "Shaded: 2 sd. The band closes as the inducing points find the data."
+                    : "Shaded: 2 sd around the network, noise included.");
 }
 
 static void draw_map(const lathe_valla_study *study, lathe_view *view, const lathe_tensor *probed,
