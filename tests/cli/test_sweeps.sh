@@ -155,9 +155,9 @@ test_export_and_damage() {
 }
 
 test_a_dry_run_prints_the_script_and_sbatch_must_exist() {
-    script=$(lathe sweep probe.walk lr=0.1,0.2 'out=a b' --backend slurm --partition gpu --account lab --time 5 --mem 1G --cpus 2 --dry-run)
+    script=$(lathe sweep probe.walk lr=0.1,0.2 'out=my folder' --backend slurm --partition gpu --account lab --time 5 --mem 1G --cpus 2 --dry-run)
     for flag in array=0-1 partition=gpu account=lab time=5 mem=1G cpus-per-task=2; do contains "$script" "#SBATCH --$flag"; done
-    lacks "$script" 'a b'
+    lacks "$script" 'my folder'
     [[ ! -e runs ]]
     PATH=/nowhere refuses 2 'cannot run sbatch' sweep probe.walk lr=0.1,0.2 --backend slurm
     equal "$(lathe sweeps --json)" '[]'
