@@ -24,8 +24,8 @@ PACKAGES := ncursesw $(LUA_PACKAGE) stb zlib libsodium libutf8proc libpcre2-8 ex
 # Only the headers of these are used here: src/io/http.c and src/numeric/openblas.c load them when first needed.
 PACKAGE_FLAGS := $(filter -I%,$(shell pkg-config --cflags openblas $(PACKAGES) libcurl 2>/dev/null))
 
-# Sanitized builds take more than twice as long with the usual flags.
-CFLAGS ?= $(if $(SANITIZE),-O1 -g1,-O2 -g)
+# Sanitized builds take more than twice as long with the usual flags, and TSan's tests are brief.
+CFLAGS ?= $(if $(SANITIZE),$(if $(filter thread,$(SANITIZE)),-O0,-O1) -g1,-O2 -g)
 WARNINGS := -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wformat-security $(if $(WERROR),-Werror)
 # Contraction stays off, so that the compiler's choice of FMA never changes a result's bits.
 LANGUAGE := -std=c11 -D_GNU_SOURCE -ffp-contract=off -fno-math-errno -Isrc -Iinclude -Itests \

@@ -10,7 +10,7 @@ python_tool() { tools/python.sh tools/lint-requirements.txt -m "$@"; }
 
 check_format() { files '\.[ch]$' | xargs -r clang-format --dry-run --Werror; }
 
-# The analyser's own budget of 225000 nodes a function takes six times as long, which CI cannot spare.
+# The analyser's own budget of 225000 nodes a function takes six times as long.
 check_tidy() {
     local budget=(-Xclang -analyzer-config -Xclang "max-nodes=${TIDY_NODES:-25000}")
     # shellcheck disable=SC2086 # the flags are a list of words
