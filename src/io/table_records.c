@@ -44,13 +44,22 @@ static const char *as_cell(records *all, const char *text) {
     return lathe_field_text(&(lathe_table_field){text, text + strlen(text), false}, &all->scratch);
 }
 
+/* Past 15 digits, different identifiers can be the same double, so they stay as written. */
+static bool is_long_integer(const lathe_json *value) {
+    if (value->kind != LATHE_JSON_NUMBER)
+        return false;
+    size_t length = strspn(value->text, "-0123456789");
+    return length > 15 && !value->text[length];
+}
+
 static void add_row(records *all, const lathe_json *object) {
     LATHE_JSON_EACH (member, object) {
         int64_t column = lathe_dictionary_add(&all->names, as_cell(all, member->key));
         *LATHE_PUSH(all->entries, all->entry_count) =
             (entry){(int64_t)all->rows, column, all->texts.length};
         bool nested = member->kind == LATHE_JSON_ARRAY || member->kind == LATHE_JSON_OBJECT;
-        char *text = nested ? lathe_json_text(member, false) : lathe_json_plain(member, 0);
+        char *text = nested || is_long_integer(member) ? lathe_json_text(member, false)
+                                                       : lathe_json_plain(member, 0);
         lathe_buffer_add(&all->texts, as_cell(all, text));
         lathe_buffer_char(&all->texts, '\0');
         all->nested = all->nested || nested;
@@ -123,9 +132,21 @@ static bool fill_cells(const records *all, lathe_table *table, lathe_error *erro
     return true;
 }
 
+/* A member without a name keeps its column's own, unless another member has that. */
+static void name_column(lathe_column *column, const char *name, const lathe_dictionary *taken) {
+    if (*name)
+        lathe_column_rename(column, name);
+    while (!*name && lathe_dictionary_find(taken, column->name) >= 0) {
+        char *other = lathe_format("%s_2", column->name);
+        lathe_column_rename(column, other);
+        free(other);
+    }
+}
+
 bool lathe_records_read(lathe_table *table, const lathe_contents *text,
                         const lathe_table_options *options, lathe_error *error) {
-    records all = {.reader = {text->bytes, past_remarks(text->bytes), text->bytes + text->size},
+    records all = {.reader = {text->bytes, past_remarks(text->bytes), text->bytes + text->size,
+                              .spells = true},
                    .counted = text->bytes,
                    .line = 1};
     table->decimal = '.';
@@ -134,8 +155,7 @@ bool lathe_records_read(lathe_table *table, const lathe_contents *text,
     for (int64_t i = 0; ok && i < table->width; i++) {
         lathe_column *column = &table->columns[i];
         const char *name = all.names.words.items[i];
-        if (*name)
-            lathe_column_rename(column, name);
+        name_column(column, name, &all.names);
         column->is_index = !*name || lathe_is_index_name(column);
         lathe_column_interpret(table, column, table->decimal, &gaps);
     }

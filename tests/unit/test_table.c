@@ -154,6 +154,20 @@ TEST(json_records_are_rows) {
                  "1=say \"a\"\nb| x=[1]|");
 }
 
+TEST(long_identifiers_in_json_stay_apart) {
+    lathe_table *table = read_text("{\"user\": 1234567890123456789}\n"
+                                   "{\"user\": 1234567890123456790}\n{\"user\": 7.0}\n");
+    static const char *const labels[] = {"1234567890123456789", "1234567890123456790", "7"};
+    for (int64_t row = 0; row < 3; row++)
+        assert_string_equal(lathe_column_label(table->columns, row, &(lathe_label){0}),
+                            labels[row]);
+    lathe_table_free(table);
+}
+
+TEST(a_nameless_json_member_hides_no_other) {
+    assert_cells(read_text("{\"\": 1, \"column1\": 2}\n"), "*column1_2=1 column1=2");
+}
+
 TEST(a_first_row_of_words_is_never_lost_in_silence) {
     static const char *const cases[][2] = {
         {"red\nblue\nred\nred\nblue\n", "no header"},
@@ -354,6 +368,8 @@ int main(void) {
         cmocka_unit_test(gzip_and_pipes_are_read_and_a_cut_stream_is_refused),
         cmocka_unit_test(a_large_file_may_be_cut_while_it_is_parsed),
         cmocka_unit_test(json_records_are_rows),
+        cmocka_unit_test(long_identifiers_in_json_stay_apart),
+        cmocka_unit_test(a_nameless_json_member_hides_no_other),
         cmocka_unit_test(a_first_row_of_words_is_never_lost_in_silence),
         cmocka_unit_test(headers_are_told_from_data),
         cmocka_unit_test(quotes_keep_their_cells_and_lines_are_counted),
