@@ -251,8 +251,7 @@ static bool refuse_fixed(const lathe_task *task, const lathe_param *param, lathe
 lathe_json *lathe_config_read_change(const lathe_config *config, const lathe_param *param,
                                      const lathe_json *value, lathe_error *error) {
     lathe_json *stored = read_setting(param, value, error);
-    bool optional = !param->initial || param->automatic || param->yields_to;
-    bool ok = stored && (is_set(stored) || (optional && !(param->flags & LATHE_REQUIRED)) ||
+    bool ok = stored && (is_set(stored) || !lathe_param_needs_value(param) ||
                          lathe_refuse(error, "%s: needs a value", param->name));
     bool edit = param->flags & (LATHE_LIVE | LATHE_COMMAND) && !(param->flags & LATHE_ENGINE);
     if (!ok || (edit && config->task->allow_edit &&

@@ -32,6 +32,11 @@ bool lathe_param_is_list(const lathe_param *param) {
            param->type == LATHE_COLUMNS;
 }
 
+bool lathe_param_needs_value(const lathe_param *param) {
+    return (param->flags & LATHE_REQUIRED) ||
+           (param->initial && !param->automatic && !param->yields_to);
+}
+
 bool lathe_param_needs_fresh_run(const lathe_param *param) {
     return (param->flags & LATHE_FRESH) || param->type == LATHE_INPUT ||
            param->type == LATHE_COLUMN || param->type == LATHE_COLUMNS;

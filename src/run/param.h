@@ -63,6 +63,7 @@ const char *lathe_param_type_name(lathe_param_type type); /* "number", "integers
 /* What it accepts, in words: "a number above 0 and at most 1". The caller frees it. */
 char *lathe_param_accepts(const lathe_param *param);
 bool lathe_param_is_list(const lathe_param *param);
+bool lathe_param_needs_value(const lathe_param *param); /* a config never leaves it unset */
 bool lathe_param_needs_fresh_run(const lathe_param *param);
 
 #endif

@@ -55,13 +55,14 @@ static bool check_document(const lathe_json *document, lathe_status *status, lat
         return lathe_refuse(error, "has format %d, from a newer Lathe", (int)format);
     if (format < 1 || !lathe_json_get_text(document, "task", NULL) ||
         !lathe_status_from_name(lathe_json_get_text(document, "status", NULL), status))
-        return lathe_refuse(error, "does not describe a run");
+        return lathe_refuse(error, "does not describe a run: it lacks a format, task or status");
     lathe_strings objects =
         lathe_split("config,start,given,results,inputs,settled,last,artifacts,stored_views", ',');
     for (size_t i = 0; i < objects.count; i++) {
         const lathe_json *part = lathe_json_get(document, objects.items[i]);
         if (part ? part->kind != LATHE_JSON_OBJECT : i < 2)
-            lathe_refuse(error, "its \"%s\" is not an object", objects.items[i]);
+            lathe_refuse(error, "its \"%s\" is %s", objects.items[i],
+                         part ? "not an object" : "missing");
     }
     lathe_strings_free(&objects);
     LATHE_JSON_EACH (input, lathe_json_get(document, "inputs"))

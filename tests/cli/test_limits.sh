@@ -160,6 +160,22 @@ test_edited_settings_are_checked_again() {
     refuses 2 "journal.jsonl: clip: " fork last
 }
 
+test_a_run_that_has_lost_a_part_does_not_go_on() {
+    local dir member
+    dir=$(lathe run dp.train preset=smoke seed=3 --json | jq -r .dir)
+    cp -r "$dir" copy
+    jq 'del(.start.data, .config.data) | .status = "stopped"' "$dir/run.json" >copy/run.json
+    refuses 2 'run.json: its "start" lacks data' resume ./copy
+    jq 'del(.start.seed)' "$dir/run.json" >copy/run.json
+    refuses 2 'run.json: its "start" lacks seed' fork ./copy
+    jq '.start.data = null' "$dir/run.json" >copy/run.json
+    refuses 2 'run.json: data: needs a value' fork ./copy
+    for member in given progress inputs results digest start; do
+        jq "del(.$member)" "$dir/run.json" >copy/run.json
+        refuses 2 "run.json: its \"$member\" is missing" replay ./copy
+    done
+}
+
 test_huge_files_in_a_run_folder() {
     local dir
     dir=$(lathe run dp.epsilon --json | jq -r .dir)
