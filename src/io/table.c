@@ -36,6 +36,11 @@ void lathe_column_rename(lathe_column *column, const char *name) {
     column->key = lathe_name_key(column->name);
 }
 
+bool lathe_is_index_name(const lathe_column *column) {
+    return lathe_starts_with(column->name, "Unnamed: 0") || lathe_same(column->name, "...1") ||
+           lathe_same(column->key, "rownames");
+}
+
 void lathe_column_free(lathe_column *column) {
     free(column->name);
     free(column->key);

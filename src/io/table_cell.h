@@ -45,4 +45,8 @@ typedef struct {
 
 lathe_table_cell lathe_cell_read(const char *text);
 
+static inline bool lathe_cell_is_number(const char *text) {
+    return lathe_cell_read(text).kind >= LATHE_CELL_NUMBER;
+}
+
 #endif

@@ -1,136 +1,18 @@
-/* The delimiter is the one that splits the most records alike. The columns that hold numbers in
- * the later records then tell the head of the file (titles, header, units) from its data. */
+/* The columns that hold numbers in the later records of the sample tell the head of the file
+ * (titles, header, units) from its data. */
 #include "io/table_layout.h"
 
 #include "io/dictionary.h"
 #include "io/limits.h"
 #include "io/table_cell.h"
+#include "io/table_sample.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <strings.h>
 
-enum { SAMPLE_RECORDS = 200, SAMPLE_BYTES = 1 << 17, FEWEST_RECORDS = 12 };
-
-typedef struct {
-    lathe_scanner start;
-    lathe_scanner comment; /* the comment right above it; `at` is NULL if there is none */
-    int64_t count;         /* fields */
-    int block;             /* blank lines above it */
-    lathe_strings cells;
-} record;
-
-typedef struct {
-    record records[SAMPLE_RECORDS];
-    int count, matches;
-    int64_t width; /* the commonest number of fields above one, which `matches` records have */
-    bool *numeric; /* [width] */
-    bool saw_end;
-} sample;
-
-static void take_sample(sample *s, lathe_scanner scanner) {
-    *s = (sample){.width = 1};
-    const char *first = scanner.at;
-    record next = {0};
-    while (*scanner.at && s->count < SAMPLE_RECORDS &&
-           (s->count < FEWEST_RECORDS || scanner.at - first < SAMPLE_BYTES)) {
-        lathe_line_kind kind = lathe_scan_peek(&scanner, scanner.delimiter ? 2 : 1);
-        if (kind == LATHE_LINE_RECORD) {
-            next.start = scanner;
-            next.count = lathe_scan_count(&scanner);
-            s->records[s->count++] = next;
-            next.comment.at = NULL;
-            continue;
-        }
-        if (kind == LATHE_LINE_COMMENT)
-            next.comment = scanner;
-        else
-            next.block++;
-        lathe_scan_line(&scanner);
-    }
-    s->saw_end = !*scanner.at;
-    for (int i = 0; i < s->count; i++) {
-        int matches = 0;
-        for (int j = 0; j < s->count; j++)
-            matches += s->records[j].count == s->records[i].count;
-        if (s->records[i].count > 1 && matches >= s->matches) {
-            s->matches = matches;
-            s->width = s->records[i].count;
-        }
-    }
-}
-
-static bool is_number(const char *text) {
-    return lathe_cell_read(text).kind >= LATHE_CELL_NUMBER;
-}
-
-/* Aligned columns are believed only with numbers among them: "New York" is one cell. */
-static bool splits_well(const sample *s, char delimiter) {
-    if (!s->matches)
-        return false;
-    if (s->width > LATHE_MOST_COLUMNS)
-        return true; /* to be refused as such */
-    const record *last = &s->records[s->count - 1];
-    if (delimiter != ' ')
-        return 2 * s->matches >= s->count || s->records[0].count > 1 ||
-               (s->matches > 1 && last->count == s->width);
-    if (last->count > LATHE_MOST_COLUMNS)
-        return false;
-    lathe_scanner scanner = last->start;
-    lathe_strings cells = lathe_scan_cells(&scanner);
-    size_t numbers = 0;
-    for (size_t i = 0; i < cells.count; i++)
-        numbers += is_number(cells.items[i]);
-    lathe_strings_free(&cells);
-    return 2 * s->matches >= s->count && numbers > (s->records[0].count == 1);
-}
-
-/* One name over lines such as 1,5 is one column with decimal commas. */
-static bool is_one_comma_column(const sample *s) {
-    bool numbers = s->count > 1 && s->records[0].count == 1 && s->width == 2;
-    for (int i = 1; numbers && i < s->count; i++) {
-        const char *at = s->records[i].start.at;
-        char *line = lathe_copy_bytes(at, strcspn(at, "\r\n"));
-        numbers = lathe_cell_read(lathe_trim(line)).kind != LATHE_CELL_WORD;
-        free(line);
-    }
-    return numbers;
-}
-
-/* A wrong delimiter cuts through quoted cells, and so finds fewer of them. */
-static int64_t count_quoted(const sample *s) {
-    int64_t count = 0;
-    for (int i = s->count > FEWEST_RECORDS ? s->count - FEWEST_RECORDS : 0; i < s->count; i++) {
-        lathe_scanner scanner = s->records[i].start;
-        lathe_table_field field;
-        for (bool more = true; more; count += field.quoted)
-            more = lathe_scan_field(&scanner, &field);
-    }
-    return count;
-}
-
-static char choose_delimiter(sample *s, lathe_scanner scanner) {
-    char chosen = 0;
-    double best = 0;
-    int64_t best_quoted = 0;
-    /* Ties that quotes do not settle go to the earlier one: commas are also common inside cells. */
-    for (const char *candidate = "\t;|, "; *candidate; candidate++) {
-        scanner.delimiter = *candidate;
-        if (*candidate == ' ' && best > 0.5)
-            break;
-        take_sample(s, scanner);
-        if (!splits_well(s, *candidate) || (*candidate == ',' && is_one_comma_column(s)))
-            continue;
-        double share = (double)s->matches / s->count;
-        int64_t quoted = count_quoted(s);
-        if (share > best || (share == best && quoted > best_quoted)) {
-            best_quoted = quoted;
-            best = share;
-            chosen = *candidate;
-        }
-    }
-    return chosen;
-}
+typedef lathe_table_sample sample;
+typedef lathe_sampled_record record;
 
 static const char *cell_at(const record *r, int64_t column) {
     return r->cells.items && column < (int64_t)r->cells.count ? r->cells.items[column] : "";
@@ -358,7 +240,7 @@ static void take_commented_header(lathe_layout *layout, const sample *s, const r
     if (lathe_scan_count(&ahead) != s->width)
         return;
     lathe_strings names = lathe_scan_cells(&scanner);
-    if (s->width > 1 && !is_number(names.items[0])) {
+    if (s->width > 1 && !lathe_cell_is_number(names.items[0])) {
         layout->names = names;
         layout->header = first->comment;
     } else {
@@ -382,7 +264,7 @@ static int read_head(lathe_layout *layout, sample *s, lathe_strings *notes) {
     }
     if (header < 0) { /* a first row of gaps is data, and no title */
         while (data > 0 && s->records[data - 1].count == s->width &&
-               is_number(cell_at(&s->records[data - 1], 0)))
+               lathe_cell_is_number(cell_at(&s->records[data - 1], 0)))
             data--;
     }
     int skipped = header < 0 ? data : header;
@@ -455,9 +337,9 @@ bool lathe_layout_find(lathe_layout *layout, const char *text, const char *path,
         scanner.delimiter = hint[4];
         lathe_scan_line(&scanner);
     } else {
-        scanner.delimiter = choose_delimiter(s, scanner);
+        scanner.delimiter = lathe_sample_delimiter(s, scanner);
     }
-    take_sample(s, scanner);
+    lathe_sample_take(s, scanner);
     layout->saw_end = s->saw_end;
     bool ok = s->count || lathe_refuse(error, "the file is empty");
     for (int i = 0; i < s->count; i++)

@@ -220,11 +220,6 @@ static void name_columns(reader *r) {
     lathe_dictionary_free(&given);
 }
 
-bool lathe_is_index_name(const lathe_column *column) {
-    return lathe_starts_with(column->name, "Unnamed: 0") || lathe_same(column->name, "...1") ||
-           lathe_same(column->key, "rownames");
-}
-
 /* Columns with neither name nor values are margins. The first of the rest may name the rows. */
 static void drop_margins(reader *r) {
     lathe_table *table = r->table;
