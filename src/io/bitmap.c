@@ -73,10 +73,6 @@ static bool refuse_format(const uint8_t *bytes, size_t size, lathe_error *error)
     return lathe_refuse(error, size ? "it is no PNG, JPEG, BMP or PPM file" : "the file is empty");
 }
 
-static uint32_t big_32(const uint8_t *at) {
-    return (uint32_t)at[0] << 24 | (uint32_t)at[1] << 16 | (uint32_t)at[2] << 8 | at[3];
-}
-
 static bool decode(lathe_bitmap *bitmap, const uint8_t *bytes, size_t size, lathe_alpha alpha,
                    lathe_error *error) {
     lathe_picture_format format = lathe_picture_format_of(bytes, size);
@@ -86,9 +82,7 @@ static bool decode(lathe_bitmap *bitmap, const uint8_t *bytes, size_t size, lath
         return lathe_pnm_parse(bitmap, bytes, size, error);
     if (size > INT_MAX)
         return lathe_refuse(error, "the file is too large");
-    /* stb_image will not even measure the very largest PNG files. */
-    if (format == LATHE_PNG && size >= 24 &&
-        !lathe_check_picture_size(big_32(bytes + 16), big_32(bytes + 20), error))
+    if (format == LATHE_PNG && !lathe_png_check_size(bytes, size, error))
         return false;
     lathe_bitmap stored = {0};
     int orientation = 1;

@@ -44,6 +44,11 @@ static void read_exif(const uint8_t *tiff, size_t size, int *orientation) {
     }
 }
 
+bool lathe_png_check_size(const uint8_t *bytes, size_t size, lathe_error *error) {
+    return size < 24 || lathe_check_picture_size((int64_t)number(bytes + 16, 4, true),
+                                                 (int64_t)number(bytes + 20, 4, true), error);
+}
+
 bool lathe_png_check_data(const uint8_t *bytes, size_t size, lathe_error *error) {
     enum { HARMLESS = 1 << 18, PIECE = 1 << 15 };
     z_stream stream = {0};

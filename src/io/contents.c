@@ -1,6 +1,6 @@
 /* The bytes of a file, a pipe or a built-in asset, gunzipped. A file is copied into memory
  * and never mapped: it may be saved again while it is parsed, and a mapping would then fault. */
-#include "io/decode.h"
+#include "io/byte_source.h"
 
 #include "base/assets.h"
 #include "base/files.h"
@@ -50,8 +50,13 @@ static void add_piece(lathe_contents *contents, size_t size) {
     ((char *)contents->block)[contents->size] = '\0';
 }
 
-static bool is_gzip(const char *bytes, size_t size) {
+bool lathe_is_gzip(const char *bytes, size_t size) {
     return size >= 2 && memcmp(bytes, "\x1f\x8b", 2) == 0;
+}
+
+bool lathe_refuse_compressed(int status, lathe_error *error) {
+    return lathe_refuse(error, "the compressed data is %s; copy or download the file again",
+                        status == Z_BUF_ERROR ? "cut short" : "damaged");
 }
 
 bool lathe_inflate(lathe_contents *contents, const char *bytes, size_t size, bool raw,
@@ -75,16 +80,14 @@ bool lathe_inflate(lathe_contents *contents, const char *bytes, size_t size, boo
         status = inflate(&stream, Z_NO_FLUSH);
         add_piece(contents, PIECE - stream.avail_out);
         left = size - (size_t)((const char *)stream.next_in - bytes);
-        if (status == Z_STREAM_END && !raw && is_gzip((const char *)stream.next_in, left))
+        if (status == Z_STREAM_END && !raw && lathe_is_gzip((const char *)stream.next_in, left))
             status = inflateReset(&stream); /* as bgzip and `cat a.gz b.gz` leave them */
         contents->partial = options->limit && status == Z_OK && contents->size >= options->limit;
     }
     inflateEnd(&stream);
     if (!piece)
         return false;
-    return status == Z_STREAM_END || contents->partial ||
-           lathe_refuse(error, "the compressed data is %s; copy or download the file again",
-                        status == Z_BUF_ERROR ? "cut short" : "damaged");
+    return status == Z_STREAM_END || contents->partial || lathe_refuse_compressed(status, error);
 }
 
 /* Takes note of the last `added` bytes. Binary data has no lines, and JSON needs none. */
@@ -101,23 +104,29 @@ static bool check_lines(const lathe_contents *contents, size_t added, size_t *li
            lathe_refuse(error, "a line is longer than the limit of 256 MB; break it into lines");
 }
 
-/* Polls, so that a pipe whose writer is slow or absent can still be cancelled. */
+size_t lathe_read_some(int descriptor, char *out, size_t room, const atomic_bool *cancel,
+                       lathe_error *error) {
+    while (lathe_still_wanted(cancel, error)) {
+        if (poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, 50) <= 0)
+            continue;
+        ssize_t got = read(descriptor, out, room);
+        if (got >= 0)
+            return (size_t)got;
+        if (errno != EINTR && errno != EAGAIN)
+            return lathe_fail_errno(error, LATHE_BAD_INPUT, "cannot be read");
+    }
+    return 0;
+}
+
 static bool read_stream(lathe_contents *contents, int descriptor, const lathe_read_options *options,
                         lathe_error *error) {
     size_t capacity = 0, line_start = 0;
     struct stat info;
     bool device = fstat(descriptor, &info) == 0 && S_ISCHR(info.st_mode);
-    while (lathe_still_wanted(options->cancel, error)) {
-        if (poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, 50) <= 0)
-            continue;
-        char *piece = next_piece(contents, &capacity, error);
-        if (!piece)
-            return false;
-        ssize_t got = read(descriptor, piece, PIECE);
-        if (got < 0 && errno != EINTR && errno != EAGAIN)
-            return lathe_fail_errno(error, LATHE_BAD_INPUT, "cannot be read");
-        add_piece(contents, got > 0 ? (size_t)got : 0);
-        if (got > 0 && !check_lines(contents, (size_t)got, &line_start, error))
+    for (char *piece; (piece = next_piece(contents, &capacity, error));) {
+        size_t got = lathe_read_some(descriptor, piece, PIECE, options->cancel, error);
+        add_piece(contents, got);
+        if (error->code || (got && !check_lines(contents, got, &line_start, error)))
             return false;
         if (device && contents->size > MOST_FROM_A_DEVICE)
             return lathe_refuse(error, "this is a device, and the limit for one is 16 MB");
@@ -162,7 +171,7 @@ bool lathe_read_bytes(lathe_contents *contents, const char *path, const lathe_re
         *contents = (lathe_contents){.bytes = asset->bytes, .size = asset->size};
     lathe_error cause = {0};
     bool ok = asset || read_file(contents, path, options, &cause);
-    if (ok && is_gzip(contents->bytes, contents->size)) {
+    if (ok && lathe_is_gzip(contents->bytes, contents->size)) {
         lathe_contents unpacked;
         ok = lathe_inflate(&unpacked, contents->bytes, contents->size, false, options, &cause);
         lathe_contents_free(contents);

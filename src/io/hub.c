@@ -1,13 +1,14 @@
 /* A model's name, the files that it needs, and their place in the cache. */
 #include "io/hub_cache.h"
 
+#include "io/model_folder.h"
 #include "io/url.h"
 
 #include <strings.h>
 #include <unistd.h>
 
 static const char CONFIG[] = "config.json", TOKENIZER[] = "tokenizer.json";
-static const char WEIGHTS[] = "model.safetensors", INDEX[] = "model.safetensors.index.json";
+static const char WEIGHTS[] = LATHE_MODEL_WEIGHTS, INDEX[] = LATHE_MODEL_INDEX;
 static const char *const SIDE_FILES[] = {
     "generation_config.json",
     "tokenizer_config.json",
@@ -40,13 +41,6 @@ static bool has_form_of_name(const char *model) {
            is_plain_path(revision, strlen(revision), 4);
 }
 
-static bool has_file(const char *folder, const char *name) {
-    char *path = lathe_path_join(folder, name);
-    bool found = lathe_file_size(path) >= 0; /* through its link */
-    free(path);
-    return found;
-}
-
 /* Whether a folder here has nearly the name `model`, or nearly its first word and then the rest. */
 static bool is_near_a_folder(const char *model) {
     char *first = lathe_copy_bytes(model, strcspn(model, "/"));
@@ -55,7 +49,7 @@ static bool is_near_a_folder(const char *model) {
     /* pruned-gpt2 or gpt2-ft beside the name gpt2 is no slip of the finger */
     bool slip = near && labs((long)strlen(near) - (long)strlen(first)) <= 1;
     char *meant = slip ? lathe_format("%s%s", near, model + strlen(first)) : NULL;
-    bool found = lathe_is_folder(first) || (meant && has_file(meant, CONFIG));
+    bool found = lathe_is_folder(first) || (meant && lathe_model_has_file(meant, CONFIG));
     free(meant);
     lathe_strings_free(&here);
     free(first);
@@ -144,15 +138,15 @@ static lathe_strings read_shards(const char *path, lathe_error *error) {
 
 static bool is_whole(const char *snapshot, lathe_hub_part part) {
     if (part == LATHE_HUB_TOKENIZER)
-        return has_file(snapshot, TOKENIZER);
-    if (!has_file(snapshot, CONFIG) || has_file(snapshot, WEIGHTS))
-        return has_file(snapshot, CONFIG);
+        return lathe_model_has_file(snapshot, TOKENIZER);
+    if (!lathe_model_has_file(snapshot, CONFIG) || lathe_model_has_file(snapshot, WEIGHTS))
+        return lathe_model_has_file(snapshot, CONFIG);
     lathe_error error = {0};
     char *index = lathe_path_join(snapshot, INDEX);
     lathe_strings shards = read_shards(index, &error);
     bool whole = !error.code;
     for (size_t i = 0; i < shards.count; i++)
-        whole = whole && has_file(snapshot, shards.items[i]);
+        whole = whole && lathe_model_has_file(snapshot, shards.items[i]);
     lathe_strings_free(&shards);
     free(index);
     return whole;
@@ -308,7 +302,7 @@ char *lathe_hub_fetch(const char *name, const lathe_hub_request *request, lathe_
     wish_list list = {0};
     locate(&hub, name);
     char *snapshot = hub.request->cache_first ? cached_snapshot(&hub) : NULL;
-    if (snapshot && !has_file(snapshot, TOKENIZER))
+    if (snapshot && !lathe_model_has_file(snapshot, TOKENIZER))
         lathe_replace(&snapshot, NULL);
     if (!snapshot)
         snapshot = connect_to_hub(&hub, &cause) && make_list(&hub, &list, &cause)

@@ -25,7 +25,7 @@ static lathe_json *load_object(const char *folder, const char *name, lathe_error
     return value;
 }
 
-static bool holds(const char *folder, const char *name) {
+bool lathe_model_has_file(const char *folder, const char *name) {
     char *path = lathe_path_join(folder, name);
     bool found = lathe_file_size(path) >= 0;
     free(path);
@@ -58,7 +58,7 @@ static const lathe_shard *shard_named(lathe_model_files *folder, const char *nam
     for (size_t i = 0; i < folder->shard_count; i++)
         if (lathe_same(folder->shards[i].name, name))
             return &folder->shards[i];
-    if (!*name || strchr(name, '/') || !holds(folder->path, name)) {
+    if (!*name || strchr(name, '/') || !lathe_model_has_file(folder->path, name)) {
         lathe_refuse(error, "%s: the shard '%s' that its index names is missing from the folder",
                      folder->path, name);
         return NULL;
@@ -95,12 +95,12 @@ static bool open_shards(lathe_model_files *folder, lathe_error *error) {
 }
 
 static bool open_weights(lathe_model_files *folder, lathe_error *error) {
-    if (holds(folder->path, LATHE_MODEL_WEIGHTS))
+    if (lathe_model_has_file(folder->path, LATHE_MODEL_WEIGHTS))
         return shard_named(folder, LATHE_MODEL_WEIGHTS, error);
-    if (holds(folder->path, LATHE_MODEL_INDEX))
+    if (lathe_model_has_file(folder->path, LATHE_MODEL_INDEX))
         return open_shards(folder, error);
-    bool pickled = holds(folder->path, "pytorch_model.bin") ||
-                   holds(folder->path, "pytorch_model.bin.index.json");
+    bool pickled = lathe_model_has_file(folder->path, "pytorch_model.bin") ||
+                   lathe_model_has_file(folder->path, "pytorch_model.bin.index.json");
     return lathe_refuse(
         error, "%s has no " LATHE_MODEL_WEIGHTS " or " LATHE_MODEL_INDEX "%s", folder->path,
         pickled ? "; pytorch_model.bin is not read, so save it as safetensors" : "");
@@ -109,9 +109,9 @@ static bool open_weights(lathe_model_files *folder, lathe_error *error) {
 lathe_json *lathe_model_config(const char *path, lathe_error *error) {
     if (!lathe_is_folder(path))
         lathe_refuse(error, "%s is not a folder; a model is one that holds config.json", path);
-    else if (!holds(path, "config.json"))
+    else if (!lathe_model_has_file(path, "config.json"))
         lathe_refuse(error, "%s has no config.json, so it is not a model folder%s", path,
-                     holds(path, "adapter_config.json") ? " but an adapter" : "");
+                     lathe_model_has_file(path, "adapter_config.json") ? " but an adapter" : "");
     else
         return load_object(path, "config.json", error);
     return NULL;

@@ -23,6 +23,7 @@ typedef struct {
     size_t shard_count;
 } lathe_model_files;
 
+bool lathe_model_has_file(const char *folder, const char *name);      /* a link must lead to one */
 lathe_json *lathe_model_config(const char *path, lathe_error *error); /* its config.json alone */
 lathe_model_files *lathe_model_folder_open(const char *path, lathe_error *error);
 void lathe_model_folder_close(lathe_model_files *folder); /* accepts NULL */

@@ -165,13 +165,8 @@ static lathe_buffer lay_out(lathe_model_writer *writer, size_t shard) {
                 at->offset = (int64_t)offset;
                 offset += lathe_array_bytes(&at->form);
             }
-    lathe_buffer text = {0};
-    lathe_buffer_add(&text, "12345678");
-    lathe_json_write(&text, header, false);
+    lathe_buffer text = lathe_safetensors_header(header);
     lathe_json_free(header);
-    while (text.length % 8)
-        lathe_buffer_char(&text, ' ');
-    memcpy(text.data, &(uint64_t){text.length - 8}, 8);
     for (size_t i = 0; i < writer->count; i++)
         if (writer->entries[i].shard == shard)
             writer->entries[i].offset += (int64_t)text.length;
@@ -272,11 +267,11 @@ bool lathe_model_writer_file(lathe_model_writer *writer, const char *name, const
 
 bool lathe_model_writer_json(lathe_model_writer *writer, const char *name,
                              const lathe_json *value) {
-    lathe_buffer text = {0};
-    lathe_json_write(&text, value, true);
-    lathe_buffer_char(&text, '\n');
-    bool ok = lathe_model_writer_file(writer, name, text.data, text.length);
-    lathe_buffer_free(&text);
+    if (writer->error.code)
+        return false;
+    char *path = lathe_path_join(writer->draft, name);
+    bool ok = lathe_json_save(value, path, LATHE_WRITE_DURABLE, &writer->error);
+    free(path);
     return ok;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/escape.h"
 #include "base/number.h"
+#include "tensor/half.h"
 
 #include <math.h>
 
@@ -19,15 +20,6 @@ static lathe_dtype widened(packing p) {
         return LATHE_U8;
     bool small = p.kind == 'i' ? p.size <= 4 : p.kind == 'u' && p.size == 2;
     return small ? LATHE_I32 : LATHE_I64;
-}
-
-static float from_half(uint64_t bits) {
-    int exponent = (int)(bits >> 10 & 31);
-    float fraction = (float)(bits & 1023);
-    float size = exponent == 31  ? (fraction > 0 ? NAN : INFINITY)
-                 : exponent == 0 ? ldexpf(fraction, -24)
-                                 : ldexpf(fraction + 1024, exponent - 25);
-    return bits >> 15 ? -size : size;
 }
 
 static char *unpack_text(const char *at, packing p) {
@@ -53,7 +45,7 @@ static bool unpack_element(lathe_stored_array *stored, int64_t index, const char
     if (p.kind == 'i' && p.size < 8 && bits >> (8 * p.size - 1))
         bits |= UINT64_MAX << 8 * p.size;
     if (p.kind == 'f' && p.size == 2)
-        ((float *)array->data)[index] = from_half(bits);
+        lathe_floats_load(LATHE_F16, 1, &(uint16_t){(uint16_t)bits}, (float *)array->data + index);
     else if (array->dtype == LATHE_U8)
         ((uint8_t *)array->data)[index] = p.kind == 'b' ? bits != 0 : (uint8_t)bits;
     else if (array->dtype == LATHE_I32 || array->dtype == LATHE_F32)

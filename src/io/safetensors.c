@@ -129,6 +129,16 @@ lathe_json *lathe_safetensors_entry(const lathe_array *array, size_t offset) {
     return entry;
 }
 
+lathe_buffer lathe_safetensors_header(const lathe_json *header) {
+    lathe_buffer text = {0};
+    lathe_buffer_bytes(&text, &(uint64_t){0}, sizeof(uint64_t));
+    lathe_json_write(&text, header, false);
+    while (text.length % 8)
+        lathe_buffer_char(&text, ' ');
+    memcpy(text.data, &(uint64_t){text.length - sizeof(uint64_t)}, sizeof(uint64_t));
+    return text;
+}
+
 bool lathe_safetensors_save(const char *path, const lathe_state *state, const lathe_json *metadata,
                             lathe_error *error) {
     lathe_draft draft;
@@ -148,11 +158,7 @@ bool lathe_safetensors_save(const char *path, const lathe_state *state, const la
             offset += lathe_array_bytes(array);
             order[placed++] = array;
         }
-    lathe_buffer text = {0};
-    lathe_json_write(&text, header, false);
-    while (text.length % 8)
-        lathe_buffer_char(&text, ' ');
-    fwrite(&(uint64_t){text.length}, sizeof(uint64_t), 1, draft.stream);
+    lathe_buffer text = lathe_safetensors_header(header);
     fwrite(text.data, 1, text.length, draft.stream);
     for (size_t i = 0; i < placed; i++)
         if (lathe_array_bytes(order[i]))

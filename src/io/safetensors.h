@@ -20,6 +20,8 @@ void lathe_safetensors_close(lathe_safetensors *file);
 
 /* What a header says of an array that starts `offset` bytes into the data. */
 lathe_json *lathe_safetensors_entry(const lathe_array *array, size_t offset);
+/* All that precedes the data: the header's length, and its text, padded so that the data aligns. */
+lathe_buffer lathe_safetensors_header(const lathe_json *header);
 
 /* `metadata` is an object of strings, or NULL. The file is replaced whole, durably. */
 bool lathe_safetensors_save(const char *path, const lathe_state *state, const lathe_json *metadata,

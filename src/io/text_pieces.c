@@ -1,5 +1,6 @@
 #include "io/text_pieces.h"
 
+#include "io/byte_source.h"
 #include "io/limits.h"
 #include "io/text_form.h"
 
@@ -48,7 +49,7 @@ static off_t next_line(const lathe_pieces *self, off_t offset) {
 static bool holds_narrow_text(lathe_pieces *self) {
     char bytes[SAMPLE];
     lathe_text_form form;
-    if (!read_at(self->descriptor, bytes, SAMPLE, 0) || memcmp(bytes, "\x1f\x8b", 2) == 0 ||
+    if (!read_at(self->descriptor, bytes, SAMPLE, 0) || lathe_is_gzip(bytes, SAMPLE) ||
         lathe_text_form_find(bytes, SAMPLE, &form))
         return false;
     self->mark = form.mark;

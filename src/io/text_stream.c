@@ -1,12 +1,11 @@
 #include "io/text_stream.h"
 
+#include "io/byte_source.h"
 #include "io/limits.h"
 #include "io/text_form.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
-#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -26,21 +25,11 @@ struct lathe_text_stream {
     char packed[PIECE], plain[PIECE];
 };
 
-/* Fills `out` unless the file ends. It polls, so that a silent pipe can be cancelled. */
+/* Fills `out` unless the file ends. */
 static size_t read_file(lathe_text_stream *self, char *out, size_t room, lathe_error *error) {
     size_t size = 0;
-    while (size < room && lathe_still_wanted(self->cancel, error)) {
-        if (poll(&(struct pollfd){.fd = self->descriptor, .events = POLLIN}, 1, 50) <= 0)
-            continue;
-        ssize_t got = read(self->descriptor, out + size, room - size);
-        if (got < 0 && (errno == EINTR || errno == EAGAIN))
-            continue;
-        if (got < 0)
-            lathe_fail_errno(error, LATHE_BAD_INPUT, "cannot be read");
-        if (got <= 0)
-            break;
-        size += (size_t)got;
-    }
+    for (size_t got = 1; got && size < room; size += got)
+        got = lathe_read_some(self->descriptor, out + size, room - size, self->cancel, error);
     self->taken += (int64_t)size;
     return size;
 }
@@ -65,8 +54,7 @@ static size_t unpack(lathe_text_stream *self, char *out, size_t room, lathe_erro
             status = inflateReset(zlib); /* as bgzip and `cat a.gz b.gz` leave them */
     }
     if (status != Z_OK && status != Z_STREAM_END)
-        lathe_refuse(error, "the compressed data is %s; copy or download the file again",
-                     status == Z_BUF_ERROR ? "cut short" : "damaged");
+        lathe_refuse_compressed(status, error);
     self->unpacked += (int64_t)(room - zlib->avail_out);
     lathe_check_unpacking((double)(self->size < 0 ? self->taken : self->size),
                           (double)self->unpacked, error);
@@ -94,7 +82,7 @@ static bool start(lathe_text_stream *self, const char *wanted, lathe_error *erro
         return lathe_refuse(error, "this is a folder; name a file in it");
     self->size = S_ISREG(info.st_mode) ? info.st_size : -1;
     fill(self, error);
-    if (self->waiting >= 2 && memcmp(self->plain, "\x1f\x8b", 2) == 0) {
+    if (lathe_is_gzip(self->plain, self->waiting)) {
         memcpy(self->packed, self->plain, self->waiting);
         self->zlib = (z_stream){.next_in = (Bytef *)self->packed, .avail_in = (uInt)self->waiting};
         if (inflateInit2(&self->zlib, MAX_WBITS + 16) != Z_OK)
