@@ -104,10 +104,8 @@ static void end_as(exchange *self, lathe_http_outcome outcome, const char *probl
     snprintf(self->response.problem, sizeof self->response.problem, "%.250s", problem);
 }
 
-static size_t on_header(char *bytes, size_t one, size_t size, void *context) {
-    exchange *self = context;
-    lathe_http_response *response = &self->response;
-    char *line = lathe_copy_bytes(bytes, one * size), *colon = strchr(line, ':');
+void lathe_http_read_header(lathe_http_response *response, const char *bytes, size_t size) {
+    char *line = lathe_copy_bytes(bytes, size), *colon = strchr(line, ':');
     if (lathe_starts_with(line, "HTTP/")) { /* a proxy's or an interim answer may come first */
         response->status = (int)strtol(line + strcspn(line, " "), NULL, 10);
         lathe_json_replace(&response->headers, lathe_json_object());
@@ -118,6 +116,11 @@ static size_t on_header(char *bytes, size_t one, size_t size, void *context) {
         lathe_json_set_text(response->headers, line, lathe_trim(colon + 1));
     }
     free(line);
+}
+
+static size_t on_header(char *bytes, size_t one, size_t size, void *context) {
+    exchange *self = context;
+    lathe_http_read_header(&self->response, bytes, one * size);
     self->last_heard = lathe_clock();
     return size;
 }

@@ -48,6 +48,8 @@ typedef struct lathe_http lathe_http;
 lathe_http *lathe_http_open(lathe_error *error);
 void lathe_http_close(lathe_http *http);
 lathe_http_response lathe_http_send(lathe_http *http, const lathe_http_request *request);
+/* Takes in a status line or a header. `headers` must be an object. */
+void lathe_http_read_header(lathe_http_response *response, const char *bytes, size_t size);
 const char *lathe_http_header(const lathe_http_response *response, const char *name); /* or NULL */
 /* The seconds that retry-after-ms or Retry-After asks for; negative if neither does. */
 double lathe_http_retry_after(const lathe_http_response *response);

@@ -33,6 +33,9 @@ bool lathe_hub_is_commit(const char *text);
 /* Asks about a file, and learns the commit if that is not known. False with no error: there is no
  * such file. `*certain` then tells whether the hub itself said so, and not just some server. */
 bool lathe_hub_describe(lathe_hub *hub, lathe_hub_file *file, bool *certain, lathe_error *error);
+/* The same from the answer. */
+bool lathe_hub_read_answer(lathe_hub *hub, const lathe_http_response *response,
+                           lathe_hub_file *file, bool *certain, lathe_error *error);
 char *lathe_hub_blob_path(const lathe_hub *hub, const lathe_hub_file *file);
 /* Sees to it that the file's blob is in the cache, whole and verified. */
 bool lathe_hub_download(lathe_hub *hub, const lathe_hub_file *file, lathe_error *error);

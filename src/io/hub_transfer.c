@@ -130,19 +130,25 @@ static bool read_description(lathe_hub *hub, const lathe_http_response *response
     return true;
 }
 
+bool lathe_hub_read_answer(lathe_hub *hub, const lathe_http_response *response,
+                           lathe_hub_file *file, bool *certain, lathe_error *error) {
+    const char *code = lathe_http_header(response, "x-error-code");
+    bool answered = response->outcome == LATHE_HTTP_ANSWERED;
+    *certain = lathe_same(code, "EntryNotFound");
+    if (answered && (response->status == 200 ||
+                     (response->location && lathe_http_header(response, "x-linked-size"))))
+        return read_description(hub, response, file, error);
+    if (!answered || response->status != 404 || (code && !*certain))
+        explain(hub, response, error);
+    return false;
+}
+
 bool lathe_hub_describe(lathe_hub *hub, lathe_hub_file *file, bool *certain, lathe_error *error) {
     transfer self = {hub, file, .error = error};
     lathe_http_response response = send_following(
         &self,
         (lathe_http_request){.head = true, .timeout = seconds_in("HF_HUB_ETAG_TIMEOUT", 10)});
-    const char *code = lathe_http_header(&response, "x-error-code");
-    bool answered = response.outcome == LATHE_HTTP_ANSWERED, found = false;
-    *certain = lathe_same(code, "EntryNotFound");
-    if (answered && (response.status == 200 ||
-                     (response.location && lathe_http_header(&response, "x-linked-size"))))
-        found = read_description(hub, &response, file, error);
-    else if (!answered || response.status != 404 || (code && !*certain))
-        explain(hub, &response, error);
+    bool found = lathe_hub_read_answer(hub, &response, file, certain, error);
     lathe_http_response_free(&response);
     return found;
 }

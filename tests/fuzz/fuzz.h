@@ -18,8 +18,9 @@ typedef struct {
 extern const fuzz_target fuzz_targets[]; /* ends with a row of {0} */
 
 fuzz_function fuzz_table, fuzz_json, fuzz_records, fuzz_arrays, fuzz_safetensors, fuzz_picture,
-    fuzz_number, fuzz_formula, fuzz_arch, fuzz_reply, fuzz_keys, fuzz_tokenizer, fuzz_encode,
-    fuzz_robot, fuzz_view, fuzz_config, fuzz_folder, fuzz_resume, fuzz_inputs, fuzz_models;
+    fuzz_number, fuzz_formula, fuzz_arch, fuzz_reply, fuzz_hub, fuzz_keys, fuzz_tokenizer,
+    fuzz_encode, fuzz_robot, fuzz_view, fuzz_config, fuzz_folder, fuzz_resume, fuzz_inputs,
+    fuzz_models;
 
 /* Registers the methods, caps memory, and turns off the hub and other programs. */
 void fuzz_prepare(void);

@@ -7,9 +7,10 @@ FUZZ_SANITIZED := build/address-undefined
 FUZZ_SUPPORT := $(filter-out %/main.c,$(wildcard tests/fuzz/*.c)) tests/probe/tasks.c
 
 FUZZ_READERS := base/number base/escape io/json% io/table% io/decode io/contents io/text_stream \
-    io/arrays io/npy io/safetensors io/bitmap% io/chat_message io/url nn/tokenizer/% \
-    nn/network_arch run/view% run/param run/config tui/keys tui/markdown methods/prune/formula% \
-    methods/ahac/xml methods/ahac/mjcf% methods/pivot/words methods/longest/record
+    io/arrays io/npy io/safetensors io/bitmap% io/chat_message io/http io/hub% io/url \
+    nn/tokenizer/% nn/network_arch run/view% run/param run/config tui/keys tui/markdown \
+    methods/prune/formula% methods/ahac/xml methods/ahac/mjcf% methods/pivot/words \
+    methods/longest/record
 # A long session also follows run folders, plots, and the methods' own readers.
 FUZZ_USERS := base/text io/model_folder run/record% run/folder run/checkpoint run/journal run/orders \
     run/fork run/stage run/inputs run/sweep_store run/sweep_board plot/% draw/% learn/dataset% \
@@ -17,8 +18,9 @@ FUZZ_USERS := base/text io/model_folder run/record% run/folder run/checkpoint ru
     nn/network_columns nn/choices_read nn/preprocess nn/vit nn/resnet \
     $(addprefix methods/,%_file %_read ahac/policy ahac/setup dp/classifier dp/ledger dp/model \
     gst/read gst/sheet gst/points gst/words levels/sheet levels/grade lie/weights lie/network \
-    longest/pairs longest/verdict moe/layout otm/snapshot pivot/space pivot/items \
-    protogate/samples_transposed protogate/views_detail purify/denoiser scale/law scale/runs unlearn/lists)
+    longest/pairs longest/verdict metaformer/adapter moe/layout otm/snapshot pivot/space pivot/items \
+    protogate/samples_transposed protogate/views_detail purify/denoiser scale/law scale/runs \
+    unlearn/lists unlearn/vault unlearn/history)
 fuzz_objects = $(patsubst %.c,$(BUILD)/obj/fuzz/%.o,$(wildcard tests/fuzz/*.c) tests/probe/tasks.c \
     $(filter $(addprefix src/,$(1:=.c)),$(SOURCES)))
 # Loops over an empty list add 0 to NULL, which clang alone reports, as pointer-overflow.

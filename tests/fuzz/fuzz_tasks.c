@@ -2,6 +2,7 @@
  * An input is {CASE: files}. The settings stand here, where no mutation can change them. */
 #include "fuzz/fuzz.h"
 
+#include "base/hash.h"
 #include "run/control.h"
 
 #include <math.h>
@@ -49,6 +50,9 @@ static const task_case saved_models[] = {
     {"purify",
      "purify.apply model=@classifier diffusion=@diffusion input=@images.npz reverse_steps=1"},
     {"vit", "metaformer.embed model=@model data=@images.npz"},
+    {"adapter", "metaformer.classify model=@model adapter=@adapter.safetensors "
+                "support=@images.npz query=@images.npz"},
+    {"state", "unlearn.sequential data=wine state=@state forget_rows=9 baselines=none seed=1"},
     {"moe", "moe.checkpoint base=@model model=@tuned keep=1 out=@pruned"},
     {"lm", "prune.apply model=@model data=@text.txt calib=@text.txt choices=@choices.jsonl "
            "seq_len=8 samples=1 eval_windows=1"},
@@ -91,6 +95,18 @@ static bool run_command(const char *command) {
     return fuzz_outcome(done, &error);
 }
 
+/* An unlearning state records its estimate's hash, which no mutation would get right. */
+static void mend_state(void) {
+    lathe_json *state = lathe_json_load("in/state/state.json", NULL);
+    lathe_digest digest;
+    if (lathe_same(lathe_json_get_text(state, "estimate_sha256", NULL), "mend") &&
+        lathe_hash_file("in/state/estimate-1.safetensors", &digest, NULL)) {
+        lathe_json_set_text(state, "estimate_sha256", digest.hex);
+        REQUIRE(lathe_json_save(state, "in/state/state.json", LATHE_WRITE_QUICK, NULL));
+    }
+    lathe_json_free(state);
+}
+
 static bool run_case(const task_case *cases, const char *text, size_t size) {
     lathe_json *input = lathe_json_parse(text, size, NULL);
     while (cases->name && !lathe_json_get(input, cases->name))
@@ -98,6 +114,8 @@ static bool run_case(const task_case *cases, const char *text, size_t size) {
     bool ready = cases->name && fuzz_unpack(lathe_json_get(input, cases->name), "in") &&
                  lathe_remove("runs", NULL);
     lathe_json_free(input);
+    if (ready)
+        mend_state();
     return ready && run_command(cases->command);
 }
 

@@ -18,7 +18,7 @@ export ASAN_OPTIONS=quarantine_size_mb=16:malloc_context_size=8:allocator_may_re
 quick_runs() {
     case $1 in
     inputs | models | resume) echo 150 ;;
-    folder | view | tokenizer | robot) echo 600 ;;
+    folder | view | tokenizer | robot | hub) echo 600 ;;
     *) echo 5000 ;;
     esac
 }

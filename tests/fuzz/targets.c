@@ -18,6 +18,7 @@ const fuzz_target fuzz_targets[] = {
     {"formula", .run = fuzz_formula},
     {"arch", .run = fuzz_arch},
     {"reply", fuzz_reply, .json = true},
+    {"hub", .run = fuzz_hub},
     {"keys", .run = fuzz_keys},
     {"tokenizer", fuzz_tokenizer, .json = true},
     {"encode", .run = fuzz_encode},
