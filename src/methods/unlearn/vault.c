@@ -68,7 +68,8 @@ static bool is_whole(const lathe_json *state) {
                 !(lathe_json_get_number(request, "sigma", -1) >= 0))
                 return false;
     }
-    return lathe_unlearn_vault_runs(state) > 0;
+    return lathe_json_is(lathe_json_get(state, "runs"), LATHE_JSON_ARRAY) &&
+           lathe_unlearn_vault_runs(state) > 0;
 }
 
 static bool load(lathe_unlearn_vault *vault, const char *path, lathe_error *error) {
