@@ -95,6 +95,8 @@ static void read_option(lathe_arguments *arguments, int argc, char **argv, int *
     } else if (!option->value != !value) {
         lathe_refuse(&arguments->error, "--%s %s%s", name,
                      value ? "takes no value" : "needs a value: ", value ? "" : option->value);
+    } else if (lathe_same(name, "glyphs") && !lathe_listed(LATHE_GLYPH_SETS, value)) {
+        lathe_refuse(&arguments->error, "--glyphs is braille, block or ascii, not '%s'", value);
     } else if (earlier && lathe_same(name, "tag")) {
         char *both = lathe_format("%s,%s", earlier, value);
         lathe_json_set_text(arguments->options, name, both);

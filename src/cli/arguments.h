@@ -4,6 +4,8 @@
 
 #include "io/json.h"
 
+#define LATHE_GLYPH_SETS "braille,block,ascii"
+
 typedef struct {
     const char *name;
     const char *value; /* what follows it, such as "DIR"; NULL for a switch */

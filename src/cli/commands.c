@@ -49,6 +49,9 @@ const lathe_cli_command lathe_cli_commands[] = {
     {"help", "[COMMAND|TASK]", "explain Lathe, a command or a task", "", 0, 2, false, lathe_cli_help},
     {0},
 };
+
+const lathe_cli_command lathe_cli_bare_task =
+    {"TASK", "[key=value...]", NULL, STARTING ",config,glyphs", 0, 2, true, lathe_cli_workbench};
 // clang-format on
 
 const lathe_cli_command *lathe_cli_command_named(const char *name) {
@@ -56,6 +59,24 @@ const lathe_cli_command *lathe_cli_command_named(const char *name) {
         if (lathe_same(command->name, name))
             return command;
     return NULL;
+}
+
+bool lathe_cli_check_usage(const lathe_cli_command *command, lathe_arguments *arguments) {
+    lathe_error *error = &arguments->error;
+    LATHE_JSON_EACH (option, arguments->options)
+        if (!lathe_same(option->key, "runs") && !lathe_listed(command->options, option->key))
+            lathe_refuse(error, "`lathe %s` takes no --%s", command->name, option->key);
+    size_t count = arguments->words.count;
+    const char *extra = count > command->most_words ? arguments->words.items[command->most_words]
+                        : arguments->pairs.count && !command->takes_settings
+                            ? arguments->pairs.items[0]
+                            : NULL;
+    if (extra)
+        lathe_refuse(error, "unexpected '%s'; usage: lathe %s %s", extra, command->name,
+                     command->usage);
+    if (count < command->least_words)
+        lathe_refuse(error, "usage: lathe %s %s", command->name, command->usage);
+    return !error->code;
 }
 
 void lathe_cli_load_init(void) {

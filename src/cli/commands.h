@@ -18,7 +18,10 @@ typedef struct {
 } lathe_cli_command;
 
 extern const lathe_cli_command lathe_cli_commands[]; /* ends with a NULL name */
+extern const lathe_cli_command lathe_cli_bare_task;  /* `lathe [TASK]`, which names no command */
 const lathe_cli_command *lathe_cli_command_named(const char *name);
+/* Refuses the options, words and settings that the command does not take. */
+bool lathe_cli_check_usage(const lathe_cli_command *command, lathe_arguments *arguments);
 
 /* start.c */
 lathe_command_function lathe_cli_run, lathe_cli_resume, lathe_cli_fork, lathe_cli_replay,

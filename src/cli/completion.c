@@ -182,9 +182,10 @@ static void offer_keys_of_run(const line *typed) {
 }
 
 static void offer_options(const line *typed) {
-    const char *own = typed->command ? typed->command->options : "version,glyphs,name,config,json";
+    const char *own = (typed->command ? typed->command : &lathe_cli_bare_task)->options;
+    const char *common = typed->command ? "help,runs" : "help,runs,version";
     for (const lathe_option *option = lathe_options; option->name; option++)
-        if (lathe_listed(own, option->name) || lathe_listed("help,runs", option->name))
+        if (lathe_listed(own, option->name) || lathe_listed(common, option->name))
             offer(typed->last, "--", option->name, option->help);
 }
 
@@ -193,7 +194,7 @@ static void offer_option_values(const line *typed) {
         if (lathe_same(param->name, typed->wanting->name))
             offer_list(typed->last, "", param->choices);
     if (lathe_same(typed->wanting->name, "glyphs"))
-        offer_list(typed->last, "", "braille,block,ascii");
+        offer_list(typed->last, "", LATHE_GLYPH_SETS);
     if (lathe_listed("DIR,FILE,PATH", typed->wanting->value))
         offer_files(typed->last, typed->last, lathe_same(typed->wanting->value, "DIR") ? "/" : "");
 }

@@ -8,24 +8,6 @@
 #include <signal.h>
 #include <unistd.h>
 
-static bool check_usage(const lathe_cli_command *command, lathe_arguments *arguments) {
-    lathe_error *error = &arguments->error;
-    LATHE_JSON_EACH (option, arguments->options)
-        if (!lathe_same(option->key, "runs") && !lathe_listed(command->options, option->key))
-            lathe_refuse(error, "`lathe %s` takes no --%s", command->name, option->key);
-    size_t count = arguments->words.count;
-    const char *extra = count > command->most_words ? arguments->words.items[command->most_words]
-                        : arguments->pairs.count && !command->takes_settings
-                            ? arguments->pairs.items[0]
-                            : NULL;
-    if (extra)
-        lathe_refuse(error, "unexpected '%s'; usage: lathe %s %s", extra, command->name,
-                     command->usage);
-    if (count < command->least_words)
-        lathe_refuse(error, "usage: lathe %s %s", command->name, command->usage);
-    return !error->code;
-}
-
 static int dispatch(lathe_arguments *arguments) {
     lathe_strings *words = &arguments->words;
     const lathe_cli_command *command =
@@ -40,7 +22,7 @@ static int dispatch(lathe_arguments *arguments) {
     free(words->items[0]);
     memmove(words->items, words->items + 1, --words->count * sizeof *words->items);
     if (!lathe_has_option(arguments, "help"))
-        return check_usage(command, arguments) ? command->function(arguments) : 2;
+        return lathe_cli_check_usage(command, arguments) ? command->function(arguments) : 2;
     if (words->count && lathe_starts_with(command->usage, "TASK"))
         return lathe_cli_describe(arguments);
     lathe_cli_explain(command);

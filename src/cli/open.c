@@ -10,16 +10,16 @@ static bool has_terminal(void) {
 }
 
 int lathe_cli_open_workbench(lathe_arguments *arguments, lathe_workbench_options options) {
-    options.runs = arguments->runs;
-    options.name = lathe_option_text(arguments, "name");
-    options.glyphs = lathe_option_text(arguments, "glyphs");
-    if (options.glyphs && !lathe_listed("braille,block,ascii", options.glyphs))
-        return lathe_refuse(&arguments->error, "--glyphs is braille, block or ascii, not '%s'",
-                            options.glyphs);
     if (!options.unseen && !has_terminal())
         return lathe_refuse(&arguments->error, "the workbench needs a terminal; without one, use "
                                                "`lathe run TASK` (see `lathe --help`)");
-    return lathe_workbench(&options);
+    lathe_json *labels = lathe_arguments_labels(arguments);
+    options.runs = arguments->runs;
+    options.labels = labels;
+    options.glyphs = lathe_option_text(arguments, "glyphs");
+    int status = lathe_workbench(&options, &arguments->error);
+    lathe_json_free(labels);
+    return status;
 }
 
 /* A first word that is neither a command nor a task may be a slip for either. */
@@ -45,10 +45,11 @@ int lathe_cli_workbench(lathe_arguments *arguments) {
         (arguments->pairs.count || lathe_has_option(arguments, "config")))
         return lathe_refuse(&arguments->error,
                             "name a task for these settings; `lathe list` shows them");
+    if ((arguments->words.count && !is_task_word(arguments)) ||
+        !lathe_cli_check_usage(&lathe_cli_bare_task, arguments))
+        return 2;
     if (!arguments->words.count)
         return lathe_cli_open_workbench(arguments, (lathe_workbench_options){0});
-    if (!is_task_word(arguments))
-        return 2;
     if (!has_terminal() || lathe_has_option(arguments, "json"))
         return lathe_cli_run(arguments);
     const lathe_task *task = lathe_cli_task(arguments);

@@ -50,7 +50,7 @@ static lathe_run *start_from(lathe_ui_job *job, const char *dir, lathe_launch *l
 static void start_run(lathe_ui_job *job) {
     const char *dir = lathe_json_get_text(job->in, "dir", NULL);
     lathe_launch launch = {.runs = lathe_json_get_text(job->in, "runs", NULL),
-                           .name = lathe_json_get_text(job->in, "name", NULL),
+                           .labels = lathe_json_get(job->in, "labels"),
                            .watched = true};
     lathe_run *run = dir ? start_from(job, dir, &launch) : start_new(job, &launch);
     if (run) {
@@ -72,7 +72,7 @@ static void launched(lathe_ui *ui, lathe_ui_job *job) {
     if (lathe_ui_complain(ui, &job->error))
         return;
     if (job->task)
-        lathe_replace(&ui->next_name, NULL);
+        lathe_json_replace(&ui->next_labels, NULL);
     if (lathe_same(lathe_json_get_text(job->in, "how", ""), "redo")) {
         lathe_run_screen_switch(screen, dir);
         return;
@@ -102,7 +102,7 @@ static void launch(lathe_screen *screen, const lathe_task *task, const char *how
 void lathe_launch_task(lathe_screen *screen, const lathe_task *task, lathe_json *settings) {
     lathe_json *in = lathe_json_object();
     lathe_json_set(in, "settings", settings);
-    lathe_json_set_text(in, "name", screen->ui->next_name);
+    lathe_json_set(in, "labels", lathe_json_copy(screen->ui->next_labels));
     launch(screen, task, "start", in);
 }
 

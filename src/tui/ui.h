@@ -63,7 +63,7 @@ typedef enum {
 
 struct lathe_ui {
     const char *runs;
-    char *next_name; /* for the next run that starts */
+    lathe_json *next_labels; /* for the next run that starts; may be NULL */
     lathe_screen *top;
     lathe_popup *popup;
     lathe_drawer *drawer;

@@ -3,7 +3,6 @@
 #include "tui/workbench.h"
 
 #include "base/clock.h"
-#include "base/escape.h"
 #include "script/script.h"
 #include "tui/drawer.h"
 #include "tui/lesson.h"
@@ -92,19 +91,14 @@ bool lathe_workbench_check_lesson(const lathe_json *lesson, lathe_error *error) 
     return lathe_script_check_lesson(request, error);
 }
 
-int lathe_workbench(const lathe_workbench_options *options) {
-    lathe_error error = {0};
+int lathe_workbench(const lathe_workbench_options *options, lathe_error *error) {
     bool unicode = options->glyphs && !lathe_same(options->glyphs, "ascii");
-    if (!(options->unseen ? lathe_terminal_open_unseen(&error)
-                          : lathe_terminal_open(unicode, &error))) {
-        char *message = lathe_printable(error.message);
-        fprintf(stderr, "lathe: %s\n", message);
-        free(message);
-        return error.code == LATHE_BAD_INPUT ? 2 : 1;
-    }
+    if (!(options->unseen ? lathe_terminal_open_unseen(error)
+                          : lathe_terminal_open(unicode, error)))
+        return 1;
     lathe_ui ui = {.runs = options->runs,
                    .presenting = options->presenting,
-                   .next_name = lathe_copy(options->name),
+                   .next_labels = lathe_json_copy(options->labels),
                    .jobs = lathe_jobs_new(lathe_terminal_wake),
                    .bindings = lathe_json_object(),
                    .trashed = lathe_json_array()};
@@ -126,7 +120,7 @@ int lathe_workbench(const lathe_workbench_options *options) {
     lathe_json_free(ui.bindings);
     lathe_json_free(ui.trashed);
     free(ui.ordered.id);
-    free(ui.next_name);
+    lathe_json_free(ui.next_labels);
     free(ui.notice);
     return end.terminated ? 130 : 0;
 }

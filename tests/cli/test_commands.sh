@@ -31,6 +31,9 @@ test_bad_usage_names_its_cause() {
     refuses 2 "did you mean '--json'" run probe.walk --jsno
     refuses 2 "lr=VALUE" run probe.walk --lr 3
     refuses 2 "takes no --png" runs --png
+    refuses 2 "takes no --dry-run" probe.walk --dry-run
+    refuses 2 "did you mean 'export'" exprot last --png
+    refuses 2 "--glyphs is braille, block or ascii" export last --text --glyphs acsii
     refuses 2 "did you mean 'resume'" resmue last
     refuses 2 "is a command" run probe.walk shove=1
     touch goal.txt

@@ -224,4 +224,13 @@ test_a_fork_with_no_budget_left_says_why_it_ended() {
     see DONE 'would pass the target'
 }
 
+test_the_first_run_gets_the_labels_of_the_command_line() {
+    with_toy
+    open_workbench 80 24 toy.decay pace=0 --name first --tag a,b --note 'a trial'
+    see Start
+    press r
+    see DONE
+    run_holds first '.tags == ["a", "b"] and .note == "a trial"'
+}
+
 run_tests
