@@ -10,7 +10,6 @@
 #include "tensor/kernels.h"
 
 #include <ctype.h>
-#include <langinfo.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -97,7 +96,7 @@ static void check_runs_folder(lathe_json *checks, const char *runs) {
 static void check_surroundings(lathe_json *checks) {
     const char *terminal = getenv("TERM");
     bool usable = terminal && *terminal && !lathe_same(terminal, "dumb"),
-         utf8 = lathe_same(nl_langinfo(CODESET), "UTF-8");
+         utf8 = lathe_locale_is_utf8();
     add_check(checks, "terminal", usable ? FINE : WARNING, "%s",
               usable ? terminal
                      : "TERM is unset or dumb, so there is no workbench; `lathe run` works");

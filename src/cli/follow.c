@@ -7,7 +7,6 @@
 #include "cli/question.h"
 
 #include <signal.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 static atomic_bool interrupted;
@@ -37,7 +36,7 @@ typedef struct {
 } meter;
 
 static meter meter_for(const lathe_arguments *arguments) {
-    bool on_terminal = isatty(STDERR_FILENO) && !lathe_same(getenv("TERM"), "dumb");
+    bool on_terminal = lathe_stderr_redraws();
     return (meter){.quiet = lathe_has_option(arguments, "quiet"),
                    .on_terminal = on_terminal,
                    .due = lathe_clock() + (on_terminal ? 0.2 : 1)};
@@ -92,12 +91,11 @@ static void meter_show(meter *display, const char *dir) {
     lathe_record_refresh(display->record, 0);
     char *line = progress_line(display->record);
     if (display->on_terminal) {
-        struct winsize size = {0};
-        int room =
-            (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80) - 1;
+        int room, rows;
+        lathe_stderr_size(&room, &rows);
         const char *end = line;
         for (const char *next = line;
-             *next && (room -= lathe_glyph_width(lathe_utf8_next(&next))) >= 0;)
+             *next && (room -= lathe_glyph_width(lathe_utf8_next(&next))) > 0;)
             end = next;
         fprintf(stderr, "\r%.*s\033[K", (int)(end - line), line);
         display->drawn = true;

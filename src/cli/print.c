@@ -4,6 +4,24 @@
 #include "base/number.h"
 
 #include <inttypes.h>
+#include <langinfo.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+bool lathe_stderr_redraws(void) {
+    return isatty(STDERR_FILENO) && !lathe_same(getenv("TERM"), "dumb");
+}
+
+void lathe_stderr_size(int *columns, int *rows) {
+    struct winsize size = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+    *columns = size.ws_col ? size.ws_col : 80;
+    *rows = size.ws_row ? size.ws_row : 24;
+}
+
+bool lathe_locale_is_utf8(void) {
+    return lathe_same(nl_langinfo(CODESET), "UTF-8");
+}
 
 void lathe_print(FILE *stream, const char *format, ...) {
     va_list args;

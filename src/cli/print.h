@@ -6,6 +6,12 @@
 #include "cli/arguments.h"
 #include "run/record.h"
 
+/* Whether standard error is a terminal on which a line can be drawn again. */
+bool lathe_stderr_redraws(void);
+/* Its size, or 80 by 24 where that cannot be told. */
+void lathe_stderr_size(int *columns, int *rows);
+bool lathe_locale_is_utf8(void);
+
 /* One line, with its end. */
 void lathe_print(FILE *stream, const char *format, ...) LATHE_PRINTF(2, 3);
 void lathe_print_error(const lathe_error *error);

@@ -1,12 +1,11 @@
 #include "cli/question.h"
 
 #include "base/escape.h"
+#include "cli/print.h"
 #include "plot/cells.h"
 #include "run/activity.h"
 
-#include <langinfo.h>
 #include <poll.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 static void add_cell(lathe_buffer *out, lathe_cell cell, bool styled) {
@@ -22,16 +21,14 @@ static void add_cell(lathe_buffer *out, lathe_cell cell, bool styled) {
 }
 
 static void print_view(const lathe_view *view, bool styled) {
-    struct winsize size = {0};
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-    int width = size.ws_col > 20 ? size.ws_col - 1 : 79,
-        height = size.ws_row > 12 ? size.ws_row - 5 : 19;
+    int columns, rows;
+    lathe_stderr_size(&columns, &rows);
+    int width = columns > 20 ? columns - 1 : 79, height = rows > 12 ? rows - 5 : 19;
     const char *term = getenv("TERM"), *no_colour = getenv("NO_COLOR");
     bool rich = styled && !(no_colour && *no_colour) && term &&
                 (strstr(term, "256") || strstr(term, "direct") || getenv("COLORTERM"));
-    bool utf8 = lathe_same(nl_langinfo(CODESET), "UTF-8");
-    lathe_cells cells =
-        lathe_cells_new(width, height, utf8 ? LATHE_GLYPHS_BLOCK : LATHE_GLYPHS_ASCII, rich);
+    lathe_glyphs glyphs = lathe_locale_is_utf8() ? LATHE_GLYPHS_BLOCK : LATHE_GLYPHS_ASCII;
+    lathe_cells cells = lathe_cells_new(width, height, glyphs, rich);
     cells.rich = rich;
     lathe_cells_text(&cells, 0, 0, width, view->title ? view->title : "", LATHE_INK_PLAIN, 0);
     lathe_plot_cells(&cells, (lathe_box){0, 1, width, height - 1}, view, NULL);
@@ -90,7 +87,7 @@ bool lathe_questioner_serve(lathe_questioner *questioner, lathe_run *run) {
     lathe_json *appeal = lathe_run_appeal(run);
     const lathe_json *question = lathe_json_get(appeal, "question");
     const char *notice = lathe_json_get_text(appeal, "notice", NULL);
-    bool styled = appeal && isatty(STDERR_FILENO) && !lathe_same(getenv("TERM"), "dumb");
+    bool styled = appeal && lathe_stderr_redraws();
     if (notice && !questioner->noticed && !questioner->quiet)
         print_lines(notice, styled);
     questioner->noticed = notice != NULL;

@@ -1,136 +1,14 @@
 #include "cli/sweep.h"
 
 #include "base/clock.h"
-#include "base/number.h"
 #include "cli/follow.h"
 #include "cli/print.h"
+#include "cli/sweep_print.h"
 #include "cli/view_files.h"
-#include "plot/cells.h"
 #include "run/slurm.h"
 #include "run/store.h"
 
-#include <math.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
-
-enum { DIGITS = 4 };
-
-/* ---- Printing ---- */
-
-static char *heading_of(const lathe_json *report) {
-    const char *name = lathe_json_get_text(report, "name", NULL);
-    char *tally = lathe_sweep_tally(lathe_json_get(report, "counts"));
-    char *heading = lathe_format("%s%s%s: %s", lathe_json_get_text(report, "sweep", ""),
-                                 name ? " " : "", name ? name : "", tally);
-    free(tally);
-    return heading;
-}
-
-static void print_advice(const lathe_sweep *sweep, const lathe_json *report) {
-    bool first = true;
-    LATHE_JSON_EACH (row, lathe_json_get(report, "leaderboard")) {
-        if (!lathe_json_get(row, "error"))
-            continue;
-        lathe_buffer words = {0};
-        LATHE_JSON_EACH (value, lathe_json_get(row, "settings")) {
-            char *text = lathe_json_plain(value, 0);
-            lathe_buffer_format(&words, " %s=%s", value->key, text);
-            free(text);
-        }
-        fputs(first ? "\n" : "", stdout);
-        first = false;
-        lathe_print(stdout, "failed%s: %s", lathe_buffer_text(&words),
-                    lathe_json_get_text(row, "error", ""));
-        lathe_buffer_free(&words);
-    }
-    LATHE_JSON_EACH (warning, lathe_json_get(report, "warnings"))
-        lathe_print(stdout, "warning: %s", warning->text);
-    if (lathe_status_is_live(sweep->status))
-        lathe_print(stdout, "`lathe show %s --wait` watches it, and `lathe stop` ends it.",
-                    sweep->id);
-    else if (sweep->status == LATHE_STOPPED || sweep->status == LATHE_CRASHED)
-        lathe_print(stdout, "`lathe resume %s` goes on.", sweep->id);
-}
-
-/* `more` (may be NULL) is freed, and its members join the JSON. */
-static void print_sweep(const lathe_arguments *arguments, const lathe_sweep *sweep,
-                        lathe_json *more) {
-    lathe_json *report = lathe_sweep_report(sweep);
-    lathe_json_merge(report, more);
-    lathe_json_free(more);
-    if (lathe_has_option(arguments, "json")) {
-        lathe_print_json(report);
-        return;
-    }
-    lathe_view *table = lathe_sweep_table(report, DIGITS);
-    char *heading = heading_of(report);
-    lathe_print(stdout, "%s", heading);
-    lathe_print(stdout, "%s", table->title);
-    putchar('\n');
-    lathe_print_table(table);
-    print_advice(sweep, report);
-    free(heading);
-    lathe_view_free(table);
-    lathe_json_free(report);
-}
-
-/* On a terminal it is the top of the leaderboard, redrawn; in a log it is a line for each change.
- */
-typedef struct {
-    bool quiet, on_terminal;
-    int lines; /* that are drawn */
-    double due;
-    char *heading;
-} live_board;
-
-static void erase(live_board *board) {
-    if (board->lines)
-        fprintf(stderr, "\r\033[%dA\033[J", board->lines);
-    board->lines = 0;
-}
-
-static void draw_board(live_board *board, const lathe_json *report, const char *heading) {
-    struct winsize size = {0};
-    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || !size.ws_col || !size.ws_row)
-        size = (struct winsize){.ws_row = 24, .ws_col = 80};
-    lathe_view *table = lathe_sweep_table(report, DIGITS);
-    int width = size.ws_col - 1,
-        height = (int)fmin((double)table->cells->count + 3, size.ws_row - 2);
-    if (width > 0 && height > 1) {
-        lathe_cells cells = lathe_cells_new(width, height, LATHE_GLYPHS_ASCII, false);
-        lathe_cells_text(&cells, 0, 0, width, heading, LATHE_INK_PLAIN, 0);
-        lathe_plot_cells(&cells, (lathe_box){0, 1, width, height - 1}, table,
-                         &(lathe_plot_options){0});
-        char *text = lathe_cells_dump(&cells);
-        erase(board);
-        fputs(text, stderr);
-        for (const char *at = text; *at; at++)
-            board->lines += *at == '\n';
-        free(text);
-        lathe_cells_free(&cells);
-    }
-    lathe_view_free(table);
-}
-
-static void show_progress(live_board *board, lathe_sweep *sweep) {
-    double start = lathe_clock();
-    if (board->quiet || start < board->due)
-        return;
-    lathe_sweep_refresh(sweep);
-    lathe_json *report = lathe_sweep_report(sweep);
-    char *heading = heading_of(report);
-    if (board->on_terminal)
-        draw_board(board, report, heading);
-    else if (!lathe_same(heading, board->heading))
-        lathe_print(stderr, "%s", heading);
-    free(board->heading);
-    board->heading = heading;
-    lathe_json_free(report);
-    /* A large sweep is read less often, so that showing it stays cheap. */
-    board->due = start + fmax(board->on_terminal ? 0.25 : 2, 20 * (lathe_clock() - start));
-}
-
-/* ---- Running ---- */
+/* Running. */
 
 static bool is_still_live(lathe_sweep *sweep) {
     lathe_sleep(0.25);
@@ -141,14 +19,11 @@ static bool is_still_live(lathe_sweep *sweep) {
 /* Drives the sweep, or with no driver watches it. Frees the driver, and returns the exit status. */
 static int follow(const lathe_arguments *arguments, lathe_sweep *sweep, lathe_driver *driver) {
     const atomic_bool *interrupted = lathe_catch_signals();
-    live_board board = {.quiet = lathe_has_option(arguments, "quiet"),
-                        .on_terminal = isatty(STDERR_FILENO) && !lathe_same(getenv("TERM"), "dumb"),
-                        .due = lathe_clock() + 0.2};
+    lathe_live_board board = lathe_live_board_for(arguments);
     while (!*interrupted && (driver ? lathe_driver_advance(driver, 0.05) : is_still_live(sweep)))
-        show_progress(&board, sweep);
+        lathe_live_board_show(&board, sweep);
     lathe_driver_free(driver);
-    erase(&board);
-    free(board.heading);
+    lathe_live_board_end(&board);
     size_t failed = sweep->tally[LATHE_RUN_FAILED] + sweep->tally[LATHE_CRASHED];
     if (sweep->tally[LATHE_DONE] + failed < sweep->count)
         return 130;
@@ -169,7 +44,7 @@ static int run_on_slurm(lathe_arguments *arguments, lathe_sweep *sweep) {
     int status = lathe_has_option(arguments, "wait") ? follow(arguments, sweep, NULL) : 0;
     lathe_json *more = lathe_json_object();
     lathe_json_set(more, "submitted", jobs);
-    print_sweep(arguments, sweep, more);
+    lathe_print_sweep(arguments, sweep, more);
     return status;
 }
 
@@ -189,47 +64,8 @@ static int run_sweep(lathe_arguments *arguments, lathe_sweep *sweep) {
         return 1;
     }
     int status = follow(arguments, sweep, driver);
-    print_sweep(arguments, sweep, more);
+    lathe_print_sweep(arguments, sweep, more);
     return status;
-}
-
-static void print_points(const lathe_sweep *sweep) {
-    lathe_listing rows = {0};
-    lathe_strings *row = lathe_listing_add(&rows, "would", NULL);
-    LATHE_JSON_EACH (key, sweep->keys)
-        lathe_strings_add(row, key->text);
-    for (const lathe_sweep_point *point = sweep->points; point < sweep->points + sweep->count;
-         point++) {
-        const char *verb = point->status == LATHE_DONE           ? "skip"
-                           : lathe_status_is_live(point->status) ? "wait for"
-                           : point->record                       ? "resume"
-                                                                 : "run";
-        row = lathe_listing_add(&rows, verb, NULL);
-        LATHE_JSON_EACH (value, point->varied)
-            lathe_strings_take(row, lathe_json_plain(value, 0));
-    }
-    lathe_print(stdout, "%s: %zu point%s of %s", sweep->id, sweep->count,
-                sweep->count == 1 ? "" : "s", sweep->task_name);
-    lathe_listing_print(&rows, "");
-}
-
-static void print_plan(const lathe_arguments *arguments, const lathe_sweep *sweep) {
-    char *program = lathe_own_program();
-    char *script =
-        lathe_slurm_is_chosen(sweep->options) ? lathe_slurm_script(sweep, program) : NULL;
-    if (lathe_has_option(arguments, "json")) {
-        lathe_json *more = lathe_json_object();
-        lathe_json_set_bool(more, "dry_run", true);
-        lathe_json_set_text(more, "script", script);
-        print_sweep(arguments, sweep, more);
-    } else if (script && *script) {
-        for (char *rest = script; rest && *rest;)
-            lathe_print(stdout, "%s", strsep(&rest, "\n"));
-    } else {
-        print_points(sweep);
-    }
-    free(script);
-    free(program);
 }
 
 /* Those of the command line's options that are a sweep's. */
@@ -252,7 +88,7 @@ int lathe_cli_sweep(lathe_arguments *arguments) {
                                : NULL;
     int status = 0;
     if (sweep && lathe_has_option(arguments, "dry-run"))
-        print_plan(arguments, sweep);
+        lathe_print_sweep_plan(arguments, sweep);
     else if (sweep)
         status = run_sweep(arguments, sweep);
     lathe_sweep_free(sweep);
@@ -261,7 +97,7 @@ int lathe_cli_sweep(lathe_arguments *arguments) {
     return status;
 }
 
-/* ---- Stored sweeps ---- */
+/* Stored sweeps. */
 
 static void add_sweep_row(lathe_listing *rows, const lathe_json *report) {
     lathe_strings *row = lathe_listing_add(
@@ -330,13 +166,13 @@ static int either(lathe_arguments *arguments, lathe_command_function *for_run,
 
 static int show_sweep(lathe_arguments *arguments, lathe_sweep *sweep) {
     int status = lathe_has_option(arguments, "wait") ? follow(arguments, sweep, NULL) : 0;
-    print_sweep(arguments, sweep, NULL);
+    lathe_print_sweep(arguments, sweep, NULL);
     return status;
 }
 
 static int stop_sweep(lathe_arguments *arguments, lathe_sweep *sweep) {
     if (lathe_sweep_stop(sweep, 10, &arguments->error))
-        print_sweep(arguments, sweep, NULL);
+        lathe_print_sweep(arguments, sweep, NULL);
     return 0;
 }
 

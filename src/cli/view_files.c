@@ -6,8 +6,6 @@
 #include "plot/png.h"
 #include "run/graph_export.h"
 
-#include <langinfo.h>
-
 enum { PNG, CSV, DOT, GRAPHML, FORMATS };
 /* Each has the option of the same name. Those from DOT on hold only graphs. */
 static const char *const endings[FORMATS] = {".png", ".csv", ".dot", ".graphml"};
@@ -51,7 +49,7 @@ static bool read_looks(export_job *job) {
 
 static void print_view(const export_job *job, const lathe_view *view) {
     const char *chosen = lathe_option_text(job->arguments, "glyphs");
-    bool ascii = chosen ? lathe_same(chosen, "ascii") : !lathe_same(nl_langinfo(CODESET), "UTF-8");
+    bool ascii = chosen ? lathe_same(chosen, "ascii") : !lathe_locale_is_utf8();
     lathe_glyphs glyphs = ascii                         ? LATHE_GLYPHS_ASCII
                           : lathe_same(chosen, "block") ? LATHE_GLYPHS_BLOCK
                                                         : LATHE_GLYPHS_BRAILLE;
