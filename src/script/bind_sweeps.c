@@ -33,9 +33,7 @@ static int core_sweep_plan(lua_State *state) {
     const lathe_json *space = lathe_lua_settings(state, 2), *options = lathe_lua_settings(state, 3);
     void **box = lathe_lua_box(state, &handle_class);
     lathe_error error = {0};
-    const lathe_task *task = lathe_ends_with(name, ".lua")
-                                 ? lathe_script_load_task(name, NULL, &error)
-                                 : lathe_task_find(name, &error);
+    const lathe_task *task = lathe_script_find_task(name, &error);
     char *runs = lathe_runs_folder(lathe_lua_of(state)->runs);
     lathe_sweep *sweep = task ? lathe_sweep_plan(runs, task, space, NULL, options, &error) : NULL;
     free(runs);

@@ -61,6 +61,11 @@ const lathe_task *lathe_script_load_task(const char *path, const char *name, lat
     return task;
 }
 
+const lathe_task *lathe_script_find_task(const char *name, lathe_error *error) {
+    return lathe_ends_with(name, ".lua") ? lathe_script_load_task(name, NULL, error)
+                                         : lathe_task_find(name, error);
+}
+
 char *lathe_script_init_file(void) {
     char *folder = lathe_path_user("XDG_CONFIG_HOME", ".config");
     char *path = lathe_path_join(folder, "init.lua");

@@ -18,6 +18,9 @@ lathe_json *lathe_script_config(const char *path, lathe_error *error);
  * if that is NULL. Any thread may call it. */
 const lathe_task *lathe_script_load_task(const char *path, const char *name, lathe_error *error);
 
+/* The task of that name, or the first that a .lua file defines. */
+const lathe_task *lathe_script_find_task(const char *name, lathe_error *error);
+
 /* The service behind lathe_function_open. */
 lathe_function *lathe_script_load_function(const lathe_function_source *source, lathe_error *error);
 

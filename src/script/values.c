@@ -130,9 +130,7 @@ const lathe_config *lathe_lua_config(lua_State *state, int index) {
     const lathe_json *settings = lathe_lua_settings(state, index + 1);
     void **box = lathe_lua_scratch(state, &config_class);
     lathe_error error = {0};
-    const lathe_task *task = lathe_ends_with(name, ".lua")
-                                 ? lathe_script_load_task(name, NULL, &error)
-                                 : lathe_task_find(name, &error);
+    const lathe_task *task = lathe_script_find_task(name, &error);
     if (!task || !(*box = lathe_config_make(task, settings, &error)))
         lathe_lua_raise(state, &error);
     return *box;

@@ -5,9 +5,9 @@
 #include "tui/popup.h"
 
 const lathe_view_editor *lathe_editor_of(const lathe_viewer *viewer, const lathe_pane *pane) {
-    bool editable = pane && pane->view && !pane->table &&
-                    (pane->view->kind == LATHE_VIEW_TABLE || pane->view->kind == LATHE_VIEW_BARS ||
-                     pane->view->kind == LATHE_VIEW_IMAGES);
+    bool editable = lathe_pane_shows(pane, LATHE_VIEW_TABLE) ||
+                    lathe_pane_shows(pane, LATHE_VIEW_BARS) ||
+                    lathe_pane_shows(pane, LATHE_VIEW_IMAGES);
     const lathe_view_spec *spec = editable ? lathe_task_view(viewer->task, pane->name) : NULL;
     return spec ? spec->editor : NULL;
 }

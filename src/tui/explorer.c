@@ -5,16 +5,12 @@
 #include "tui/facts.h"
 #include "tui/inspector.h"
 
-static bool shows(const lathe_pane *pane, lathe_view_kind kind) {
-    return pane && pane->view && !pane->table && pane->view->kind == kind;
-}
-
 bool lathe_pane_shows_mask(const lathe_pane *pane) {
-    return shows(pane, LATHE_VIEW_MASK) && pane->view->mask;
+    return lathe_pane_shows(pane, LATHE_VIEW_MASK) && pane->view->mask;
 }
 
 bool lathe_pane_shows_grid(const lathe_pane *pane) {
-    return shows(pane, LATHE_VIEW_HEATMAP) || shows(pane, LATHE_VIEW_IMAGES);
+    return lathe_pane_shows(pane, LATHE_VIEW_HEATMAP) || lathe_pane_shows(pane, LATHE_VIEW_IMAGES);
 }
 
 /* Round a mask. */
@@ -70,7 +66,7 @@ bool lathe_explorer_move(lathe_pane *pane, int right, int down) {
         move_in_mask(pane, right, down);
         return true;
     }
-    if (!shows(pane, LATHE_VIEW_IMAGES))
+    if (!lathe_pane_shows(pane, LATHE_VIEW_IMAGES))
         return false;
     lathe_plot_options *options = &pane->options;
     bool first = !options->has_cursor && abs(right + down) == 1; /* the first key only selects */
@@ -111,7 +107,7 @@ bool lathe_explorer_click(lathe_pane *pane, int x, int y) {
 }
 
 bool lathe_explorer_zooms(const lathe_pane *pane) {
-    return lathe_pane_shows_mask(pane) || shows(pane, LATHE_VIEW_IMAGES);
+    return lathe_pane_shows_mask(pane) || lathe_pane_shows(pane, LATHE_VIEW_IMAGES);
 }
 
 static void zoom_to(lathe_pane *pane, int zoom) {
@@ -123,7 +119,7 @@ static void zoom_to(lathe_pane *pane, int zoom) {
 bool lathe_explorer_zoom(lathe_pane *pane, int inwards) {
     if (lathe_pane_shows_mask(pane))
         zoom_to(pane, inwards ? pane->options.mask.zoom + inwards : 0);
-    else if (shows(pane, LATHE_VIEW_IMAGES))
+    else if (lathe_pane_shows(pane, LATHE_VIEW_IMAGES))
         pane->options.enlarged = inwards > 0;
     return lathe_explorer_zooms(pane);
 }
@@ -296,11 +292,6 @@ void lathe_explorer_draw_progress(const lathe_pane *pane, lathe_cells *cells, la
     pen.x += 2;
     pen.end -= 2;
     lathe_pen_write(&pen, LATHE_INK_ACCENT, " %s ", pane->view->awaited);
-    for (int i = 0; i < BAR; i++) {
-        bool done = i + 0.5 < pane->view->progress * BAR;
-        lathe_pen_write(&pen, done ? LATHE_INK_ACCENT : LATHE_INK_FAINT, "%s",
-                        done ? lathe_paint_glyph(cells, "█", "#")
-                             : lathe_paint_glyph(cells, "░", "."));
-    }
+    lathe_pen_bar(&pen, BAR, pane->view->progress, LATHE_INK_ACCENT);
     lathe_pen_write(&pen, LATHE_INK_ACCENT, " %d%% ", (int)(100 * pane->view->progress));
 }

@@ -114,8 +114,7 @@ static void save_pane(lathe_screen *screen, const lathe_pane *pane) {
                      pane && pane->problem ? pane->problem : "this view is not ready");
         return;
     }
-    const char *name = pane->name;
-    char *stem = lathe_format("%s-%s", screen->viewer->stem, name + (name[0] == ':'));
+    char *stem = lathe_format("%s-%s", screen->viewer->stem, lathe_pane_label(pane));
     for (char *at = stem; *at; at++)
         if (!strchr("abcdefghijklmnopqrstuvwxyz0123456789._", *at | (*at >= 'A' && *at <= 'Z')
                                                                         << 5))

@@ -9,12 +9,8 @@
 
 #include <math.h>
 
-static bool shows(const lathe_pane *pane, lathe_view_kind kind) {
-    return pane && pane->view && !pane->table && pane->view->kind == kind;
-}
-
 bool lathe_pane_shows_graph(const lathe_pane *pane) {
-    return shows(pane, LATHE_VIEW_GRAPH) && pane->view->graph.node_count;
+    return lathe_pane_shows(pane, LATHE_VIEW_GRAPH) && pane->view->graph.node_count;
 }
 
 static const lathe_view_spec *spec_of(const lathe_viewer *viewer, const lathe_pane *pane) {
@@ -26,7 +22,7 @@ static const lathe_view_spec *spec_of(const lathe_viewer *viewer, const lathe_pa
 /* Rows are selected only where something follows from it. Elsewhere they scroll. */
 static bool selects_rows(const lathe_viewer *viewer, const lathe_pane *pane) {
     const lathe_view_spec *spec = spec_of(viewer, pane);
-    return (shows(pane, LATHE_VIEW_TABLE) || shows(pane, LATHE_VIEW_BARS)) &&
+    return (lathe_pane_shows(pane, LATHE_VIEW_TABLE) || lathe_pane_shows(pane, LATHE_VIEW_BARS)) &&
            (spec->detail || spec->actions || spec->editor);
 }
 
@@ -35,7 +31,7 @@ lathe_json *lathe_pane_selection(const lathe_pane *pane) {
         return NULL;
     const lathe_plot_options *options = &pane->options;
     const lathe_graph_look *look = &options->graph;
-    if (shows(pane, LATHE_VIEW_GRAPH) && look->has_node)
+    if (lathe_pane_shows(pane, LATHE_VIEW_GRAPH) && look->has_node)
         return look->has_edge ? lathe_view_cursor(pane->view, look->edge.from, look->edge.to)
                               : lathe_view_cursor(pane->view, look->node, -1);
     if (lathe_pane_shows_grid(pane) && options->has_cursor)
@@ -116,7 +112,7 @@ bool lathe_inspector_click(lathe_viewer *viewer, lathe_pane *pane, int x, int y)
         lathe_graph_click(&pane->options.graph, x - area.x, y - area.y);
     } else if (selects_rows(viewer, pane)) {
         select_row(pane, lathe_least(pane->options.row, layout->rows - layout->rows_shown) + row);
-    } else if (shows(pane, LATHE_VIEW_HEATMAP) && lathe_box_holds(area, x, y)) {
+    } else if (lathe_pane_shows(pane, LATHE_VIEW_HEATMAP) && lathe_box_holds(area, x, y)) {
         pane->options.has_cursor = true;
         pane->options.row = row;
         pane->options.column = (x - area.x) * layout->columns / area.width;
@@ -139,7 +135,8 @@ bool lathe_inspector_back(lathe_pane *pane) {
 static void enter(lathe_screen *screen, int unused) {
     (void)unused;
     lathe_pane *pane = screen->viewer->focus;
-    bool answers = shows(pane, LATHE_VIEW_IMAGES) && lathe_editor_of(screen->viewer, pane);
+    bool answers =
+        lathe_pane_shows(pane, LATHE_VIEW_IMAGES) && lathe_editor_of(screen->viewer, pane);
     if (!answers && lathe_explorer_enter(screen))
         return;
     if (lathe_pane_shows_graph(pane))
@@ -179,7 +176,7 @@ static void found(lathe_screen *screen, const char *answer, const lathe_json *na
         pane->options.graph.has_node = true;
         pane->options.graph.has_edge = false;
         pane->options.graph.node = index;
-    } else if (shows(pane, LATHE_VIEW_HEATMAP)) {
+    } else if (lathe_pane_shows(pane, LATHE_VIEW_HEATMAP)) {
         pane->options.has_cursor = true;
         pane->options.row = index;
     } else {
@@ -190,7 +187,7 @@ static void found(lathe_screen *screen, const char *answer, const lathe_json *na
 static void find(lathe_screen *screen, int unused) {
     (void)unused;
     const lathe_pane *pane = screen->viewer->focus;
-    bool graph = lathe_pane_shows_graph(pane), grid = shows(pane, LATHE_VIEW_HEATMAP);
+    bool graph = lathe_pane_shows_graph(pane), grid = lathe_pane_shows(pane, LATHE_VIEW_HEATMAP);
     lathe_popup *popup =
         lathe_popup_open(screen->ui, LATHE_POPUP_SEARCH, graph ? "Find a node" : "Find a row", NULL,
                          found, lathe_json_string(pane->name));
@@ -336,10 +333,7 @@ void lathe_inspector_apply(lathe_screen *screen, const char *label, lathe_json *
     LATHE_JSON_EACH (setting, settings) {
         lathe_error error = {0};
         const lathe_param *param = lathe_task_param(screen->viewer->task, setting->key, &error);
-        bool path = param && (param->type == LATHE_INPUT || param->type == LATHE_OUTPUT);
-        lathe_json *value = path    ? lathe_json_copy(setting)
-                            : param ? lathe_param_read(param, setting, &error)
-                                    : NULL;
+        lathe_json *value = param ? lathe_panel_read(param, setting, &error) : NULL;
         if (!lathe_ui_complain(screen->ui, &error))
             screen->panel->change(screen, param, value);
         lathe_json_free(value);
@@ -403,7 +397,7 @@ static const char *needs_inside(lathe_screen *screen) {
 
 static const char *needs_names(lathe_screen *screen) {
     const lathe_pane *pane = screen->viewer->focus;
-    return lathe_pane_shows_graph(pane) || shows(pane, LATHE_VIEW_HEATMAP) ||
+    return lathe_pane_shows_graph(pane) || lathe_pane_shows(pane, LATHE_VIEW_HEATMAP) ||
                    selects_rows(screen->viewer, pane)
                ? NULL
                : "this view has nothing to select";
@@ -445,9 +439,9 @@ void lathe_inspector_footer(lathe_screen *screen, lathe_buffer *spec) {
     else if (graph)
         lathe_buffer_add(spec, pane->options.graph.has_node ? "open=edges," : "open=select,");
     else if (screen->in_viewer && lathe_editor_of(screen->viewer, pane))
-        lathe_buffer_add(spec, shows(pane, LATHE_VIEW_IMAGES) ? "open=answer,"
-                               : pane->options.has_row        ? "open=edit,"
-                                                              : "open=select,");
+        lathe_buffer_add(spec, lathe_pane_shows(pane, LATHE_VIEW_IMAGES) ? "open=answer,"
+                               : pane->options.has_row                   ? "open=edit,"
+                                                                         : "open=select,");
     else if (screen->in_viewer && selects_rows(screen->viewer, pane))
         lathe_buffer_add(spec, "down+up=select,");
     else if (!screen->in_viewer && lathe_pane_shows_graph(pane))

@@ -85,6 +85,14 @@ void lathe_pen_column(lathe_pen *pen, int width, int style, const char *text) {
     pen->x = end;
 }
 
+void lathe_pen_bar(lathe_pen *pen, int width, double part, int ink) {
+    for (int i = 0; i < width; i++)
+        if (i + 0.5 < part * width)
+            write_text(pen, ink, lathe_paint_glyph(pen->cells, "█", "#"));
+        else
+            write_text(pen, LATHE_INK_FAINT, lathe_paint_glyph(pen->cells, "░", "."));
+}
+
 const char *lathe_paint_glyph(const lathe_cells *cells, const char *unicode, const char *ascii) {
     return cells->glyphs == LATHE_GLYPHS_ASCII ? ascii : unicode;
 }

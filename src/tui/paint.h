@@ -3,21 +3,14 @@
 #ifndef LATHE_TUI_PAINT_H
 #define LATHE_TUI_PAINT_H
 
+#include "base/least.h"
 #include "plot/cells.h"
 
 enum { LATHE_STRONG = LATHE_BOLD << 8, LATHE_PICKED = LATHE_REVERSE << 8 };
 
-static inline int lathe_least(int a, int b) {
-    return a < b ? a : b;
-}
-
-static inline int lathe_most(int a, int b) {
-    return a > b ? a : b;
-}
-
 /* `low` wins if the two cross. */
 static inline int lathe_between(int value, int low, int high) {
-    return lathe_most(low, lathe_least(value, high));
+    return (int)lathe_most(low, lathe_least(value, high));
 }
 
 bool lathe_box_holds(lathe_box box, int x, int y);
@@ -42,6 +35,9 @@ void lathe_pen_right(lathe_pen *pen, int style, const char *format, ...) LATHE_P
 void lathe_pen_name(lathe_pen *pen, int style, const char *name);
 /* Exactly `width` cells, cut or padded. */
 void lathe_pen_column(lathe_pen *pen, int width, int style, const char *text);
+
+/* A bar of `width` cells, of which the share `part` is filled. */
+void lathe_pen_bar(lathe_pen *pen, int width, double part, int ink);
 
 const char *lathe_paint_glyph(const lathe_cells *cells, const char *unicode, const char *ascii);
 void lathe_paint_clear(lathe_cells *cells, lathe_box box);

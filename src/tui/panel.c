@@ -106,8 +106,14 @@ const char *lathe_panel_blame(lathe_panel *panel, const char *message) {
 
 /* Changing a value. */
 
-static bool is_path(const lathe_param *param) {
+bool lathe_panel_is_path(const lathe_param *param) {
     return param->type == LATHE_INPUT || param->type == LATHE_OUTPUT;
+}
+
+lathe_json *lathe_panel_read(const lathe_param *param, const lathe_json *typed,
+                             lathe_error *error) {
+    return lathe_panel_is_path(param) ? lathe_json_copy(typed)
+                                      : lathe_param_read(param, typed, error);
 }
 
 lathe_json *lathe_panel_settings(lathe_ui *ui, const lathe_task *task, const lathe_json *typed) {
@@ -117,18 +123,16 @@ lathe_json *lathe_panel_settings(lathe_ui *ui, const lathe_task *task, const lat
         const lathe_param *param = lathe_task_param(task, setting->key, &error);
         if (lathe_ui_complain(ui, &error))
             continue;
-        lathe_json *stored = is_path(param) ? NULL : lathe_param_read(param, setting, &error);
+        lathe_json *stored = lathe_panel_read(param, setting, &error);
         lathe_json_set(settings, param->name, stored ? stored : lathe_json_copy(setting));
     }
     return settings;
 }
 
-/* Checking a path touches the disk, so that is left to the screen's jobs. */
 static bool submit(lathe_screen *screen, const lathe_param *param, const char *text,
                    lathe_error *error) {
     lathe_json *value = lathe_json_string(*text ? text : NULL);
-    if (!is_path(param))
-        lathe_json_replace(&value, lathe_param_read(param, value, error));
+    lathe_json_replace(&value, lathe_panel_read(param, value, error));
     if (value)
         screen->panel->change(screen, param, value);
     lathe_json_free(value);
@@ -392,12 +396,12 @@ bool lathe_panel_key(lathe_screen *screen, const lathe_press *key) {
         panel->typing = false;
         if (panel->eager)
             panel->change(screen, param, panel->before);
-    } else if (code == LATHE_KEY_TAB && is_path(param)) {
+    } else if (code == LATHE_KEY_TAB && lathe_panel_is_path(param)) {
         complete(screen, param);
     } else if (code == LATHE_KEY_ENTER || code == LATHE_KEY_UP || code == LATHE_KEY_DOWN ||
                code == LATHE_KEY_TAB) {
         accept(screen, param, code == LATHE_KEY_ENTER ? 0 : code == LATHE_KEY_UP ? -1 : 1);
-    } else if (lathe_field_key(&panel->field, key) && panel->eager && !is_path(param) &&
+    } else if (lathe_field_key(&panel->field, key) && panel->eager && !lathe_panel_is_path(param) &&
                panel->field.text.length) {
         submit(screen, param, lathe_field_value(&panel->field), &(lathe_error){0});
     }
@@ -407,8 +411,8 @@ bool lathe_panel_key(lathe_screen *screen, const lathe_press *key) {
 const char *lathe_panel_hint(const lathe_panel *panel) {
     if (!panel->typing)
         return NULL;
-    return is_path(focused(panel)) ? "Tab=complete,Enter=accept,Esc=cancel,Ctrl-U=clear"
-                                   : "Enter=accept,Esc=cancel,Ctrl-U=clear";
+    return lathe_panel_is_path(focused(panel)) ? "Tab=complete,Enter=accept,Esc=cancel,Ctrl-U=clear"
+                                               : "Enter=accept,Esc=cancel,Ctrl-U=clear";
 }
 
 bool lathe_panel_mouse(lathe_screen *screen, const lathe_press *key) {

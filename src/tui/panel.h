@@ -57,6 +57,10 @@ void lathe_panel_add(lathe_panel *panel, lathe_row_kind kind, const lathe_param 
 /* Adds a fold with the task's keys that have no row yet, but for commands and those that
  * have a flag of `without`. */
 void lathe_panel_add_rest(lathe_panel *panel, const lathe_task *task, unsigned without);
+bool lathe_panel_is_path(const lathe_param *param);
+/* A value in the form that a panel reports it, or NULL after an error. A path stays as typed, since
+ * checking it touches the disk. */
+lathe_json *lathe_panel_read(const lathe_param *param, const lathe_json *typed, lathe_error *error);
 /* Settings from outside in the form that a panel reports them. One that is not valid stays as it
  * is, for its error to show; an unknown key is left out, with a notice. */
 lathe_json *lathe_panel_settings(lathe_ui *ui, const lathe_task *task, const lathe_json *typed);

@@ -89,8 +89,7 @@ static char *value_text(const lathe_panel *panel, const lathe_param *param, int 
                                                : lathe_copy("-");
     }
     char *text = shown_text(value, 6);
-    bool path = param->type == LATHE_INPUT || param->type == LATHE_OUTPUT;
-    if (path && (int)strlen(text) > room && *lathe_path_name(text))
+    if (lathe_panel_is_path(param) && (int)strlen(text) > room && *lathe_path_name(text))
         memmove(text, lathe_path_name(text), strlen(lathe_path_name(text)) + 1);
     return text;
 }

@@ -9,15 +9,6 @@
 #include <ctype.h>
 #include <math.h>
 
-static void draw_bar(lathe_pen *pen, int width, double part, int ink) {
-    bool ascii = pen->cells->glyphs == LATHE_GLYPHS_ASCII;
-    for (int i = 0; i < width; i++) {
-        bool done = i + 0.5 < part * width;
-        lathe_pen_write(pen, done ? ink : LATHE_INK_FAINT, "%s",
-                        done ? (ascii ? "#" : "█") : (ascii ? "." : "░"));
-    }
-}
-
 void lathe_run_screen_status(lathe_screen *screen, lathe_pen *pen) {
     const lathe_run_facts *run = screen->run;
     if (!run)
@@ -36,8 +27,8 @@ void lathe_run_screen_status(lathe_screen *screen, lathe_pen *pen) {
     if (run->status == LATHE_RUNNING && *progress->activity) {
         pen->x++;
         if (progress->activity_done >= 0)
-            draw_bar(pen, pen->end - pen->x > 60 ? 20 : 10, progress->activity_done,
-                     lathe_facts_ink(run));
+            lathe_pen_bar(pen, pen->end - pen->x > 60 ? 20 : 10, progress->activity_done,
+                          lathe_facts_ink(run));
         lathe_pen_write(pen, LATHE_INK_PLAIN, "%s%s", progress->activity_done >= 0 ? "  " : "",
                         progress->activity);
         return;
@@ -60,8 +51,8 @@ void lathe_run_screen_status(lathe_screen *screen, lathe_pen *pen) {
     int width = lathe_least(pen->end - pen->x - 1, wide ? 20 : 10);
     pen->x++;
     if (progress->steps > 0 && run->status != LATHE_DONE && width >= 5)
-        draw_bar(pen, width, (double)progress->step / (double)progress->steps,
-                 lathe_facts_ink(run));
+        lathe_pen_bar(pen, width, (double)progress->step / (double)progress->steps,
+                      lathe_facts_ink(run));
     if (lathe_status_is_live(run->status) && wide)
         lathe_pen_write(pen, LATHE_INK_FAINT, "  %s", progress->stage);
 }

@@ -147,7 +147,7 @@ static void edit_live(lathe_run_screen *self, const lathe_param *param, const la
     const lathe_run_facts *run = self->facts;
     lathe_error error = {0};
     lathe_config *config = lathe_config_restore(run->task, run->config, run->given);
-    bool path = param->type == LATHE_INPUT || param->type == LATHE_OUTPUT;
+    bool path = lathe_panel_is_path(param);
     lathe_json *stored =
         path ? lathe_json_copy(value) : lathe_config_check_edit(config, param->name, value, &error);
     lathe_config_free(config);

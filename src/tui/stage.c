@@ -64,10 +64,6 @@ static void take_look(lathe_pane *pane, const lathe_json *look) {
 
 /* The state. */
 
-static const char *name_of(const lathe_pane *pane) {
-    return pane ? pane->name + (pane->name[0] == ':') : NULL;
-}
-
 static bool is_settled(lathe_ui *ui) {
     const lathe_screen *screen = ui->top;
     const lathe_viewer *viewer = screen->viewer;
@@ -91,8 +87,8 @@ static void describe_viewer(const lathe_screen *screen, lathe_json *state) {
     lathe_json *looks = lathe_json_set(state, "looks", lathe_json_object());
     for (size_t i = 0; i < viewer->count; i++)
         lathe_json_set(looks, viewer->panes[i]->name, look_of(viewer->panes[i]));
-    lathe_json_set_text(state, "view", viewer->tab ? name_of(viewer->tab) : "overview");
-    lathe_json_set_text(state, "pane", name_of(viewer->focus));
+    lathe_json_set_text(state, "view", viewer->tab ? lathe_pane_label(viewer->tab) : "overview");
+    lathe_json_set_text(state, "pane", lathe_pane_label(viewer->focus));
     lathe_json_set_text(state, "x_axis", viewer->x_axis);
     lathe_json_set(state, "selection", lathe_pane_selection(viewer->focus));
     if (viewer->focus && viewer->focus->options.has_cursor)
@@ -158,7 +154,7 @@ static void list_names(const lathe_screen *screen, bool keys, bool views, lathe_
         if (screen->panel->rows[i].param)
             lathe_strings_add(names, screen->panel->rows[i].param->name);
     for (size_t i = 0; views && screen->viewer && i < screen->viewer->count; i++)
-        lathe_strings_add(names, name_of(screen->viewer->panes[i]));
+        lathe_strings_add(names, lathe_pane_label(screen->viewer->panes[i]));
 }
 
 static bool refuse_name(const lathe_screen *screen, const char *name, bool keys, bool views,
@@ -183,7 +179,7 @@ static const lathe_param *param_named(const lathe_screen *screen, const char *na
 
 static lathe_pane *pane_named(const lathe_screen *screen, const char *name) {
     for (size_t i = 0; screen->viewer && i < screen->viewer->count; i++)
-        if (lathe_same(name_of(screen->viewer->panes[i]), name))
+        if (lathe_same(lathe_pane_label(screen->viewer->panes[i]), name))
             return screen->viewer->panes[i];
     return NULL;
 }
@@ -193,9 +189,7 @@ static bool set_key(lathe_screen *screen, const lathe_json *command, lathe_error
     const lathe_param *param = param_named(screen, key);
     if (!param)
         return refuse_name(screen, key, true, false, error);
-    const lathe_json *typed = lathe_json_get(command, "value");
-    bool path = param->type == LATHE_INPUT || param->type == LATHE_OUTPUT;
-    lathe_json *value = path ? lathe_json_copy(typed) : lathe_param_read(param, typed, error);
+    lathe_json *value = lathe_panel_read(param, lathe_json_get(command, "value"), error);
     if (!value)
         return false;
     const lathe_run_facts *run = screen->run;

@@ -139,15 +139,18 @@ void lathe_pane_list(lathe_pane *pane, lathe_json *listing) {
         lathe_json_free(listing);
 }
 
+bool lathe_pane_shows(const lathe_pane *pane, lathe_view_kind kind) {
+    return pane && pane->view && !pane->table && pane->view->kind == kind;
+}
+
+const char *lathe_pane_label(const lathe_pane *pane) {
+    return pane ? pane->name + (pane->name[0] == ':') : NULL;
+}
+
 /* The cursor and the zoom. */
 
 static bool has_x_axis(const lathe_pane *pane) {
-    return pane && pane->view && !pane->table &&
-           (pane->view->kind == LATHE_VIEW_LINES || pane->view->kind == LATHE_VIEW_SCATTER);
-}
-
-static bool is_heatmap(const lathe_pane *pane) {
-    return pane && pane->view && !pane->table && pane->view->kind == LATHE_VIEW_HEATMAP;
+    return lathe_pane_shows(pane, LATHE_VIEW_LINES) || lathe_pane_shows(pane, LATHE_VIEW_SCATTER);
 }
 
 /* Panes with the same x axis have one cursor and one zoom. */
@@ -256,7 +259,7 @@ static void move_sideways(lathe_screen *screen, int columns) {
         return;
     if (has_x_axis(pane)) {
         move_cursor(screen->viewer, pane, columns);
-    } else if (is_heatmap(pane)) {
+    } else if (lathe_pane_shows(pane, LATHE_VIEW_HEATMAP)) {
         pane->options.has_cursor = true;
         pane->options.column =
             lathe_between(pane->options.column + columns, 0, (int)pane->view->columns.count - 1);
@@ -278,7 +281,7 @@ static void move_down(lathe_screen *screen, int rows) {
         screen->in_viewer = true;
     } else if (has_x_axis(pane)) {
         move_cursor(screen->viewer, pane, rows);
-    } else if (is_heatmap(pane)) {
+    } else if (lathe_pane_shows(pane, LATHE_VIEW_HEATMAP)) {
         pane->options.has_cursor = true;
         pane->options.row =
             lathe_between(pane->options.row + rows, 0, (int)pane->view->rows.count - 1);
@@ -459,7 +462,8 @@ void lathe_viewer_footer(const lathe_viewer *viewer, lathe_buffer *spec) {
         return;
     }
     lathe_buffer_add(spec, lathe_editor_of(viewer, viewer->focus) ? ""
-                           : has_x_axis(viewer->focus) || is_heatmap(viewer->focus)
+                           : has_x_axis(viewer->focus) ||
+                                   lathe_pane_shows(viewer->focus, LATHE_VIEW_HEATMAP)
                                ? "left+right=cursor,"
                                : "down+up=scroll,");
     lathe_buffer_add(spec, "export=export,next_pane=pane,zoom_in+zoom_out=zoom,log_scale=log,"

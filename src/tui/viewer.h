@@ -73,6 +73,10 @@ void lathe_viewer_outdate(lathe_viewer *viewer, lathe_pane_source source);
 void lathe_pane_fill(lathe_pane *pane, lathe_view *view, const char *problem);
 /* Takes `listing`. `pane` may be NULL. */
 void lathe_pane_list(lathe_pane *pane, lathe_json *listing);
+/* Whether it shows a view of that kind, and not its numbers. `pane` may be NULL. */
+bool lathe_pane_shows(const lathe_pane *pane, lathe_view_kind kind);
+/* Its name without the colon; NULL for NULL. */
+const char *lathe_pane_label(const lathe_pane *pane);
 /* The step under the charts' cursor, or -1. */
 int64_t lathe_viewer_step(const lathe_viewer *viewer);
 /* Puts the cursor on the focused chart's point that is nearest to `x`. False if there is none. */

@@ -18,8 +18,7 @@ enum {
 };
 
 static const char *tab_name(const lathe_viewer *viewer, int number) {
-    const char *name = number ? viewer->panes[number - 1]->name : "overview";
-    return name + (name[0] == ':');
+    return number ? lathe_pane_label(viewer->panes[number - 1]) : "overview";
 }
 
 /* The tabs that fit on a line. The present one is spelled out, and the others' names are cut. */
