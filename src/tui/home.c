@@ -2,6 +2,7 @@
 #include "script/script.h"
 #include "tui/popup.h"
 #include "tui/run_list.h"
+#include "tui/shelf.h"
 #include "tui/steering.h"
 #include "tui/sweep.h"
 

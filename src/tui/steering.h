@@ -15,10 +15,8 @@ void lathe_launch_redo(lathe_screen *screen, lathe_json *changes);
  * and may be NULL. */
 void lathe_send_edit(lathe_screen *screen, lathe_json *settings, const char *origin,
                      void (*done)(lathe_ui *ui, lathe_ui_job *job));
-/* Both take `dirs`, an array of run folders. Trashing leaves a run's own screen. */
-void lathe_trash_runs(lathe_screen *screen, lathe_json *dirs);
-void lathe_tag_runs(lathe_screen *screen, lathe_json *dirs);
-void lathe_untrash_runs(lathe_screen *screen, int unused);
+/* Does work that changes runs on disk, in turn with the orders. Takes `in`. */
+void lathe_queue_order(lathe_screen *screen, void (*work)(lathe_ui_job *job), lathe_json *in);
 
 /* Why an action on the screen's run is not available, or NULL. */
 const char *lathe_needs_run(lathe_screen *screen);
