@@ -82,21 +82,21 @@ void lathe_label_this_run(lathe_screen *screen, int which) {
 /* The trash. */
 
 static void move_to_trash(lathe_ui_job *job) {
-    lathe_json *ids = lathe_json_set(job->out, "ids", lathe_json_array());
+    lathe_json *moved = lathe_json_set(job->out, "dirs", lathe_json_array());
     LATHE_JSON_EACH (dir, lathe_json_get(job->in, "dirs"))
         if (lathe_run_trash(dir->text, &job->error))
-            lathe_json_push(ids, lathe_json_string(lathe_path_name(dir->text)));
+            lathe_json_push(moved, lathe_json_copy(dir));
 }
 
 static void trashed(lathe_ui *ui, lathe_ui_job *job) {
-    lathe_json *ids = lathe_json_take(job->out, "ids");
-    size_t count = lathe_json_count(ids);
+    lathe_json *dirs = lathe_json_take(job->out, "dirs");
+    size_t count = lathe_json_count(dirs);
     if (count) {
-        lathe_json_push(ui->trashed, ids);
+        lathe_json_push(ui->trashed, dirs);
         lathe_ui_say(ui, LATHE_INK_GOOD, "moved %zu run%s to the trash; u undoes it", count,
                      count == 1 ? "" : "s");
     } else {
-        lathe_json_free(ids);
+        lathe_json_free(dirs);
     }
     lathe_ui_complain(ui, &job->error);
     ui->runs_changed = true;
@@ -118,15 +118,15 @@ void lathe_trash_this_run(lathe_screen *screen, int unused) {
 }
 
 static void bring_back(lathe_ui_job *job) {
-    LATHE_JSON_EACH (id, lathe_json_get(job->in, "ids"))
-        lathe_run_untrash(lathe_json_get_text(job->in, "dir", ""), id->text, &job->error);
+    LATHE_JSON_EACH (dir, job->in) {
+        char *runs = lathe_path_parent(dir->text);
+        lathe_run_untrash(runs, lathe_path_name(dir->text), &job->error);
+        free(runs);
+    }
 }
 
 void lathe_untrash_runs(lathe_screen *screen, int unused) {
     (void)unused;
-    lathe_ui *ui = screen->ui;
-    lathe_json *in = lathe_json_object();
-    lathe_json_set_text(in, "dir", ui->runs);
-    lathe_json_set(in, "ids", lathe_json_take_at(ui->trashed, lathe_json_count(ui->trashed) - 1));
-    lathe_queue_order(screen, bring_back, in);
+    lathe_json *batches = screen->ui->trashed;
+    lathe_queue_order(screen, bring_back, lathe_json_take_at(batches, batches->count - 1));
 }

@@ -73,7 +73,7 @@ struct lathe_ui {
     double echo_end;
     lathe_jobs *jobs;
     lathe_json *bindings; /* from Lua; key: {action} or {function, help} */
-    lathe_json *trashed;  /* for undoing: an array of ids each time */
+    lathe_json *trashed;  /* for undoing: an array of run folders each time */
     bool runs_changed;    /* by an order, so that they are worth reading again at once */
     struct {
         char *id;

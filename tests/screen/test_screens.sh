@@ -233,4 +233,15 @@ test_the_first_run_gets_the_labels_of_the_command_line() {
     run_holds first '.tags == ["a", "b"] and .note == "a trial"'
 }
 
+test_a_run_of_another_folder_comes_back_from_the_trash() {
+    with_toy
+    dir=$(get "$(report toy.decay --runs elsewhere)" .dir)
+    open_workbench 80 24 open "$dir"
+    see DONE
+    press D
+    see 'moved 1 run to the trash'
+    press u
+    eventually test -d "$dir"
+}
+
 run_tests
