@@ -196,19 +196,26 @@ static void nudge(lathe_screen *screen, int clicks) {
     lathe_json_free(next);
 }
 
+static bool is_chosen(const lathe_json *value, const char *name) {
+    LATHE_JSON_EACH (item, value)
+        if (lathe_same(item->text, name))
+            return true;
+    char *text = lathe_json_plain(value, 0);
+    bool same = lathe_same(text, name);
+    free(text);
+    return same;
+}
+
 /* In a list of columns, choosing one adds it or takes it out. */
 static char *toggled(const lathe_json *list, const char *name) {
-    lathe_strings names = {0};
-    bool had = false;
+    lathe_json *names = lathe_json_array();
     LATHE_JSON_EACH (item, list)
-        if (lathe_same(item->text, name))
-            had = true;
-        else
-            lathe_strings_add(&names, lathe_json_to_text(item, ""));
-    if (!had)
-        lathe_strings_add(&names, name);
-    char *text = lathe_strings_join(&names, ",");
-    lathe_strings_free(&names);
+        if (!lathe_same(item->text, name))
+            lathe_json_push(names, lathe_json_copy(item));
+    if (names->count == lathe_json_count(list))
+        lathe_json_push(names, lathe_json_string(name));
+    char *text = lathe_json_plain(names, 0);
+    lathe_json_free(names);
     return text;
 }
 
@@ -234,9 +241,8 @@ static void offer(lathe_screen *screen, const lathe_param *param, const lathe_st
     char *present = value ? lathe_json_plain(value, 0) : NULL;
     for (size_t i = 0; i < names->count; i++)
         lathe_popup_add(
-            popup,
-            (lathe_choice){.value = names->items[i],
-                           .detail = lathe_listed(present, names->items[i]) ? "chosen" : ""});
+            popup, (lathe_choice){.value = names->items[i],
+                                  .detail = is_chosen(value, names->items[i]) ? "chosen" : ""});
     lathe_popup_suggest(popup, present);
     free(present);
 }

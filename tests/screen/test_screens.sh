@@ -244,4 +244,19 @@ test_a_run_of_another_folder_comes_back_from_the_trash() {
     eventually test -d "$dir"
 }
 
+move_to() { (shows "> $1") || { press j && sleep 0.3 && false; }; }
+
+test_a_picked_column_keeps_its_comma() {
+    printf 'size,"weight, kg",kind\n1,5,a\n3,6,b\n' >small.csv
+    open_workbench 100 30 dp.train data=small.csv drop=size
+    see '2 rows'
+    eventually move_to drop
+    press Enter weight Enter
+    see "drop='size,\"weight, kg\"'"
+    press Enter weight
+    see 'weight, kg  chosen'
+    press Enter
+    see_no "drop='size"
+}
+
 run_tests
