@@ -53,7 +53,7 @@ static void typed(lathe_screen *screen, const char *text, const lathe_json *ques
     const lathe_view_spec *spec =
         lathe_task_view(screen->viewer->task, lathe_json_get_text(question, "view", ""));
     const char *before = lathe_json_get_text(question, "value", "");
-    if (*before && lathe_same(text, before))
+    if (!spec || !spec->editor || (*before && lathe_same(text, before)))
         return;
     lathe_json *values = values_of(screen);
     lathe_json *settings = spec->editor->settings(

@@ -283,7 +283,7 @@ static const lathe_view_action *offered(lathe_screen *screen, int rank, lathe_js
 }
 
 static void new_run_chosen(lathe_screen *screen, const char *answer, const lathe_json *changes) {
-    if (!lathe_same(answer, "fresh"))
+    if (!lathe_same(answer, "fresh") || !screen->viewer->task)
         return;
     lathe_json *settings = lathe_facts_fresh_settings(screen->run);
     lathe_json_merge(settings, changes);

@@ -56,6 +56,12 @@ static bool has_value(const lathe_json *config, const lathe_json *setting) {
     return value ? lathe_json_equal(value, setting) : setting->kind == LATHE_JSON_NULL;
 }
 
+/* None once the run's folder has gone, or Lua has defined its task anew without the key. */
+static unsigned flags_of(const lathe_run_facts *run, const char *key) {
+    const lathe_param *param = run->task ? lathe_task_param(run->task, key, NULL) : NULL;
+    return param ? param->flags : 0;
+}
+
 static void show_settings(lathe_run_screen *self) {
     lathe_panel *panel = self->screen.panel;
     const lathe_run_facts *run = self->facts;
@@ -79,8 +85,7 @@ static void show_settings(lathe_run_screen *self) {
             lathe_json_set_text(panel->remarks, value->key, "*");
         }
     LATHE_JSON_EACH (value, self->view_keys)
-        if (!has_value(run->config, value) &&
-            !(lathe_task_param(run->task, value->key, NULL)->flags & LATHE_VIEW_ONLY))
+        if (!has_value(run->config, value) && !(flags_of(run, value->key) & LATHE_VIEW_ONLY))
             lathe_json_set_text(panel->remarks, value->key, "view");
     LATHE_JSON_EACH (value, self->view_keys)
         if (!has_value(run->start, value)) /* so that Esc, while typing, returns to it */
@@ -228,7 +233,7 @@ void lathe_run_settings_follow(lathe_run_screen *self) {
     const lathe_run_facts *run = self->facts;
     for (size_t i = lathe_json_count(self->view_keys);
          lathe_status_is_live(run->status) && i-- > 0;)
-        if ((lathe_task_param(run->task, lathe_json_at(self->view_keys, i)->key, NULL)->flags &
+        if ((flags_of(run, lathe_json_at(self->view_keys, i)->key) &
              (LATHE_LIVE | LATHE_VIEW_ONLY)) == LATHE_LIVE)
             lathe_json_free(lathe_json_take_at(self->view_keys, i)); /* it was resumed */
     if (run->task && !screen->panel->count)

@@ -136,4 +136,17 @@ test_rows_and_bars_have_details_and_actions() {
     equal "$(screen | grep -c fruit33)" 2
 }
 
+test_a_run_is_removed_while_its_threshold_is_moved() {
+    write_chain
+    lathe run otm.learn data=chain.csv preset=smoke >/dev/null 2>&1
+    open_workbench 80 24 open last
+    see '(/) threshold'
+    press ')'
+    see 'the views and e follow'
+    lathe rm last >/dev/null
+    see DAMAGED
+    press q q
+    see_exit 0
+}
+
 run_tests
