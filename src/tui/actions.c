@@ -9,8 +9,6 @@
 #include "tui/steering.h"
 #include "tui/viewer.h"
 
-#include <strings.h>
-
 /* Lua scripts use these names, so they stay. The `?` list keeps this order. */
 static const lathe_action actions[] = {
     {"open", "Enter", "open what is selected, or type its value"},
@@ -147,14 +145,6 @@ void lathe_action_do(lathe_ui *ui, const char *name) {
     ui->dirty = true;
 }
 
-/* Names of more than a letter match in any case. */
-static const lathe_json *binding_of(const lathe_ui *ui, const char *key) {
-    LATHE_JSON_EACH (binding, ui->bindings)
-        if (strlen(key) > 1 ? strcasecmp(binding->key, key) == 0 : lathe_same(binding->key, key))
-            return binding;
-    return NULL;
-}
-
 /* Those from Lua, then the table's that Lua has not taken. */
 static lathe_strings keys_of(const lathe_ui *ui, const lathe_action *action) {
     lathe_strings keys = {0}, usual = lathe_split(action->keys, ' ');
@@ -162,14 +152,14 @@ static lathe_strings keys_of(const lathe_ui *ui, const lathe_action *action) {
         if (lathe_same(lathe_json_get_text(binding, "action", NULL), action->name))
             lathe_strings_add(&keys, binding->key);
     for (size_t i = 0; i < usual.count; i++)
-        if (!binding_of(ui, usual.items[i]))
+        if (!lathe_json_get(ui->bindings, usual.items[i]))
             lathe_strings_add(&keys, usual.items[i]);
     lathe_strings_free(&usual);
     return keys;
 }
 
 void lathe_action_press(lathe_ui *ui, const char *key) {
-    const lathe_json *binding = binding_of(ui, key);
+    const lathe_json *binding = lathe_json_get(ui->bindings, key);
     if (lathe_json_get(binding, "function")) {
         lathe_drawer_call(ui, (int)lathe_json_get_int(binding, "function", 0));
         return;
@@ -187,17 +177,12 @@ void lathe_action_press(lathe_ui *ui, const char *key) {
 
 void lathe_action_bind(lathe_ui *ui, const lathe_json *event) {
     lathe_error error = {0};
-    const char *key = lathe_json_get_text(event, "key", "");
+    int32_t code = lathe_key_named(lathe_json_get_text(event, "key", ""), &error);
     const char *action = lathe_json_get_text(event, "action", NULL);
     if (action)
         lathe_action_find(action, &error);
-    if (lathe_ui_complain(ui, &error))
-        return;
-    key = lathe_same(key, " ") ? "Space" : key;
-    const lathe_json *earlier = binding_of(ui, key);
-    if (earlier)
-        lathe_json_free(lathe_json_take(ui->bindings, earlier->key));
-    lathe_json_set(ui->bindings, key, lathe_json_copy(event));
+    if (!lathe_ui_complain(ui, &error))
+        lathe_json_set(ui->bindings, lathe_key_name(code).text, lathe_json_copy(event));
 }
 
 /* "left+right" gives "h/l". NULL if the action is not available or has lost its keys. */

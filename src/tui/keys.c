@@ -3,6 +3,7 @@
 #include "base/escape.h"
 
 #include <stdio.h>
+#include <strings.h>
 
 static const char paste_start[] = "\033[200~", paste_end[] = "\033[201~";
 
@@ -124,4 +125,17 @@ lathe_label lathe_key_name(int32_t code) {
     snprintf(label.text, sizeof label.text, "%s", lathe_buffer_text(&name));
     lathe_buffer_free(&name);
     return label;
+}
+
+int32_t lathe_key_named(const char *name, lathe_error *error) {
+    const char *rest = name;
+    int32_t code = *name ? lathe_utf8_next(&rest) : -1;
+    if (code >= 0 && !*rest)
+        return code;
+    for (code = 0; *name && code < LATHE_KEY_PASTE;
+         code = code == LATHE_KEY_BACKSPACE ? LATHE_KEY_UP : code + 1)
+        if (strcasecmp(lathe_key_name(code).text, name) == 0)
+            return code;
+    lathe_refuse(error, "'%s' is no key; they are spelled x, Space, Enter, Tab, Up, Ctrl-X", name);
+    return -1;
 }

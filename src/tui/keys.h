@@ -44,6 +44,8 @@ bool lathe_key_decode(lathe_buffer *input, bool overdue, lathe_press *key);
 bool lathe_key_is_pasting(const lathe_buffer *input);
 /* As bindings and help spell it: "x", "Space", "Ctrl-L", "PgUp". */
 lathe_label lathe_key_name(int32_t code);
+/* The key of that name, which matches in any case unless it is one character; -1 after an error. */
+int32_t lathe_key_named(const char *name, lathe_error *error);
 bool lathe_key_is_text(int32_t code);
 
 #endif

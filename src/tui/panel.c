@@ -80,6 +80,7 @@ static void move(lathe_screen *screen, int rows) {
     for (int i = panel->at + step; rows && i >= 0 && (size_t)i < panel->count; i += step)
         if (can_focus(panel, i)) {
             panel->at = i;
+            panel->typing = false; /* Lua can move the focus while a value is typed */
             rows -= step;
         }
 }

@@ -8,7 +8,6 @@
 
 #include <math.h>
 #include <stddef.h>
-#include <strings.h>
 
 /* How a view is looked at: the fields of its options that a step restores. */
 typedef enum { FLAG, WHOLE, LONG, REAL } field_type;
@@ -338,22 +337,14 @@ static void arrange(lathe_screen *screen, const lathe_json *state) {
 
 static bool press(lathe_ui *ui, const lathe_json *command, lathe_error *error) {
     const char *text = lathe_json_get_text(command, "text", NULL);
-    const char *name = lathe_json_get_text(command, "key", ""), *rest = name;
     while (text && *text)
         lathe_ui_key(ui, &(lathe_press){.code = lathe_utf8_next(&text)});
     if (text)
         return true;
-    int32_t code = *name ? lathe_utf8_next(&rest) : -1;
-    code = *rest ? -1 : code;
-    for (int32_t each = 0; code < 0 && each < LATHE_KEY_PASTE;
-         each = each == LATHE_KEY_BACKSPACE ? LATHE_KEY_UP : each + 1)
-        if (strcasecmp(lathe_key_name(each).text, name) == 0)
-            code = each;
-    if (code < 0)
-        return lathe_refuse(error, "'%s' is no key; they are spelled x, Space, Enter, Tab, Up",
-                            name);
-    lathe_ui_key(ui, &(lathe_press){.code = code});
-    return true;
+    int32_t code = lathe_key_named(lathe_json_get_text(command, "key", ""), error);
+    if (code >= 0)
+        lathe_ui_key(ui, &(lathe_press){.code = code});
+    return code >= 0;
 }
 
 bool lathe_stage_do(lathe_ui *ui, const lathe_json *command, lathe_error *error) {

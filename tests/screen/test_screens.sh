@@ -259,4 +259,20 @@ test_a_picked_column_keeps_its_comma() {
     see_no "drop='size"
 }
 
+test_lua_binds_keys_by_name_and_may_act_during_typing() {
+    with_toy
+    open_workbench 80 24 toy.decay
+    see Start
+    press : 'lathe.bind("ctrl-g", "copy") lathe.bind("Ctrl+G", "help")' Enter
+    see "'Ctrl+G' is no key"
+    press 'repeat lathe.sleep(0.05) until io.open("typing") lathe.action("last")' Enter Escape
+    see_no 'lua>'
+    press C-g
+    see 'copied: lathe run'
+    press Enter
+    see 'Esc cancel'
+    touch typing
+    see 'r start'
+}
+
 run_tests
