@@ -111,7 +111,9 @@ int lathe_cli_describe(lathe_arguments *arguments) {
         return 0;
     }
     lathe_print(stdout, "%s: %s", task->name, task->summary ? task->summary : "");
-    lathe_print(stdout, "usage: lathe run %s [key=value...]", task->name);
+    char *command = lathe_command_line(task, NULL);
+    lathe_print(stdout, "usage: %s [key=value...]", command);
+    free(command);
     puts("\nkeys");
     const lathe_param *param;
     for (size_t i = 0; (param = lathe_task_param_at(task, i)); i++)

@@ -48,6 +48,8 @@ test_bad_usage_names_its_cause() {
 test_help_comes_from_the_tables() {
     contains "$(lathe --help)" "fork RUN [--at STEP]"
     contains "$(lathe fork --help)" "--at STEP"
+    cp "$ROOT/tests/screen/toy.lua" .
+    contains "$(lathe describe toy.lua toy.area)" "usage: lathe run toy.lua toy.area"
     contains "$(lathe run probe.walk --help)" "lr = 0.1  [live]"
     holds "$(lathe doctor --json)" '.blas_kernel != "" and any(.checks[]; .name == "runs" and .status != "problem")'
 }

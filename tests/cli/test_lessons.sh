@@ -132,6 +132,15 @@ test_a_paused_run_shows_its_last_step() {
     contains "$(cat screens/my-02.txt)" "round 2"
 }
 
+test_a_draft_knows_the_tasks_of_init_lua() {
+    export XDG_CONFIG_HOME=$PWD/config
+    mkdir -p config/lathe
+    cp "$ROOT/tests/screen/toy.lua" config/lathe/init.lua
+    lathe run toy.decay steps=3 >/dev/null 2>&1
+    lathe lesson --draft last --out draft.lua
+    contains "$(lathe lesson draft.lua --play)" "It has come to loss 5.832"
+}
+
 # shellcheck disable=SC2034 # run_tests reads it
 lanes=3
 run_tests
