@@ -87,6 +87,13 @@ void lathe_cli_load_init(void) {
     loaded = true;
 }
 
+void lathe_cli_load_task_of(const char *dir) {
+    lathe_record *record = dir ? lathe_record_open(dir, 0) : NULL;
+    if (record && !record->damage && !record->task)
+        lathe_cli_load_init();
+    lathe_record_free(record);
+}
+
 const lathe_task *lathe_cli_task(lathe_arguments *arguments) {
     const char *first = arguments->words.items[0],
                *second = arguments->words.count > 1 ? arguments->words.items[1] : NULL;

@@ -53,5 +53,7 @@ const lathe_task *lathe_cli_task(lathe_arguments *arguments);
 char *lathe_cli_select(lathe_arguments *arguments, size_t word);
 /* Registers the tasks of the user's init.lua, once. A fault in it is a warning. */
 void lathe_cli_load_init(void);
+/* The same, if the run in `dir` (may be NULL) is of a task that is not known without them. */
+void lathe_cli_load_task_of(const char *dir);
 
 #endif

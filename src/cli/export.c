@@ -53,6 +53,7 @@ int lathe_cli_export(lathe_arguments *arguments) {
         return export_events(arguments);
     lathe_json *view_keys = lathe_arguments_settings(arguments);
     char *dir = view_keys ? lathe_cli_select(arguments, 0) : NULL;
+    lathe_cli_load_task_of(dir);
     run_views run = {dir ? lathe_record_open(dir, LATHE_READ_LOGS) : NULL,
                      {.x = lathe_option_text(arguments, "x"), .view_keys = view_keys}};
     if (run.record && run.record->damage) {

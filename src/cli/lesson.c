@@ -33,8 +33,8 @@ static void draft(lathe_arguments *arguments) {
         lathe_refuse(error, "usage: lathe lesson --draft RUN [--out FILE.lua]");
         return;
     }
-    lathe_cli_load_init();
     char *dir = lathe_run_select(arguments->runs, lathe_option_text(arguments, "draft"), error);
+    lathe_cli_load_task_of(dir);
     char *path =
         dir ? lathe_script_draft_lesson(dir, lathe_option_text(arguments, "out"), error) : NULL;
     if (path)

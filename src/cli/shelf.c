@@ -57,6 +57,8 @@ int lathe_cli_runs(lathe_arguments *arguments) {
 
 int lathe_cli_show(lathe_arguments *arguments) {
     char *dir = lathe_cli_select(arguments, 0);
+    if (!lathe_has_option(arguments, "json")) /* which lists no views */
+        lathe_cli_load_task_of(dir);
     if (dir)
         lathe_print_run(arguments, dir, true);
     free(dir);

@@ -132,4 +132,13 @@ test_export_writes_pictures_and_numbers() {
     refuses 1 "No space left" export last --out full.png
 }
 
+test_a_task_of_init_lua_has_its_computed_views() {
+    export XDG_CONFIG_HOME=$PWD/config
+    mkdir -p config/lathe
+    cp "$ROOT/tests/screen/toy.lua" config/lathe/init.lua
+    lathe run toy.area >/dev/null
+    contains "$(lathe show last)" "the sides"
+    contains "$(lathe export last sides --text)" height
+}
+
 run_tests
