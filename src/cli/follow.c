@@ -159,6 +159,9 @@ int lathe_follow_elsewhere(lathe_arguments *arguments, const char *dir) {
     meter_end(&display);
     lathe_print_run(arguments, dir, false);
     int status = status_of(record->status, record->document);
+    if (record->status == LATHE_RUN_FAILED && record->message &&
+        !lathe_json_get(record->document, "identical"))
+        lathe_fail(&arguments->error, LATHE_FAILED, "%s", record->message);
     lathe_record_free(record);
     return status;
 }

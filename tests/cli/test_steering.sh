@@ -146,4 +146,18 @@ test_a_damaged_checkpoint_is_passed_over() {
     same_outcome whole cut
 }
 
+test_resuming_a_paused_run_says_why_it_failed() {
+    cat >late.lua <<'LUA'
+lathe.task({ name = "late.fault", run = function(run)
+    for _ in run:steps(math.huge) do
+        if io.open("broken") then error("the cable is cut") end
+    end
+end })
+LUA
+    launch live run late.lua pace=20
+    lathe pause live >/dev/null
+    touch broken
+    refuses 1 "the cable is cut" resume live
+}
+
 run_tests
