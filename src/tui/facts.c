@@ -89,6 +89,9 @@ lathe_json *lathe_facts_settings(const lathe_run_facts *facts) {
     LATHE_JSON_EACH (value, facts->config)
         if (!lathe_json_equal(value, lathe_json_get(facts->start, value->key)))
             lathe_json_set(settings, value->key, lathe_json_copy(value));
+    LATHE_JSON_EACH (value, facts->start)
+        if (!lathe_json_get(facts->config, value->key))
+            lathe_json_set(settings, value->key, lathe_json_null());
     return settings;
 }
 

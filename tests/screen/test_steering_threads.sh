@@ -156,4 +156,19 @@ test_quitting_says_so_if_a_run_cannot_go_on() {
     contains "$(<stderr)" changed
 }
 
+test_again_keeps_a_key_unset() {
+    with_toy
+    open_workbench 100 30 toy.decay steps=100000 pace=7
+    see 'pace=7'
+    press r
+    see RUNNING
+    lathe pause last >/dev/null
+    lathe steer last pace= >/dev/null
+    lathe stop last >/dev/null
+    see STOPPED
+    press n
+    see 'the same from a shell' 'steps=100000'
+    hides 'pace=7'
+}
+
 run_tests
