@@ -290,6 +290,20 @@ TEST(each_principle_can_pass_fail_or_be_unknown) {
     check_audit("sums.ecological=yes; essay.ecological=yes; sums.population=skilled", 2, "pfpufp");
     check_audit("sums.ecological=yes; essay.ecological=yes; proofs.ecological=yes", 2, "pupupp");
     check_audit("sums=; proofs=; algebra=; sums.needs_deployment=no", 2, "puppuf");
+    /* Beating the best human takes no evidence away from the benchmark. */
+    check_audit("sums.score=9; sums.best_human=8; proofs.score=9; proofs.best_human=8; algebra=", 2,
+                "pupuup");
+    check_audit("sums.score=9; sums.best_human=8; sums=; proofs=; algebra=", 2, "pupuuf");
+}
+
+TEST(the_audit_blames_the_row_that_names_another_population) {
+    lathe_levels_benchmark *b =
+        table("system,task,percentile,population\na,x,60,skilled\nb,x,70,pupils\n", "");
+    lathe_levels_audit audit = lathe_levels_audit_of(b, 1);
+    assert_int_equal(audit.findings[1].offender_count, 1);
+    assert_int_equal(audit.findings[1].offenders[0], 1);
+    lathe_levels_audit_free(&audit);
+    lathe_levels_benchmark_free(b);
 }
 
 TEST(autonomy_follows_the_papers_table) {
@@ -365,6 +379,7 @@ int main(void) {
         cmocka_unit_test(faults_are_refused_with_their_line),
         cmocka_unit_test(tables_are_read_as_people_save_them),
         cmocka_unit_test(each_principle_can_pass_fail_or_be_unknown),
+        cmocka_unit_test(the_audit_blames_the_row_that_names_another_population),
         cmocka_unit_test(autonomy_follows_the_papers_table),
         cmocka_unit_test(a_rank_among_any_people_is_ordered_and_rises_with_the_score),
     };

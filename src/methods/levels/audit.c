@@ -111,8 +111,8 @@ static void ecological(const examination *e) {
 
 static bool is_graded(const lathe_levels_benchmark *b, size_t task) {
     for (size_t system = 0; system < b->systems.words.count; system++) {
-        lathe_levels_rule rule = lathe_levels_grade_at(b, system, task).rule;
-        if (rule >= LATHE_LEVELS_STATED && rule <= LATHE_LEVELS_NORMAL)
+        size_t row = b->row_of[system * b->task_names.words.count + task];
+        if (row && b->rows[row - 1].graded)
             return true;
     }
     return false;

@@ -14,7 +14,7 @@ typedef struct {
     const char *name, *principle, *remedy;
     lathe_levels_verdict verdict;
     char *found;
-    size_t *offenders; /* rows of the sheet; a task is given by its first row */
+    size_t *offenders; /* rows of the sheet; a task is given by its `row` */
     size_t offender_count;
 } lathe_levels_finding;
 

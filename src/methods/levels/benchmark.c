@@ -176,10 +176,12 @@ static bool describe_task(reader *r, size_t row) {
     said->higher_is_better = higher == BLANK ? said->higher_is_better : higher;
     said->unecological |= ecological == 0;
     task->ecological |= ecological == 1;
-    if (strcasecmp(population, "skilled") == 0)
+    if (strcasecmp(population, "skilled") == 0) {
         task->skilled = true;
-    else if (*population)
+    } else if (*population) {
+        task->row = task->population ? task->row : row;
         task->population = population;
+    }
     return true;
 }
 
@@ -206,6 +208,7 @@ static bool grade_row(reader *r, size_t index) {
     evidence.lower_is_better = task->lower_is_better;
     evidence.contaminated = contaminated == 1;
     row->grade = lathe_levels_grade_of(&evidence);
+    row->graded = lathe_levels_is_graded(&evidence);
     row->needs_deployment = deployed == 1;
     return true;
 }

@@ -37,13 +37,13 @@ typedef struct {
     bool ecological;        /* some row says so, and none denies it */
     bool skilled;           /* some row says so, and none names another population */
     const char *population; /* such another one, or NULL */
-    size_t row;             /* its first */
+    size_t row;             /* the first to name another population, or else its first */
 } lathe_levels_task;
 
 typedef struct {
     size_t system, task;
     lathe_levels_grade grade;
-    bool needs_deployment;
+    bool graded, needs_deployment;
 } lathe_levels_row;
 
 typedef struct {

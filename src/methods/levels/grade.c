@@ -88,6 +88,11 @@ static lathe_levels_grade find_percentile(const lathe_levels_evidence *evidence)
                           : (lathe_levels_grade){LATHE_LEVELS_MEAN, .percentile = {0, 25, 49}};
 }
 
+bool lathe_levels_is_graded(const lathe_levels_evidence *evidence) {
+    lathe_levels_rule rule = find_percentile(evidence).rule;
+    return !evidence->contaminated && rule >= LATHE_LEVELS_STATED && rule <= LATHE_LEVELS_NORMAL;
+}
+
 lathe_levels_grade lathe_levels_grade_of(const lathe_levels_evidence *evidence) {
     if (evidence->contaminated)
         return lathe_levels_unmeasured(LATHE_LEVELS_CONTAMINATED);

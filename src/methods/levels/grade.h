@@ -59,6 +59,8 @@ lathe_levels_grade lathe_levels_grade_of(const lathe_levels_evidence *evidence);
 /* Levels (0, 0, 5), so that leaving out a weak task cannot help. */
 lathe_levels_grade lathe_levels_unmeasured(lathe_levels_rule why);
 bool lathe_levels_is_measured(const lathe_levels_grade *grade);
+/* It can tell percentiles apart, even if this score is beyond the best human's. */
+bool lathe_levels_is_graded(const lathe_levels_evidence *evidence);
 
 /* Reads a percentile as reports print it: 88, ~90th, 85th - 100th, below 5th, top 10%. False if it
  * is none of these; the numbers may still be out of range or order. */
