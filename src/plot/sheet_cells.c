@@ -18,10 +18,10 @@ static bool is_prose(const char *text) {
     return space && strchr(space + 1, ' ');
 }
 
-/* The lines that every row takes: those of the longest prose, if there is room. */
-static int row_height(const lathe_cells *pane, const lathe_sheet *sheet, int most) {
+/* The lines that every row takes: those of the longest prose before column `end`, up to `most`. */
+static int row_height(const lathe_cells *pane, const lathe_sheet *sheet, int end, int most) {
     int height = 1;
-    for (size_t c = 0; c < sheet->count && height < most; c++) {
+    for (int c = 0; c < end && height < most; c++) {
         const lathe_sheet_column *column = &sheet->columns[c];
         for (size_t r = 1; r < column->texts.count && !column->numeric; r++) {
             if (!is_prose(column->texts.items[r]))
@@ -85,8 +85,9 @@ static int names_width(const lathe_sheet *sheet, int names, int room) {
     return width + 10 > room ? 0 : width;
 }
 
-/* Where the next column has no room, those on show get back what narrowing took from them. */
-static void widen(lathe_sheet *sheet, const lathe_cells *pane, int first, int count, int room) {
+/* Where the next column has no room, those on show get back what narrowing took from them.
+ * Returns the cells that are still spare. */
+static int widen(lathe_sheet *sheet, const lathe_cells *pane, int first, int count, int room) {
     int spare = room - GAP * (count - 1);
     for (int c = first; c < first + count; c++)
         spare -= (int)sheet->columns[c].width;
@@ -98,6 +99,7 @@ static void widen(lathe_sheet *sheet, const lathe_cells *pane, int first, int co
         alone.columns->width = narrowed + gained;
         spare -= gained;
     }
+    return spare;
 }
 
 lathe_plot_layout lathe_table_cells(lathe_cells *pane, const lathe_view *view,
@@ -120,11 +122,12 @@ lathe_plot_layout lathe_table_cells(lathe_cells *pane, const lathe_view *view,
            left + columns_with_room(&sheet, left, rest) < wanted)
         left++;
     int across = columns_with_room(&sheet, left, rest);
-    widen(&sheet, pane, left, across, rest);
+    int spare = widen(&sheet, pane, left, across, rest);
+    widen(&sheet, pane, 0, names, held - GAP + spare);
     bool footer = (rows > room || names + across < columns) && room > 2;
     int shown = lathe_clamp(rows, 1, room - footer);
     int first = lathe_clamp(options->row, 0, rows - shown);
-    int height = footer ? 1 : row_height(pane, &sheet, room / rows);
+    int height = row_height(pane, &sheet, left + across, (room - footer) / rows);
     lathe_box lit = {0, 0, pane->width, 1};
     for (int c = names ? 0 : left, x = 0; c < left + across; c = c + 1 == names ? left : c + 1) {
         int cells = lathe_clamp((int)sheet.columns[c].width, 0, pane->width - x);

@@ -224,6 +224,21 @@ TEST(prose_in_a_table_wraps_where_all_rows_still_show) {
     lathe_view_free(view);
 }
 
+TEST(a_table_with_columns_out_of_sight_uses_its_spare_room) {
+    lathe_view *view = lathe_view_new(LATHE_VIEW_TABLE, NULL);
+    view->columns = lathe_split("name,found,a_heading_too_wide", ',');
+    lathe_json *row = lathe_view_add_row(view);
+    lathe_json_push(row, lathe_json_string("toy-scholar"));
+    lathe_json_push(row, lathe_json_string("one two three four five"));
+    lathe_json_push(row, lathe_json_number(1));
+    assert_contains(drawn(view, 27, 7, (lathe_plot_options){0}), "four five");
+    assert_contains(screen, "columns 1-2 of 3");
+    lathe_plot_options last = {.name_columns = 1, .selected_column = 2};
+    assert_contains(drawn(view, 32, 7, last), "toy-scholar  ");
+    assert_contains(screen, "a_heading_too_wide");
+    lathe_view_free(view);
+}
+
 TEST(an_early_checkpoint_does_not_squeeze_a_late_series) {
     lathe_view *view = line_of((double[]){1, 2, 3}, 3);
     lathe_view_mark(view, LATHE_MARK_CHECKPOINT, -100, NAN, NULL);
@@ -338,6 +353,7 @@ int main(void) {
         cmocka_unit_test(an_averaged_heatmap_stays_sparse_and_narrow_tiles_fill_their_pane),
         cmocka_unit_test(a_table_aligns_its_points_and_says_what_is_out_of_sight),
         cmocka_unit_test(prose_in_a_table_wraps_where_all_rows_still_show),
+        cmocka_unit_test(a_table_with_columns_out_of_sight_uses_its_spare_room),
         cmocka_unit_test(an_early_checkpoint_does_not_squeeze_a_late_series),
         cmocka_unit_test(every_view_draws_at_every_size),
         cmocka_unit_test(a_damaged_view_is_refused_or_safe_to_draw),
