@@ -47,7 +47,7 @@ void lathe_ahac_training_show_window(const lathe_ahac_training *t) {
                                                        : ": contact over C lengthens it");
     lathe_view *view = lathe_view_new(LATHE_VIEW_LINES, title);
     free(title);
-    lathe_view_label(view, "step", NULL);
+    lathe_view_label(view, "window step", NULL);
     lathe_replace(
         &view->caption,
         adaptive

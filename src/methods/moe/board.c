@@ -87,10 +87,10 @@ static void mark_cuts(lathe_view *view, lathe_moe_shape shape, const double *val
         char label[48];
         int first = group % shape.groups * each;
         if (shape.groups > 1)
-            snprintf(label, sizeof label, "cut %d:%d-%d", group / shape.groups, first,
+            snprintf(label, sizeof label, "%d:%d-%d cut", group / shape.groups, first,
                      first + each - 1);
         else
-            snprintf(label, sizeof label, "cut %d", group);
+            snprintf(label, sizeof label, "layer %d cut", group);
         double level = cut_level(values, ruled, each);
         if (!isnan(level) || view->mark_count) /* with no level, it only ends the line above */
             lathe_view_mark(view, LATHE_MARK_Y_RULE, group * each, level, label);
