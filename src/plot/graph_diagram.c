@@ -216,12 +216,22 @@ static void lay_out_again(lathe_graph_diagram *diagram, const lathe_graph_pane *
     lathe_graph_diagram_free(&tries[!best]);
 }
 
+static lathe_digest names_of(const lathe_graph_scene *scene) {
+    lathe_buffer names = {0};
+    for (int node = 0; node < scene->node_count; node++)
+        lathe_buffer_format(&names, "%s\n", lathe_graph_node(scene, (size_t)node)->name);
+    lathe_digest digest = lathe_hash(lathe_buffer_text(&names), names.length);
+    lathe_buffer_free(&names);
+    return digest;
+}
+
 bool lathe_graph_diagram_fit(lathe_graph_diagram *diagram, const lathe_graph_pane *pane) {
     const lathe_graph_scene *scene = &pane->scene;
     const lathe_board *board = &diagram->board;
     bool forming = scene->view->graph.forming, just_formed = diagram->forming && !forming;
+    lathe_digest names = names_of(scene);
     if (board->width != pane->area.width || board->height != pane->area.height ||
-        board->box_count != scene->node_count)
+        board->box_count != scene->node_count || !lathe_same(diagram->names.hex, names.hex))
         lathe_graph_diagram_free(diagram);
     if (!diagram->layer || just_formed || !has_wires_of(board, scene)) {
         wire_up(diagram, scene, false);
@@ -232,6 +242,7 @@ bool lathe_graph_diagram_fit(lathe_graph_diagram *diagram, const lathe_graph_pan
             lay_out_again(diagram, pane);
     }
     diagram->forming = forming;
+    diagram->names = names;
     /* A tangle in the middle of training passes, and is better seen than swapped for a list. */
     return board->boxes && (forming || (board->lost <= scene->edge_count / 10 &&
                                         board->crossings <= 8 + scene->edge_count / 3 &&

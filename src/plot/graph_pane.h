@@ -2,6 +2,7 @@
 #ifndef LATHE_PLOT_GRAPH_PANE_H
 #define LATHE_PLOT_GRAPH_PANE_H
 
+#include "base/hash.h"
 #include "plot/graph.h"
 #include "plot/wires.h"
 
@@ -13,7 +14,8 @@ typedef struct {
 
 /* The layered drawing: a box for each node, and a wire for each edge, sorted by its ends. */
 typedef struct {
-    lathe_board board; /* without boxes if the graph does not fit */
+    lathe_board board;  /* without boxes if the graph does not fit */
+    lathe_digest names; /* of the nodes that it is for */
     int *layer;
     int strain;     /* the edges that did not point forward when the nodes were placed */
     int complaints; /* changes of edges in a row after which it was worse than that */

@@ -2,6 +2,7 @@
  * would read it. */
 #include "support/check.h"
 
+#include "base/random.h"
 #include "plot/graph_pane.h"
 #include "plot/png.h"
 #include "run/selection.h"
@@ -279,6 +280,37 @@ TEST(nodes_hold_still_as_the_cut_moves_and_things_are_selected) {
     lathe_view_free(view);
 }
 
+/* Of 13 nodes, each under one of the three before it. */
+static lathe_view *some_tree(uint64_t seed) {
+    lathe_view *view = lathe_view_new(LATHE_VIEW_GRAPH, NULL);
+    lathe_rng rng = lathe_rng_seeded(seed, "tree");
+    for (size_t node = 0; node < 13; node++) {
+        char *name = lathe_format("%c%zu", 'a' + (int)seed, node);
+        lathe_view_add_node(view, name, NULL);
+        if (node)
+            lathe_view_add_edge(view, node - 1 - lathe_rng_below(&rng, node < 3 ? node : 3), node,
+                                1);
+        free(name);
+    }
+    return view;
+}
+
+TEST(other_nodes_do_not_take_the_places_of_as_many_before_them) {
+    lathe_graph_memory kept = {0};
+    for (uint64_t seed = 0; seed < 6; seed++) {
+        lathe_view *view = some_tree(seed);
+        lathe_graph_memory fresh = {0};
+        draw(view, 60, 22, (lathe_graph_look){.memory = &kept}, "12 edges");
+        draw(view, 60, 22, (lathe_graph_look){.memory = &fresh}, "12 edges");
+        assert_non_null(fresh.diagram.board.boxes);
+        assert_memory_equal(kept.diagram.board.boxes, fresh.diagram.board.boxes,
+                            13 * sizeof(lathe_box));
+        lathe_graph_forget(&fresh);
+        lathe_view_free(view);
+    }
+    lathe_graph_forget(&kept);
+}
+
 TEST(keys_reach_every_node_and_follow_edges) {
     lathe_view *view = sample_signalling(false);
     lathe_graph_memory memory = {0};
@@ -372,6 +404,7 @@ int main(void) {
         cmocka_unit_test(every_edge_of_sachs_can_be_traced_in_the_pane_of_an_80x24_screen),
         cmocka_unit_test(wires_share_a_cell_only_to_cross),
         cmocka_unit_test(nodes_hold_still_as_the_cut_moves_and_things_are_selected),
+        cmocka_unit_test(other_nodes_do_not_take_the_places_of_as_many_before_them),
         cmocka_unit_test(keys_reach_every_node_and_follow_edges),
         cmocka_unit_test(a_large_graph_shows_a_neighbourhood_or_a_matrix),
         cmocka_unit_test(every_variant_draws_a_selection_at_any_size),
