@@ -52,6 +52,15 @@ TEST(a_name_that_is_cut_keeps_its_number) {
     lathe_view_free(view);
 }
 
+TEST(a_legend_that_the_count_cuts_short_says_so) {
+    lathe_view *view = grid(6, 10);
+    lathe_view_add_series(view, "probe's attention", LATHE_STYLE_USUAL);
+    char *text = in_ascii(view, 26, 12, (lathe_plot_options){0});
+    assert_contains(text, "probe's att~ ");
+    free(text);
+    lathe_view_free(view);
+}
+
 TEST(a_large_grid_turns_its_pages_to_the_selection) {
     lathe_view *view = grid(6, 10);
     char *text =
@@ -159,6 +168,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(verdicts_and_shades_read_without_colour),
         cmocka_unit_test(a_name_that_is_cut_keeps_its_number),
+        cmocka_unit_test(a_legend_that_the_count_cuts_short_says_so),
         cmocka_unit_test(a_large_grid_turns_its_pages_to_the_selection),
         cmocka_unit_test(an_outcome_stays_in_sight_until_a_picture_is_selected),
         cmocka_unit_test(a_cell_holds_two_pixels_and_labels_are_letters),
