@@ -32,8 +32,9 @@ extern const lathe_param lathe_purify_data_params[], lathe_purify_classifier_par
 
 #define LATHE_PURIFY_PROGRESS_VIEW                                                                 \
     {                                                                                              \
-        "progress", "Accuracy under each attack in turn", .series = "attacked_acc",                \
-                                                          .y_label = "accuracy"                    \
+        "progress", "Accuracy under each attack in turn",                                          \
+            .series = "attacked_acc", .y_label = "accuracy",                                       \
+            .caption = "Each attack starts afresh, so the line climbs between them."               \
     }
 
 /* Checks whichever of the shared keys a task has. */
