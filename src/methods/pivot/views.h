@@ -5,7 +5,8 @@
 #include "methods/pivot/human.h"
 
 /* A chart's caption is fixed, so it cannot know the selector. */
-#define LATHE_PIVOT_CHART_NOTE "With selector=simulated: Picked by a simulated selector, not a model."
+#define LATHE_PIVOT_CHART_NOTE                                                                     \
+    "With selector=simulated: Picked by a simulated selector, not a model."
 
 /* An overview has room for two panes: the picture, and the reply or a task's own. */
 #define LATHE_PIVOT_FIRST_VIEWS(reply_in_overview)                                                 \
