@@ -237,7 +237,8 @@ lathe_plot_layout lathe_images_cells(lathe_cells *pane, const lathe_view *view,
             lathe_format(" %dx%d of %dx%d", g.rows, g.columns, g.gallery.rows, g.gallery.columns);
         int x = pane->width - (int)strlen(part);
         if (x > 0 && pane->cells[x].glyph != ' ') /* the legend reaches this far */
-            lathe_cells_put(pane, x - 1, 0, (lathe_cell){lathe_pane_glyph(pane, u'…', '~')});
+            lathe_cells_put(pane, x - 1, 0,
+                            (lathe_cell){.glyph = lathe_pane_glyph(pane, u'…', '~')});
         lathe_pane_text_before(pane, pane->width, 0, pane->width, part, LATHE_INK_FAINT);
         free(part);
     }
