@@ -1,6 +1,7 @@
 #include "numeric/lbfgs.h"
 
 #include "base/memory.h"
+#include "numeric/vector.h"
 
 #include <math.h>
 #include <string.h>
@@ -25,13 +26,6 @@ typedef struct {
     int64_t pairs;               /* learnt since the last restart */
     int64_t evaluations;
 } search;
-
-static double dot(int64_t n, const double *a, const double *b) {
-    double sum = 0;
-    for (int64_t i = 0; i < n; i++)
-        sum += a[i] * b[i];
-    return sum;
-}
 
 static double loose_dot(const search *s, const double *a, const double *b) {
     double sum = 0;
@@ -58,7 +52,7 @@ static bool blocked(const lathe_lbfgs *problem, int64_t i, double x, double head
 
 static void evaluate(search *s, point *at) {
     at->value = s->problem->f(s->problem->context, at->x, at->gradient);
-    if (!isfinite(at->value + dot(s->n, at->gradient, at->gradient)))
+    if (!isfinite(at->value + lathe_dot(s->n, at->gradient, at->gradient)))
         at->value = INFINITY;
     s->evaluations++;
 }
@@ -86,7 +80,7 @@ static void bend_by_pairs(search *s) {
             continue;
         if (scale == 0)
             scale = s->curvatures[k] / loose_dot(s, change, change);
-        s->shares[k] = dot(s->n, step, s->direction) / s->curvatures[k];
+        s->shares[k] = lathe_dot(s->n, step, s->direction) / s->curvatures[k];
         add_to_direction(s, -s->shares[k], change);
     }
     for (int64_t i = 0; i < s->n; i++)
@@ -95,7 +89,7 @@ static void bend_by_pairs(search *s) {
         int64_t k = pair % s->memory;
         if (s->curvatures[k] <= 0)
             continue;
-        double back = dot(s->n, s->changes + k * s->n, s->direction) / s->curvatures[k];
+        double back = lathe_dot(s->n, s->changes + k * s->n, s->direction) / s->curvatures[k];
         add_to_direction(s, s->shares[k] - back, s->steps + k * s->n);
     }
 }
@@ -103,12 +97,12 @@ static void bend_by_pairs(search *s) {
 /* Turns steepest descent into the quasi-Newton direction, or gives it length 1 at first. */
 static void bend(search *s) {
     if (!s->pairs) {
-        double length = sqrt(dot(s->n, s->direction, s->direction));
+        double length = sqrt(lathe_dot(s->n, s->direction, s->direction));
         for (int64_t i = 0; i < s->n; i++)
             s->direction[i] /= length;
     } else if (s->dense) {
         for (int64_t i = 0; i < s->n; i++)
-            s->direction[i] = -dot(s->n, s->inverse + i * s->n, s->here.gradient);
+            s->direction[i] = -lathe_dot(s->n, s->inverse + i * s->n, s->here.gradient);
     } else {
         bend_by_pairs(s);
     }
@@ -166,11 +160,11 @@ static void update_inverse(search *s, const double *step, const double *change, 
     if (!s->pairs) {
         memset(s->inverse, 0, (size_t)(n * n) * sizeof *s->inverse);
         for (int64_t i = 0; i < n; i++)
-            s->inverse[i * n + i] = curvature / dot(n, change, change);
+            s->inverse[i * n + i] = curvature / lathe_dot(n, change, change);
     }
     for (int64_t i = 0; i < n; i++)
-        pulled[i] = dot(n, s->inverse + i * n, change);
-    double rho = 1 / curvature, stretch = 1 + rho * dot(n, change, pulled);
+        pulled[i] = lathe_dot(n, s->inverse + i * n, change);
+    double rho = 1 / curvature, stretch = 1 + rho * lathe_dot(n, change, pulled);
     for (int64_t i = 0; i < n; i++)
         for (int64_t j = 0; j < n; j++)
             s->inverse[i * n + j] +=
@@ -183,7 +177,7 @@ static void learn_from_step(search *s) {
         step[i] = s->next.x[i] - s->here.x[i];
         change[i] = s->next.gradient[i] - s->here.gradient[i];
     }
-    double curvature = dot(s->n, step, change);
+    double curvature = lathe_dot(s->n, step, change);
     if (!(curvature > 0))
         return;
     if (s->dense) {

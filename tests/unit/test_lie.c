@@ -4,6 +4,7 @@
 #include "methods/lie/samples.h"
 #include "methods/lie/spin.h"
 #include "numeric/linalg.h"
+#include "numeric/vector.h"
 #include "support/check.h"
 #include "support/property.h"
 
@@ -34,7 +35,7 @@ static lathe_tensor *uniform(int rank, const int64_t *shape) {
 static double apart(lathe_tensor *a, lathe_tensor *b) {
     lathe_tensor *miss = lathe_op_sub(context, a, b);
     assert_ok(lathe_ok(context), &context->error);
-    return lathe_lie_norm(miss->count, miss->data);
+    return lathe_norm(miss->count, miss->data);
 }
 
 static const char *const names[] = {"so3", "sl3", "sp4", "sl2", "so5", "sl4"};
@@ -53,7 +54,7 @@ TEST(algebras_obey_their_identities) {
             trace += square[i * m + i];
         for (int64_t i = 0; i < k; i++) {
             assert_near(back[i], x[i], 1e-14);
-            form += x[i] * lathe_lie_dot(k, (double *)algebra.killing->data + i * k, x);
+            form += x[i] * lathe_dot(k, (double *)algebra.killing->data + i * k, x);
         }
         assert_near(form, traces[n] * trace, 1e-12);
         for (int64_t turn = 0; turn < 3; turn++) {
@@ -62,7 +63,7 @@ TEST(algebras_obey_their_identities) {
             for (int64_t i = 0; i < k; i++)
                 jacobi[i] += back[i];
         }
-        assert_near(lathe_lie_norm(k, jacobi), 0, 1e-13);
+        assert_near(lathe_norm(k, jacobi), 0, 1e-13);
         for (int rotations = 0; rotations < 2; rotations++) {
             lathe_tensor *ad = lathe_lie_random_frames(context, &algebra, rotations, 4, &rng);
             lathe_tensor *k_ad = lathe_op_matmul(context, algebra.killing, ad);
@@ -156,7 +157,7 @@ TEST(logarithms_undo_exponentials) {
     for (size_t i = 0; i < LATHE_COUNT(angles); i++) {
         lathe_lie_rotation_exp((double[]){0.6 * angles[i], 0, -0.8 * angles[i]}, r);
         lathe_lie_rotation_log(r, w);
-        assert_near(lathe_lie_norm(3, w), angles[i], 1e-14);
+        assert_near(lathe_norm(3, w), angles[i], 1e-14);
         lathe_lie_rotation_exp(w, back);
         assert_near(lathe_lie_degrees_between(r, back), 0, 1e-12);
     }
@@ -219,7 +220,7 @@ TEST(the_tree_finds_just_the_points_within_reach) {
             for (int64_t row = 0; row < count; row++) {
                 double gap[] = {p[0] - xyz[3 * row], p[1] - xyz[3 * row + 1],
                                 p[2] - xyz[3 * row + 2]};
-                wanted += lathe_lie_dot(3, gap, gap) <= reach ? 1000 + row : 0;
+                wanted += lathe_dot(3, gap, gap) <= reach ? 1000 + row : 0;
             }
             assert_int_equal(found, wanted);
         }
@@ -306,7 +307,7 @@ TEST(in_any_basis_the_identities_hold) {
             for (int64_t i = 0; i < k; i++)
                 jacobi[i] += back[i];
         }
-        assert_near(lathe_lie_norm(k, jacobi), 0, 1e-9);
+        assert_near(lathe_norm(k, jacobi), 0, 1e-9);
         lathe_tensor *ad = lathe_lie_random_frames(context, &algebra, false, 2, &source);
         lathe_tensor *k_ad = lathe_op_matmul(context, algebra.killing, ad);
         assert_near(
@@ -340,7 +341,7 @@ TEST(any_network_is_equivariant_and_blind_to_order) {
         lathe_rng_permutation(&source, order->data, set);
         lathe_tensor *y = forward(&network, x);
         assert_near(apart(y, forward(&network, lathe_op_index_select(context, x, order, 1))), 0,
-                    1e-10 * lathe_lie_norm(y->count, y->data));
+                    1e-10 * lathe_norm(y->count, y->data));
         lathe_parameters_free(&parameters);
         lathe_buffer_free(&arch);
     }
@@ -360,7 +361,7 @@ TEST(any_copy_of_any_cloud_is_registered_untrained) {
         lathe_rng_permutation(&source, order->data, points);
         for (int i = 0; i < 3; i++)
             w[i] = lathe_rng_normal(&source);
-        double stretch = fmin(some_number(&source, 0, 4), M_PI) / lathe_lie_norm(3, w);
+        double stretch = fmin(some_number(&source, 0, 4), M_PI) / lathe_norm(3, w);
         lathe_lie_rotation_exp((double[]){stretch * w[0], stretch * w[1], stretch * w[2]}, r);
         lathe_tensor *moved =
             lathe_lie_cloud_turn(context, lathe_op_index_select(context, cloud, order, 0), r);

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "numeric/linalg.h"
+#include "numeric/vector.h"
 
 #include <math.h>
 
@@ -11,17 +12,6 @@ void lathe_lie_multiply(int64_t n, const double *a, const double *b, double *out
         for (int64_t l = 0; l < n; l++)
             for (int64_t j = 0; j < n && a[i * n + l] != 0; j++)
                 out[i * n + j] += a[i * n + l] * b[l * n + j];
-}
-
-double lathe_lie_dot(int64_t count, const double *a, const double *b) {
-    double sum = 0;
-    for (int64_t i = 0; i < count; i++)
-        sum += a[i] * b[i];
-    return sum;
-}
-
-double lathe_lie_norm(int64_t count, const double *a) {
-    return sqrt(lathe_lie_dot(count, a, a));
 }
 
 double lathe_lie_determinant(int64_t n, double *a) {
@@ -56,7 +46,7 @@ double lathe_lie_vee(const lathe_lie_algebra *algebra, const double *matrix, dou
     int64_t size = algebra->m * algebra->m;
     const double *basis = algebra->basis->data;
     for (int64_t i = 0; i < algebra->k; i++)
-        x[i] = lathe_lie_dot(size, algebra->dual + i * size, matrix);
+        x[i] = lathe_dot(size, algebra->dual + i * size, matrix);
     double squares = 0;
     for (int64_t at = 0; at < size; at++) {
         double left = matrix[at];
@@ -93,8 +83,8 @@ static bool check_independent(lathe_context *context, lathe_lie_algebra *algebra
     memset(root, 0, (size_t)(k * k) * sizeof *root);
     for (int64_t i = 0; i < k; i++)
         for (int64_t j = 0; j <= i; j++) {
-            double whole = lathe_lie_dot(size, basis + i * size, basis + j * size);
-            double left = whole - lathe_lie_dot(j, root + i * k, root + j * k);
+            double whole = lathe_dot(size, basis + i * size, basis + j * size);
+            double left = whole - lathe_dot(j, root + i * k, root + j * k);
             if (i == j && !(left > 1e-11 * whole))
                 return lathe_refuse(&context->error,
                                     "the basis is not independent: matrix %d (counting from 1) is "
@@ -116,8 +106,7 @@ static bool check_closed(lathe_context *context, lathe_lie_algebra *algebra) {
     for (int64_t i = 0; i < k && lathe_ok(context); i++)
         for (int64_t j = i + 1; j < k; j++) {
             const double *a = basis + i * size, *b = basis + j * size;
-            double *x = c + (i * k + j) * k,
-                   scale = lathe_lie_norm(size, a) * lathe_lie_norm(size, b);
+            double *x = c + (i * k + j) * k, scale = lathe_norm(size, a) * lathe_norm(size, b);
             lathe_lie_multiply(m, a, b, ab);
             lathe_lie_multiply(m, b, a, ba);
             for (int64_t at = 0; at < size; at++)
@@ -129,7 +118,7 @@ static bool check_closed(lathe_context *context, lathe_lie_algebra *algebra) {
                                     (int)i + 1, (int)j + 1);
             /* Rounding dust would make the constants dense, and hide that they are halves. */
             for (int64_t l = 0; l < k; l++) {
-                double dust = 1e-14 * scale / lathe_lie_norm(size, basis + l * size);
+                double dust = 1e-14 * scale / lathe_norm(size, basis + l * size);
                 double half = round(2 * x[l]) / 2;
                 x[l] = (fabs(x[l] - half) < dust ? half : x[l]) + 0.0;
                 c[(j * k + i) * k + l] = 0.0 - x[l];

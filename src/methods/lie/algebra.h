@@ -52,8 +52,6 @@ void lathe_lie_bracket(const lathe_lie_algebra *algebra, const double *x, const 
 
 /* Small dense helpers. `out` is neither input. */
 void lathe_lie_multiply(int64_t n, const double *a, const double *b, double *out);
-double lathe_lie_dot(int64_t count, const double *a, const double *b);
-double lathe_lie_norm(int64_t count, const double *a);
 double lathe_lie_determinant(int64_t n, double *a); /* spoils `a` */
 
 /* A map on features [channels, size, ...], for each channel and each place of the later axes. */

@@ -3,6 +3,7 @@
 #include "methods/lie/group.h"
 #include "methods/lie/nearby.h"
 #include "numeric/linalg.h"
+#include "numeric/vector.h"
 
 #include <math.h>
 
@@ -30,7 +31,7 @@ lathe_tensor *lathe_lie_cloud_normalise(lathe_context *context, lathe_tensor *cl
                                         double centre[3], double *radius) {
     lathe_tensor *mean = lathe_op_mean(context, cloud, 0, false);
     lathe_tensor *centred = lathe_op_sub(context, cloud, mean);
-    double size = lathe_lie_norm(centred->count, centred->data) / sqrt((double)cloud->shape[0]);
+    double size = lathe_norm(centred->count, centred->data) / sqrt((double)cloud->shape[0]);
     for (int i = 0; centre && i < 3; i++)
         centre[i] = lathe_tensor_at(mean, i);
     if (radius)
@@ -136,7 +137,7 @@ bool lathe_lie_register(lathe_context *context, const lathe_lie_network *encoder
     lathe_set_identity(3, r);
     /* The floor catches a code that is rounding alone, as a cube's is. */
     bool settled = lathe_ok(context) && lathe_lie_nearest_rotation(m->data, r) >
-                                            1e-10 * fmax(lathe_lie_norm(9, m->data), 1e-2);
+                                            1e-10 * fmax(lathe_norm(9, m->data), 1e-2);
     lathe_scope_close(context, scope);
     return settled;
 }
@@ -166,8 +167,7 @@ void lathe_lie_icp(lathe_context *context, lathe_tensor *source, lathe_tensor *m
     for (int round = 0; round < ICP_ROUNDS && lathe_ok(context); round++) {
         double m[9] = {0};
         for (const double *p = source->data; p < (double *)source->data + source->count; p += 3) {
-            double turned[] = {lathe_lie_dot(3, r, p), lathe_lie_dot(3, r + 3, p),
-                               lathe_lie_dot(3, r + 6, p)};
+            double turned[] = {lathe_dot(3, r, p), lathe_dot(3, r + 3, p), lathe_dot(3, r + 6, p)};
             const double *q = closest(turned, targets).p;
             for (int at = 0; at < 9; at++)
                 m[at] += q[at / 3] * p[at % 3];

@@ -3,6 +3,7 @@
 #include "io/line_reader.h"
 #include "io/table.h"
 #include "methods/lie/cloud.h"
+#include "numeric/vector.h"
 
 #include <math.h>
 
@@ -148,7 +149,7 @@ lathe_tensor *lathe_lie_cloud_read(lathe_context *context, const char *path) {
                             FEWEST_POINTS, lathe_shape_describe(cloud->rank, cloud->shape).text);
     double centre[3], radius;
     lathe_lie_cloud_normalise(context, cloud, centre, &radius);
-    if (!isfinite(radius) || radius <= 1e-14 * lathe_lie_norm(3, centre))
+    if (!isfinite(radius) || radius <= 1e-14 * lathe_norm(3, centre))
         return lathe_misuse(context, path, "its points %s",
                             isfinite(radius) ? "are all the same" : "are too large to work with");
     return cloud;

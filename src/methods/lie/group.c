@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "numeric/linalg.h"
+#include "numeric/vector.h"
 
 #include <math.h>
 
@@ -42,7 +43,7 @@ bool lathe_lie_holds_rotations(const lathe_lie_algebra *algebra) {
     coordinates h;
     random_skew(algebra, &rng, h);
     lathe_lie_hat(algebra, h, algebra->work);
-    double size = lathe_lie_norm(m * m, algebra->work);
+    double size = lathe_norm(m * m, algebra->work);
     for (int64_t at = 0; at < m * m; at++)
         if (!(fabs(algebra->work[at] + algebra->work[at % m * m + at / m]) < 1e-6 * size))
             return false;
@@ -188,7 +189,7 @@ bool lathe_lie_matrix_log(int64_t n, const double *g, double *out, double *work)
     for (;; roots++) {
         for (int64_t at = 0; at < n * n; at++)
             x[at] = root[at] - (at % (n + 1) == 0);
-        if (lathe_lie_norm(n * n, x) < 0.25)
+        if (lathe_norm(n * n, x) < 0.25)
             break;
         if (roots == 60 || !take_root(n, root, x))
             return false;
@@ -206,5 +207,5 @@ bool lathe_lie_matrix_log(int64_t n, const double *g, double *out, double *work)
     lathe_matrix_exp(n, out, root, x);
     for (int64_t at = 0; at < n * n; at++)
         root[at] -= g[at];
-    return lathe_lie_norm(n * n, root) <= 1e-6 * lathe_lie_norm(n * n, g);
+    return lathe_norm(n * n, root) <= 1e-6 * lathe_norm(n * n, g);
 }

@@ -1,6 +1,7 @@
 #include "methods/lie/network.h"
 
 #include "methods/lie/group.h"
+#include "numeric/vector.h"
 
 #include <math.h>
 
@@ -261,6 +262,6 @@ double lathe_lie_equivariance_error(lathe_context *context, const lathe_lie_netw
         network->head == LATHE_LIE_EQUIVARIANT ? lathe_lie_move(context, frames, y) : y);
     if (!lathe_ok(context))
         return NAN;
-    double size = lathe_lie_norm(miss->count, miss->data);
-    return size == 0 ? 0 : size / lathe_lie_norm(y->count, y->data);
+    double size = lathe_norm(miss->count, miss->data);
+    return size == 0 ? 0 : size / lathe_norm(y->count, y->data);
 }

@@ -2,6 +2,7 @@
 #include "methods/lie/group.h"
 #include "methods/lie/samples.h"
 #include "numeric/linalg.h"
+#include "numeric/vector.h"
 
 #include <math.h>
 
@@ -41,7 +42,7 @@ static void draw_bch(const lathe_lie_problem *problem, lathe_rng *rng, double *p
     for (double *w = pair; w < pair + 6; w += 3) {
         for (int i = 0; i < 3; i++)
             w[i] = problem->octant ? lathe_rng_uniform(rng) : lathe_rng_normal(rng);
-        double factor = problem->max_angle * lathe_rng_uniform(rng) / lathe_lie_norm(3, w);
+        double factor = problem->max_angle * lathe_rng_uniform(rng) / lathe_norm(3, w);
         for (int i = 0; i < 3; i++)
             w[i] *= factor;
     }
@@ -75,7 +76,7 @@ double lathe_lie_bch_error(lathe_context *context, lathe_tensor *pairs, lathe_te
         lathe_lie_rotation_exp((double *)z->data + 3 * n, guess);
         for (int i = 0; i < 9; i++)
             product[i] -= guess[i];
-        sum += lathe_lie_norm(9, product);
+        sum += lathe_norm(9, product);
     }
     return sum / (double)pairs->shape[0];
 }
@@ -144,8 +145,8 @@ static bool log_homography(const lathe_lie_algebra *algebra, const solid *self, 
 static bool adjacent(const solid *self, int a, int b) {
     double greatest = -INFINITY;
     for (int i = 1; i < self->corner_count; i++)
-        greatest = fmax(greatest, lathe_lie_dot(3, self->corners[0], self->corners[i]));
-    return a != b && lathe_lie_dot(3, self->corners[a], self->corners[b]) > greatest - 1e-9;
+        greatest = fmax(greatest, lathe_dot(3, self->corners[0], self->corners[i]));
+    return a != b && lathe_dot(3, self->corners[a], self->corners[b]) > greatest - 1e-9;
 }
 
 static bool add_edge(const lathe_lie_algebra *algebra, solid *self, int a, int b) {

@@ -4,6 +4,7 @@
 #include "methods/lie/group.h"
 #include "methods/lie/training.h"
 #include "nn/loss.h"
+#include "numeric/vector.h"
 #include "run/out_folder.h"
 
 #include <math.h>
@@ -194,13 +195,13 @@ static void align(study *self, pair clouds) {
     lathe_lie_cloud_normalise(context, clouds.moved, to, &radius);
     for (int64_t i = 0; i < 3; i++) {
         memcpy(transform + 4 * i, r + 3 * i, 3 * sizeof *r);
-        transform[4 * i + 3] = to[i] -= lathe_lie_dot(3, r + 3 * i, from);
+        transform[4 * i + 3] = to[i] -= lathe_dot(3, r + 3 * i, from);
     }
     lathe_tensor *aligned = lathe_op_add(context, lathe_lie_cloud_turn(context, clouds.source, r),
                                          lathe_tensor_from(context, LATHE_F64, LATHE_SHAPE(3), to));
     double distance = lathe_lie_cloud_distance(context, aligned, clouds.moved);
     lathe_lie_rotation_log(r, w);
-    lathe_result(self->run, "angle_deg", lathe_lie_norm(3, w) * 180 / M_PI);
+    lathe_result(self->run, "angle_deg", lathe_norm(3, w) * 180 / M_PI);
     if (self->truth && lathe_ok(context))
         lathe_result(self->run, "error_deg", lathe_lie_degrees_between(self->truth->data, r));
     lathe_result(self->run, "rms_distance", distance);

@@ -3,11 +3,12 @@
 
 #include "base/text.h"
 #include "numeric/linalg.h"
+#include "numeric/vector.h"
 
 #include <math.h>
 
 static void from_quaternion(const double q[4], double r[9]) {
-    double w = q[0], x = q[1], y = q[2], z = q[3], s = 2 / lathe_lie_dot(4, q, q);
+    double w = q[0], x = q[1], y = q[2], z = q[3], s = 2 / lathe_dot(4, q, q);
     const double rows[] = {
         1 - s * (y * y + z * z), s * (x * y - w * z),     s * (x * z + w * y),
         s * (x * y + w * z),     1 - s * (x * x + z * z), s * (y * z - w * x),
@@ -27,7 +28,7 @@ static void quaternion_form(const double m[9], double n[16]) {
 }
 
 void lathe_lie_rotation_exp(const double w[3], double r[9]) {
-    double angle = lathe_lie_norm(3, w), s = angle > 0 ? sin(angle / 2) / angle : 0.5;
+    double angle = lathe_norm(3, w), s = angle > 0 ? sin(angle / 2) / angle : 0.5;
     from_quaternion((double[]){cos(angle / 2), s * w[0], s * w[1], s * w[2]}, r);
 }
 
@@ -39,7 +40,7 @@ void lathe_lie_rotation_log(const double r[9], double w[3]) {
         best = n[5 * i] > n[5 * best] ? i : best;
     n[5 * best] += 1;
     const double *q = n + 4 * best;
-    double sine = lathe_lie_norm(3, q + 1), angle = 2 * atan2(sine, fabs(q[0]));
+    double sine = lathe_norm(3, q + 1), angle = 2 * atan2(sine, fabs(q[0]));
     for (int i = 0; i < 3; i++)
         w[i] = sine > 0 ? copysign(angle, q[0]) * q[i + 1] / sine : 0;
 }
@@ -61,7 +62,7 @@ bool lathe_lie_is_rotation(const double r[9], double tolerance) {
     relative(r, r, square);
     for (int i = 0; i < 9; i += 4)
         square[i] -= 1;
-    return lathe_lie_norm(9, square) <= tolerance &&
+    return lathe_norm(9, square) <= tolerance &&
            lathe_lie_determinant(3, memcpy(square, r, sizeof square)) > 0;
 }
 
@@ -69,14 +70,14 @@ double lathe_lie_degrees_between(const double a[9], const double b[9]) {
     double between[9], w[3];
     relative(a, b, between);
     lathe_lie_rotation_log(between, w);
-    return isfinite(between[0]) ? lathe_lie_norm(3, w) * 180 / M_PI : NAN;
+    return isfinite(between[0]) ? lathe_norm(3, w) * 180 / M_PI : NAN;
 }
 
 /* Horn's closed form, which equals U diag(1, 1, det U V^T) V^T. */
 double lathe_lie_nearest_rotation(const double m[9], double r[9]) {
     double n[16], values[4];
     quaternion_form(m, n);
-    if (!isfinite(lathe_lie_norm(9, m)) || !lathe_symmetric_eigen(4, n, values)) {
+    if (!isfinite(lathe_norm(9, m)) || !lathe_symmetric_eigen(4, n, values)) {
         from_quaternion((double[]){NAN, 0, 0, 0}, r);
         return NAN;
     }

@@ -1,6 +1,7 @@
 #include "methods/lie/samples.h"
 
 #include "methods/lie/group.h"
+#include "numeric/vector.h"
 
 #include <math.h>
 
@@ -40,7 +41,7 @@ static lathe_tensor *to_coordinates(lathe_context *context, const lathe_lie_alge
         matrix = group ? logarithm : matrix;
         double off = lathe_lie_vee(algebra, matrix, (double *)x->data + i * algebra->k);
         /* A group matrix is rounded at the size of the identity, however small its logarithm. */
-        double whole = fmax(lathe_lie_norm(size, matrix), group ? 1 : 1e-9);
+        double whole = fmax(lathe_norm(size, matrix), group ? 1 : 1e-9);
         if (off > 1e-4 * whole)
             return lathe_misuse(
                 context, path, "%s in %s[%lld] lies outside the algebra's span, by %.2g%%. %s",

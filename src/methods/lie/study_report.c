@@ -4,6 +4,7 @@
 #include "methods/lie/group.h"
 #include "methods/lie/study.h"
 #include "nn/loss.h"
+#include "numeric/vector.h"
 
 #include <math.h>
 
@@ -175,7 +176,7 @@ static void warn_of_poor_fit(lathe_lie_study *self, lathe_tensor *outputs) {
             self->run,
             "The network does little or no better than the mean of y. Check head and arch, "
             "or rescale x by one factor: its entries are about %s, and near 0.3 suits.",
-            lathe_format_short(lathe_lie_norm(x->count, x->data) / sqrt((double)x->count), 2).text);
+            lathe_format_short(lathe_norm(x->count, x->data) / sqrt((double)x->count), 2).text);
 }
 
 static void save(lathe_lie_study *self, lathe_tensor *outputs) {
@@ -216,7 +217,7 @@ void lathe_lie_study_report(lathe_lie_study *self) {
         lathe_lie_emit(self->run, lathe_result, "n_params", false, self->learners[i].suffix,
                        (double)lathe_parameters_size(&self->learners[i].parameters));
     lathe_tensor *outputs = lathe_lie_study_forward(self, 0, self->test.x);
-    if (lathe_ok(context) && !isfinite(lathe_lie_norm(outputs->count, outputs->data)))
+    if (lathe_ok(context) && !isfinite(lathe_norm(outputs->count, outputs->data)))
         lathe_warn(self->run, "Some predictions overflow: rescale the data by one factor.");
     warn_of_poor_fit(self, outputs);
     save(self, outputs);

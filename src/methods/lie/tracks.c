@@ -2,6 +2,7 @@
 #include "learn/categories.h"
 #include "methods/lie/spin.h"
 #include "numeric/linalg.h"
+#include "numeric/vector.h"
 
 #include <math.h>
 
@@ -21,12 +22,12 @@ static void advance(const double inertia[9], const double inverse[9], double dt,
     for (int stage = 0; stage < 4; stage++) {
         double momentum[3], torque[3];
         for (int64_t i = 0; i < 3; i++)
-            momentum[i] = lathe_lie_dot(3, inertia + 3 * i, at);
+            momentum[i] = lathe_dot(3, inertia + 3 * i, at);
         for (int i = 0; i < 3; i++)
             torque[i] =
                 momentum[(i + 1) % 3] * at[(i + 2) % 3] - momentum[(i + 2) % 3] * at[(i + 1) % 3];
         for (int64_t i = 0; i < 3; i++) {
-            double change = dt * lathe_lie_dot(3, inverse + 3 * i, torque);
+            double change = dt * lathe_dot(3, inverse + 3 * i, torque);
             sum[i] += change / (stage % 3 ? 3 : 6);
             at[i] = w[i] + change * (stage < 2 ? 0.5 : 1);
         }
@@ -39,7 +40,7 @@ bool lathe_lie_tracks_simulate(lathe_context *context, lathe_lie_tracks *tracks,
                                const double inertia[9], int count, lathe_rng *rng) {
     double inverse[9];
     for (int at = 0; at < 9; at++)
-        if (fabs(inertia[at] - inertia[at % 3 * 3 + at / 3]) > 1e-6 * lathe_lie_norm(9, inertia))
+        if (fabs(inertia[at] - inertia[at % 3 * 3 + at / 3]) > 1e-6 * lathe_norm(9, inertia))
             return lathe_refuse(&context->error, "inertia: the matrix is not symmetric");
     if (!lathe_cholesky(3, memcpy(inverse, inertia, sizeof inverse)))
         return lathe_refuse(&context->error, "inertia: the matrix is not positive definite");
@@ -59,7 +60,7 @@ bool lathe_lie_tracks_simulate(lathe_context *context, lathe_lie_tracks *tracks,
         for (int i = 0; i < SUBSTEPS; i++)
             advance(inertia, inverse, interval / SUBSTEPS, w);
     }
-    return isfinite(lathe_lie_norm(3 * tracks->starts[count], tracks->w)) ||
+    return isfinite(lathe_norm(3 * tracks->starts[count], tracks->w)) ||
            lathe_refuse(&context->error, "inertia: its moments are too unequal to simulate");
 }
 

@@ -1,4 +1,5 @@
 #include "methods/lie/network.h"
+#include "numeric/vector.h"
 
 #include <math.h>
 
@@ -43,7 +44,7 @@ bool lathe_lie_weights_load(lathe_context *context, const lathe_safetensors *fil
         if (!loaded && !lathe_same(name, "basis"))
             return lathe_refuse(&context->error,
                                 "weights: the tensor %s has no place in this arch and head", name);
-        if (loaded && !isfinite(lathe_lie_norm(loaded->count, loaded->data)))
+        if (loaded && !isfinite(lathe_norm(loaded->count, loaded->data)))
             return lathe_refuse(&context->error, "weights: the tensor %s is not finite", name);
     }
     return true;

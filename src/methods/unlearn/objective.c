@@ -1,5 +1,6 @@
 #include "methods/unlearn/objective.h"
 
+#include "learn/farthest.h"
 #include "nn/loss.h"
 #include "tensor/grad.h"
 #include "tensor/kernels.h"
@@ -31,10 +32,7 @@ double lathe_unlearn_norm(int64_t size, const double *a) {
 }
 
 double lathe_unlearn_distance(int64_t size, const double *a, const double *b) {
-    double squares = 0;
-    for (int64_t i = 0; i < size; i++)
-        squares += (a[i] - b[i]) * (a[i] - b[i]);
-    return sqrt(squares);
+    return sqrt(lathe_squared_gap(a, b, size));
 }
 
 void lathe_unlearn_add(int64_t size, double factor, const double *from, double *to) {
