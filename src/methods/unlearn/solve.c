@@ -1,6 +1,7 @@
 #include "methods/unlearn/solve.h"
 
 #include "base/number.h"
+#include "learn/conjugate.h"
 #include "numeric/linalg.h"
 #include "tensor/kernels.h"
 
@@ -95,23 +96,16 @@ double lathe_unlearn_cg_step(const lathe_unlearn_hessian *h, double damping, dou
                              double *residual, double *direction) {
     lathe_context *context = h->f->context;
     int64_t size = h->f->size;
-    double before = lathe_unlearn_dot(size, residual, residual), after = NAN;
-    if (before == 0)
+    if (lathe_unlearn_norm(size, residual) == 0)
         return 0;
     lathe_arena_mark scope = lathe_scope_open(context);
-    double *product = lathe_unlearn_vector(context, size);
-    if (lathe_unlearn_product(h, damping, direction, product)) {
-        double curvature = lathe_unlearn_dot(size, direction, product);
-        if (!(curvature > 0))
-            lathe_refuse(&context->error,
-                         "damping: %s leaves a direction of negative curvature; raise it",
-                         lathe_format_short(damping, 4).text);
-        lathe_unlearn_add(size, before / curvature, direction, x);
-        lathe_unlearn_add(size, -before / curvature, product, residual);
-        after = lathe_unlearn_dot(size, residual, residual);
-        for (int64_t i = 0; i < size; i++)
-            direction[i] = residual[i] + after / before * direction[i];
-    }
+    double *product = lathe_unlearn_vector(context, size), left = NAN;
+    if (lathe_unlearn_product(h, damping, direction, product))
+        left = lathe_conjugate_step(size, product, x, residual, direction);
+    if (lathe_ok(context) && isnan(left))
+        lathe_refuse(&context->error,
+                     "damping: %s leaves a direction of negative curvature; raise it",
+                     lathe_format_short(damping, 4).text);
     lathe_scope_close(context, scope);
-    return lathe_ok(context) ? sqrt(after) : NAN;
+    return lathe_ok(context) ? left : NAN;
 }

@@ -10,6 +10,7 @@
  * the draws, as Antoran et al. (2023) do. */
 #include "methods/valla/laplace.h"
 
+#include "learn/conjugate.h"
 #include "tensor/kernels.h"
 
 #include <math.h>
@@ -87,16 +88,10 @@ static double iterate(const search *self) {
     int64_t columns = self->w->shape[1];
     for (int64_t at = 0; at < self->w->count && lathe_ok(self->context); at += columns) {
         double *r = (double *)self->residual->data + at, *p = (double *)self->direction->data + at;
-        double before = f64->sum_squares(columns, r);
-        if (before < 1e-20)
+        double *w = (double *)self->w->data + at;
+        if (f64->sum_squares(columns, r) < 1e-20)
             continue;
-        double stride = before / f64->dot(columns, p, bent + at);
-        f64->axpy(columns, stride, p, (double *)self->w->data + at);
-        f64->axpy(columns, -stride, bent + at, r);
-        double after = f64->sum_squares(columns, r);
-        f64->scale(columns, after / before, p, p);
-        f64->axpy(columns, 1, r, p);
-        longest = fmax(longest, sqrt(after));
+        longest = fmax(longest, lathe_conjugate_step(columns, bent + at, w, r, p));
     }
     return longest;
 }
