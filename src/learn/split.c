@@ -1,7 +1,5 @@
-/* Both kinds of split deal out units: whole groups, or else single rows. */
+/* Hold-outs and folds deal out units: whole groups, or else single rows. */
 #include "learn/split.h"
-
-#include "base/random.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -63,17 +61,22 @@ static void free_units(units *u) {
     free(u->order);
 }
 
-/* `held` says of each unit whether it is for testing. */
-static void gather(lathe_split_rows *split, lathe_rows rows, const units *u, const bool *held) {
-    bool *tested = lathe_alloc((size_t)rows.count, sizeof(bool));
-    for (int64_t unit = 0; unit < u->count; unit++)
-        for (int64_t at = u->first[unit]; at < u->first[unit + 1]; at++)
-            tested[u->members[at]] = held[unit];
+/* `tested` says of each position in `rows` whether it is for testing. */
+static void part(lathe_split_rows *split, lathe_rows rows, const bool *tested) {
     *split = (lathe_split_rows){{new_integers(rows.count), 0}, {new_integers(rows.count), 0}};
     for (int64_t i = 0; i < rows.count; i++) {
         lathe_rows *side = tested[i] ? &split->test : &split->train;
         side->items[side->count++] = rows.items[i];
     }
+}
+
+/* `held` says so of each unit. */
+static void gather(lathe_split_rows *split, lathe_rows rows, const units *u, const bool *held) {
+    bool *tested = lathe_alloc((size_t)rows.count, sizeof(bool));
+    for (int64_t unit = 0; unit < u->count; unit++)
+        for (int64_t at = u->first[unit]; at < u->first[unit + 1]; at++)
+            tested[u->members[at]] = held[unit];
+    part(split, rows, tested);
     free(tested);
 }
 
@@ -103,6 +106,29 @@ bool lathe_split_holdout(lathe_split_rows *split, lathe_rows rows, const int64_t
     free(held);
     free_units(&u);
     return ok;
+}
+
+void lathe_split_by_class(lathe_split_rows *split, lathe_rows rows, const int64_t *labels,
+                          double fraction, lathe_rng rng) {
+    int64_t *order = new_integers(rows.count), classes = value_bound(rows, labels);
+    bool *tested = lathe_alloc((size_t)rows.count, sizeof(bool));
+    lathe_rng_permutation(&rng, order, rows.count);
+    double owed = 0.5;
+    for (int64_t c = 0; c < classes; c++) {
+        int64_t left = 0;
+        for (int64_t i = 0; i < rows.count; i++)
+            left += labels[rows.items[i]] == c;
+        owed += fraction * (double)left;
+        for (int64_t i = 0; i < rows.count && owed >= 1 && left > 1; i++)
+            if (labels[rows.items[order[i]]] == c) {
+                tested[order[i]] = true;
+                owed--;
+                left--;
+            }
+    }
+    part(split, rows, tested);
+    free(tested);
+    free(order);
 }
 
 /* Larger units go first, while there is room to even out; rows go class by class. */

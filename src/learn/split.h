@@ -4,6 +4,7 @@
 #define LATHE_LEARN_SPLIT_H
 
 #include "base/memory.h"
+#include "base/random.h"
 
 /* Row numbers from 0, rising. free(items) releases them. */
 typedef struct {
@@ -28,6 +29,10 @@ bool lathe_split_holdout(lathe_split_rows *split, lathe_rows rows, const int64_t
 bool lathe_split_fold(lathe_split_rows *split, lathe_rows rows, const int64_t *labels,
                       const int64_t *groups, int folds, int fold, uint64_t seed,
                       lathe_error *error);
+/* A hold-out in which each class gives its share, to within a row, and keeps at least one row. It
+ * needs `labels`. */
+void lathe_split_by_class(lathe_split_rows *split, lathe_rows rows, const int64_t *labels,
+                          double fraction, lathe_rng rng);
 void lathe_split_free(lathe_split_rows *split);
 
 #endif

@@ -179,6 +179,20 @@ TEST(a_holdout_has_the_exact_size_and_follows_its_seed) {
     free(rows.items);
 }
 
+TEST(a_holdout_by_class_takes_each_share_and_empties_no_class) {
+    int64_t labels[46], held[3] = {0};
+    for (int i = 0; i < 46; i++)
+        labels[i] = i < 35 ? 0 : i < 45 ? 1 : 2;
+    lathe_rows rows = lathe_rows_range(5, 41);
+    lathe_split_rows split;
+    lathe_split_by_class(&split, rows, labels, 0.5, lathe_rng_seeded(0, "test"));
+    for (int64_t i = 0; i < split.test.count; i++)
+        held[labels[split.test.items[i]]]++;
+    assert_true(held[0] == 15 && held[1] == 5 && held[2] == 0 && split.train.count == 21);
+    lathe_split_free(&split);
+    free(rows.items);
+}
+
 TEST(folds_cover_each_row_once_and_share_out_each_class) {
     enum { ROWS = 60, FOLDS = 5 };
     int64_t labels[ROWS], groups[ROWS];
@@ -224,6 +238,7 @@ int main(void) {
         cmocka_unit_test(a_given_range_takes_nothing_from_the_data),
         cmocka_unit_test(a_stored_encoding_applies_to_a_new_table_by_name),
         cmocka_unit_test(a_holdout_has_the_exact_size_and_follows_its_seed),
+        cmocka_unit_test(a_holdout_by_class_takes_each_share_and_empties_no_class),
         cmocka_unit_test(folds_cover_each_row_once_and_share_out_each_class),
         cmocka_unit_test(metrics_skip_unknown_labels_and_absent_classes),
     };

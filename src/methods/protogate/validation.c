@@ -22,34 +22,6 @@ lathe_protogate_settings lathe_protogate_settings_of(const lathe_protogate_fitti
         .k = tuned[1] > 0 ? (int64_t)tuned[1] : lathe_config_int(config, "k")};
 }
 
-/* Each class gives its share, to within a row, and keeps at least one row. */
-static void hold_out_by_class(lathe_split_rows *split, const lathe_protogate_samples *train,
-                              double fraction, lathe_rng rng) {
-    lathe_rows order = lathe_rows_range(0, train->count);
-    bool *held = lathe_alloc((size_t)train->count, sizeof(bool));
-    lathe_rng_permutation(&rng, order.items, order.count);
-    double owed = 0.5;
-    for (int64_t c = 0; c < (int64_t)train->classes.count; c++) {
-        int64_t left = 0;
-        for (int64_t i = 0; i < train->count; i++)
-            left += train->labels[i] == c;
-        owed += fraction * (double)left;
-        for (int64_t i = 0; i < train->count && owed >= 1 && left > 1; i++)
-            if (train->labels[order.items[i]] == c) {
-                held[order.items[i]] = true;
-                owed--;
-                left--;
-            }
-    }
-    *split = (lathe_split_rows){lathe_rows_range(0, train->count), order};
-    split->train.count = split->test.count = 0;
-    for (int64_t i = 0; i < train->count; i++) {
-        lathe_rows *side = held[i] ? &split->test : &split->train;
-        side->items[side->count++] = i;
-    }
-    free(held);
-}
-
 bool lathe_protogate_hold_out(lathe_protogate_fitting *fitting, lathe_split_rows *split,
                               double fraction) {
     const lathe_protogate_samples *train = &fitting->model.train;
@@ -59,7 +31,8 @@ bool lathe_protogate_hold_out(lathe_protogate_fitting *fitting, lathe_split_rows
     if (train->groups)
         lathe_split_holdout(split, all, train->groups, fraction, seed, error);
     else
-        hold_out_by_class(split, train, fraction, lathe_rng_seeded(seed, "validation"));
+        lathe_split_by_class(split, all, train->labels, fraction,
+                             lathe_rng_seeded(seed, "validation"));
     free(all.items);
     if (fraction > 0 && !split->test.count)
         lathe_refuse(error,
