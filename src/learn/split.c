@@ -22,6 +22,10 @@ lathe_rows lathe_rows_range(int64_t first, int64_t count) {
     return rows;
 }
 
+int64_t lathe_spread_row(int64_t i, int64_t count, int64_t most) {
+    return count <= most ? i : i * count / most + i % (count / most);
+}
+
 /* One more than the largest of the rows' values; 1 if there are none. */
 static int64_t value_bound(lathe_rows rows, const int64_t *values) {
     int64_t bound = 1;

@@ -17,6 +17,9 @@ typedef struct {
 } lathe_split_rows;
 
 lathe_rows lathe_rows_range(int64_t first, int64_t count);
+/* The place of the i-th of at most `most` rows that are spread over `count`, rising. It moves about
+ * within its stretch, since a fixed stride would meet only one of two classes that take turns. */
+int64_t lathe_spread_row(int64_t i, int64_t count, int64_t most);
 
 /* `labels` and `groups` below are numbers from 0, indexed by row number; either may be NULL.
  *

@@ -37,6 +37,11 @@ test_without_gates_it_is_the_baseline() {
         .balanced_accuracy == .balanced_accuracy_knn and .mean_selected == 13 and .gate_diversity == 0)'
 }
 
+test_the_loss_of_a_long_table_sees_both_of_two_alternating_classes() {
+    table 2048 3 | cut -d, -f1,2,5 >noise.csv
+    holds "$(report protogate.fit data=noise.csv gates=off baselines=none)" '.results.final_loss > 1'
+}
+
 test_tuning_trains_once_for_each_pair() {
     table 30 10 >train.csv
     report protogate.fit data=train.csv "${quick[@]}" tune=true baselines=none --name tuned >/dev/null

@@ -1,6 +1,7 @@
 /* The scores, views and files of lie.fit. */
 #include "base/number.h"
 #include "io/npy_writer.h"
+#include "learn/split.h"
 #include "methods/lie/group.h"
 #include "methods/lie/study.h"
 #include "nn/loss.h"
@@ -17,7 +18,7 @@ static lathe_lie_samples some(lathe_context *context, lathe_lie_samples all, int
         return all;
     lathe_tensor *rows = lathe_tensor_empty(context, LATHE_I64, LATHE_SHAPE(most));
     for (int64_t i = 0; i < rows->count; i++)
-        ((int64_t *)rows->data)[i] = i * n / most + i % (n / most);
+        ((int64_t *)rows->data)[i] = lathe_spread_row(i, n, most);
     return lathe_lie_samples_at(context, all, rows);
 }
 

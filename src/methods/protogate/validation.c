@@ -65,11 +65,11 @@ static lathe_protogate_rows gather(lathe_protogate_fitting *fitting, lathe_rows 
     return part;
 }
 
-/* Evenly spaced, because the soft sort's cost grows with the square of its prototypes. */
+/* Not all, because the soft sort's cost grows with the square of its prototypes. */
 static lathe_rows thinned(lathe_rows rows) {
     lathe_rows some = lathe_rows_range(0, rows.count < MOST_COMPARED ? rows.count : MOST_COMPARED);
     for (int64_t i = 0; i < some.count; i++)
-        some.items[i] = rows.items[i * rows.count / some.count];
+        some.items[i] = rows.items[lathe_spread_row(i, rows.count, MOST_COMPARED)];
     return some;
 }
 

@@ -1,6 +1,8 @@
 /* The view `uncertainty`: a band for one input, a map for two, and for more the test rows. */
 #include "methods/valla/study.h"
 
+#include "learn/split.h"
+
 #include <math.h>
 
 enum { ALONG = 160, ACROSS = 48, UP = 32, MOST_POINTS = 400, MOST_BARS = 60, DRAWS = 256 };
@@ -42,16 +44,11 @@ static int64_t at_most(int64_t count, int64_t most) {
     return count < most ? count : most;
 }
 
-/* The place of the i-th of at most `most` rows that are spread evenly over `count`. */
-static int64_t spread(int64_t i, int64_t count, int64_t most) {
-    return i * count / at_most(count, most);
-}
-
 static lathe_tensor *thinned(lathe_context *context, lathe_tensor *x, int64_t most) {
     lathe_tensor *rows =
         lathe_tensor_empty(context, LATHE_I64, LATHE_SHAPE(at_most(x->shape[0], most)));
     for (int64_t i = 0; i < rows->count; i++)
-        ((int64_t *)rows->data)[i] = spread(i, x->shape[0], most);
+        ((int64_t *)rows->data)[i] = lathe_spread_row(i, x->shape[0], most);
     return lathe_op_index_select(context, x, rows, 0);
 }
 
@@ -160,7 +157,7 @@ static void draw_band(const lathe_valla_study *study, lathe_view *view, const ch
     lathe_series *data =
         rows->y ? add_coloured(view, "data", LATHE_STYLE_POINTS, LATHE_GREY) : NULL;
     for (int64_t i = 0; data && i < at_most(rows->count, MOST_POINTS); i++) {
-        int64_t row = spread(i, rows->count, MOST_POINTS);
+        int64_t row = lathe_spread_row(i, rows->count, MOST_POINTS);
         double y = raw_target(study, rows->y, row);
         lathe_series_add(data, raw_input(study, 0, lathe_tensor_at(rows->x, row)), y);
         low = fmin(low, y);
@@ -231,8 +228,9 @@ static void draw_error_bars(const lathe_valla_study *study, lathe_view *view,
             rank += raw_target(study, f, j) < mean || (raw_target(study, f, j) == mean && j < i);
         lathe_series_add_band(bars, rank, mean, mean - 2 * deviation[i], mean + 2 * deviation[i]);
         if (truth)
-            lathe_series_add(truth, rank,
-                             raw_target(study, rows->y, spread(i, rows->count, MOST_BARS)));
+            lathe_series_add(
+                truth, rank,
+                raw_target(study, rows->y, lathe_spread_row(i, rows->count, MOST_BARS)));
     }
     lathe_view_label(view, "a sample of rows, by prediction", target_name(study));
     lathe_replace(&view->caption, "About 19 truths in 20 should lie on their bars.");
