@@ -16,6 +16,8 @@ test_a_fit_holds_in_frames_where_the_mlp_fails() {
     holds "$(report lie.fit problem=platonic steps=120 batch=24 n_train=300 n_test=60 --name solids)" \
         '.results | .acc > 0.7 and .acc_conj == .acc and .acc_conj_mlp < 0.6 and .equiv_error < 1e-9'
     contains "$(lathe export solids --text --size 100x30 frame_angle=45)" 'at 45 degrees'
+    holds "$(cat "$(lathe show solids --json | jq -r .dir)/run.json")" \
+        '.last[.headline] != null and (.trend | length) > 1 and .results[.headline] == 1 - .results.acc_conj'
 }
 
 test_saved_weights_bring_their_algebra_and_arch() {

@@ -150,7 +150,7 @@ const lathe_task lathe_lie_fit_task = {
              .caption = "conj: each test sample in a random frame."},
             {"loss", "Training loss", .series = "loss,loss_mlp,loss_mlp_aug", .log_y = true},
             {0}},
-    .headline = "mse_conj",
+    .headline = "error_conj",
     .prepare = prepare,
     .run = fit,
     .handoffs = (const lathe_handoff[]){{"lie.fit", "predict new rows", settings_to_predict}, {0}},

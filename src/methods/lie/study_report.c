@@ -42,10 +42,14 @@ static void emit_scores(lathe_lie_study *self, void (*emit)(lathe_run *, const c
     lathe_lie_samples sides[] = {some(self->context, self->test, most),
                                  some(self->context, self->moved, most)};
     for (int i = 0; i < self->count; i++)
-        for (int side = 0; side < 2 && sides[side].y; side++)
-            lathe_lie_emit(
-                self->run, emit, score_name(self), side, self->learners[i].suffix,
-                score(self, lathe_lie_study_forward(self, i, sides[side].x), sides[side].y));
+        for (int side = 0; side < 2 && sides[side].y; side++) {
+            double value =
+                score(self, lathe_lie_study_forward(self, i, sides[side].x), sides[side].y);
+            lathe_lie_emit(self->run, emit, score_name(self), side, self->learners[i].suffix,
+                           value);
+            if (i == 0 && side == 1) /* the headline, which falls for every kind of target */
+                emit(self->run, "error_conj", self->classes ? 1 - value : value);
+        }
 }
 
 void lathe_lie_study_measure(void *study) {
