@@ -106,6 +106,26 @@ test_the_curvature_resumes_between_its_products() {
     cmp {whole,forked}/certificate.json
 }
 
+test_relearning_can_be_stopped_resumed_and_steered() {
+    bring_a_model
+    own+=(forget=first.txt seed=1)
+    local start at
+    holds "$(report unlearn.remove "${own[@]}" sigma=30 checkpoint_every=1 --name whole)" '.results.relearn_steps == 1000'
+    start=$(($(field whole .step) - 11))
+    launch cut fork whole --at $((start + 3)) pace=0.1
+    eventually grep -q relearn-unlearned "$(field cut .dir)/run.json"
+    lathe stop cut >/dev/null
+    wait "$owner" || true
+    status_is cut stopped
+    holds "$(lathe fork cut pace=0 --json)" '.results.relearn_steps == 1000'
+
+    holds "$(report unlearn.remove "${own[@]}" sigma=0.6 out=less)" '.results.relearn_steps | . > 0 and . < 1000'
+    for at in $((start + 3)) $((start + 10)); do
+        lathe fork whole --at "$at" sigma=0.6 out="at$at" >/dev/null
+        diff <(cut -d, -f1-8 less/audit.csv) <(cut -d, -f1-8 "at$at/audit.csv")
+    done
+}
+
 test_built_in_tables_bring_a_network() {
     for data in wine breast-cancer moons; do
         holds "$(report unlearn.train data=$data epochs=20)" '.results.acc_test > 0.75'

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { FOLDS = 5, MOST_RANKS = 20, MOST_RELEARN_STEPS = 1000, NEWTON_STEPS = 8 };
+enum { FOLDS = 5, MOST_RANKS = 20, NEWTON_STEPS = 8 };
 
 const char *const lathe_unlearn_measure_names[] = {"acc_forget",    "acc_retain",   "acc_test",
                                                    "mia_auc",       "mia_pair_auc", "loss_forget",
@@ -134,34 +134,6 @@ static double pair_attack(lathe_context *context, const lathe_unlearn_answers *b
     return lathe_auc(scores + pairs, pairs, scores, pairs);
 }
 
-/* Full-batch Adam steps on the deleted rows, until their loss is down to `goal`. */
-static double relearn(const lathe_unlearn_objective *f, lathe_unlearn_rows forget, double goal) {
-    lathe_context *context = f->context;
-    lathe_network copy = {0};
-    lathe_network_copy(context, &copy, f->network);
-    lathe_unlearn_objective learner = {context, &copy, 0, f->size};
-    lathe_optimizer *adam =
-        lathe_optimizer_new(context, &copy.parameters, lathe_optimizer_defaults(LATHE_ADAM, 1e-3));
-    double *gradient = lathe_unlearn_vector(context, f->size);
-    lathe_tensor **parts = lathe_alloc(copy.parameters.count + 1, sizeof(lathe_tensor *));
-    double *at = gradient;
-    for (size_t i = 0; gradient && i < copy.parameters.count; i++) {
-        lathe_array like = lathe_tensor_array(copy.parameters.items[i]);
-        like.data = at;
-        parts[i] = lathe_tensor_view(context, like);
-        at += copy.parameters.items[i]->count;
-    }
-    int steps = 0;
-    while (steps < MOST_RELEARN_STEPS &&
-           lathe_unlearn_gradient(&learner, forget, gradient) > goal &&
-           lathe_optimizer_step(context, adam, parts))
-        steps++;
-    free(parts);
-    lathe_optimizer_free(adam);
-    lathe_network_free(&copy);
-    return steps;
-}
-
 void lathe_unlearn_audit(const lathe_unlearn_objective *f, const lathe_unlearn_rows *sets,
                          const lathe_unlearn_answers *original, lathe_rng rng, double *measures) {
     lathe_context *context = f->context;
@@ -179,7 +151,6 @@ void lathe_unlearn_audit(const lathe_unlearn_objective *f, const lathe_unlearn_r
     measures[LATHE_UNLEARN_MIA_PAIR_AUC] = pair_attack(context, original, answers, &rng);
     double loss = measures[LATHE_UNLEARN_LOSS_FORGET] = mean_loss(forget);
     double goal = mean_loss(&original[LATHE_UNLEARN_FORGET]);
-    measures[LATHE_UNLEARN_RELEARN_STEPS] =
-        loss <= goal ? 0 : relearn(f, sets[LATHE_UNLEARN_FORGET], goal);
+    measures[LATHE_UNLEARN_RELEARN_STEPS] = loss <= goal ? 0 : NAN;
     lathe_scope_close(context, scope);
 }

@@ -38,8 +38,8 @@ double lathe_unlearn_accuracy(const lathe_unlearn_answers *answers); /* NaN with
 double *lathe_unlearn_sorted_losses(lathe_context *context, const lathe_unlearn_answers *answers,
                                     const lathe_unlearn_answers *like, int64_t *count);
 
-/* Fills all measures but the seconds; NaN where rows are lacking. `original` is the same model's
- * answers before unlearning, on each set. Neither network changes. */
+/* Fills all measures but the seconds; NaN where rows are lacking, and for the steps of relearning
+ * unless none is needed. `original` is the same model's answers before unlearning, on each set. */
 void lathe_unlearn_audit(const lathe_unlearn_objective *f, const lathe_unlearn_rows *sets,
                          const lathe_unlearn_answers *original, lathe_rng rng, double *measures);
 

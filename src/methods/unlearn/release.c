@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { TRIED_SIGMAS = 33, DRAWS = 3 };
+enum { TRIED_SIGMAS = LATHE_UNLEARN_TRIED_SIGMAS, DRAWS = 3 };
 
 typedef struct {
     size_t requests;
@@ -87,7 +87,8 @@ static void preview(lathe_unlearn_study *study, double sigma) {
 }
 
 void lathe_unlearn_try_noise(lathe_unlearn_study *study) {
-    double sigmas[TRIED_SIGMAS], accuracies[TRIED_SIGMAS] = {0}, shown = NAN;
+    study->noise = (lathe_unlearn_noise){.audited = NAN};
+    double *sigmas = study->noise.sigmas, *accuracies = study->noise.accuracies, shown = NAN;
     /* From harmless noise to past that of epsilon = 1, which is about 4 bounds. */
     double bound = lathe_unlearn_worst_bound(study, study->request_count);
     double least = 1e-4, most = isfinite(bound) ? fmax(10 * bound, 10) : 10;
@@ -106,6 +107,16 @@ void lathe_unlearn_try_noise(lathe_unlearn_study *study) {
                 lathe_unlearn_show_noise(study, sigmas, accuracies, t + 1, sigma);
         }
     lathe_stage_close(study->run);
+}
+
+double lathe_unlearn_follow_sigma(lathe_unlearn_study *study) {
+    lathe_unlearn_noise *noise = &study->noise;
+    double sigma = present_sigma(study);
+    if (sigma != noise->audited && lathe_ok(study->context)) {
+        preview(study, noise->audited = sigma);
+        lathe_unlearn_show_noise(study, noise->sigmas, noise->accuracies, TRIED_SIGMAS, sigma);
+    }
+    return sigma;
 }
 
 typedef struct {
@@ -226,7 +237,10 @@ static lathe_json *enclose_copies(parcel *p, double sigma, lathe_json *requests)
 
 lathe_json *lathe_unlearn_release(lathe_unlearn_study *study, const char *folder) {
     lathe_error *error = &study->context->error;
-    double sigma = present_sigma(study);
+    double sigma = lathe_unlearn_follow_sigma(study);
+    /* Only an edit after the last step of relearning leaves this undone. */
+    if (isnan(study->models[LATHE_UNLEARN_RELEASED].measures[LATHE_UNLEARN_RELEARN_STEPS]))
+        lathe_unlearn_relearn_at_once(study, LATHE_UNLEARN_RELEASED);
     if (error->code || !lathe_folder_make(folder, error))
         return NULL;
     lathe_json *entry = lathe_json_object();
@@ -235,7 +249,6 @@ lathe_json *lathe_unlearn_release(lathe_unlearn_study *study, const char *folder
     parcel p = {study, folder, lathe_json_set(entry, "files", lathe_json_object())};
     lathe_json *certificate =
         enclose_copies(&p, sigma, lathe_json_set(entry, "requests", lathe_json_array()));
-    lathe_unlearn_examine(study, LATHE_UNLEARN_RELEASED);
     lathe_show(study->run, "certificate", lathe_unlearn_certificate_view(certificate));
     if (study->models[LATHE_UNLEARN_RETRAIN].present && !lathe_run_is_secure(study->run) &&
         !lathe_config_has(study->config, "retrained"))

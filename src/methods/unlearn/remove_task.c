@@ -146,8 +146,9 @@ static bool go_round(lathe_unlearn_study *study) {
         else
             lathe_unlearn_try_noise(study);
     }
-    return going(study) && (lathe_unlearn_keys_moved(study) ||
-                            lathe_json_count(lathe_json_get(study->memo, "filed")));
+    if (!lathe_unlearn_is_outdated(study))
+        lathe_unlearn_relearn(study, LATHE_UNLEARN_RELEASED);
+    return going(study) && lathe_unlearn_is_outdated(study);
 }
 
 /* A guess, for pacing: the solver's steps are known only once the curvature is. */

@@ -132,6 +132,11 @@ void lathe_unlearn_examine(lathe_unlearn_study *study, lathe_unlearn_role role) 
     lathe_unlearn_show_models(study);
 }
 
+bool lathe_unlearn_is_outdated(const lathe_unlearn_study *study) {
+    return lathe_unlearn_keys_moved(study) ||
+           lathe_json_count(lathe_json_get(study->memo, "filed"));
+}
+
 lathe_digest lathe_unlearn_rows_digest(const lathe_unlearn_study *study) {
     const lathe_tensor *x = study->all.x, *y = study->all.y;
     lathe_digest both[] = {lathe_hash(x->data, (size_t)x->count * sizeof(double)),

@@ -1,6 +1,7 @@
 /* What the stages of a run share. A run trains or loads the original model, and then goes round:
- * baselines, a Newton step for each request, and the noise. A request that is filed meanwhile, or
- * an edit of damping or scale, starts another round. Nothing is published before the last. */
+ * baselines, a Newton step for each request, the noise, and relearning. A request that is filed
+ * meanwhile, or an edit of damping or scale, starts another round. Nothing is published before the
+ * last. */
 #ifndef LATHE_UNLEARN_STUDY_H
 #define LATHE_UNLEARN_STUDY_H
 
@@ -40,6 +41,14 @@ typedef struct {
     double *estimate; /* w' after it, without noise */
 } lathe_unlearn_request;
 
+enum { LATHE_UNLEARN_TRIED_SIGMAS = 33 };
+
+/* The accuracy under more and more noise. */
+typedef struct {
+    double sigmas[LATHE_UNLEARN_TRIED_SIGMAS], accuracies[LATHE_UNLEARN_TRIED_SIGMAS];
+    double audited; /* the sigma that the released model's measures are for, or NaN */
+} lathe_unlearn_noise;
+
 typedef struct {
     lathe_run *run;
     lathe_context *context;
@@ -59,6 +68,7 @@ typedef struct {
     lathe_json *memo;
     int round;
     double damping, scale; /* the keys that this round's steps are for */
+    lathe_unlearn_noise noise;
 
     lathe_unlearn_rows all, sets[LATHE_UNLEARN_SETS];
     lathe_unlearn_answers before[LATHE_UNLEARN_SETS]; /* the original's */
@@ -81,7 +91,17 @@ void lathe_unlearn_stage(lathe_unlearn_study *study, const char *name, size_t re
 /* lathe_step, which also takes in a filed request. */
 bool lathe_unlearn_step(lathe_unlearn_study *study, int64_t steps, int64_t *step);
 void lathe_unlearn_count_time(lathe_unlearn_study *study, lathe_unlearn_role role, double began);
+/* The audit, but for relearning. */
 void lathe_unlearn_examine(lathe_unlearn_study *study, lathe_unlearn_role role);
+/* Whether an edit or a filed request calls for another round. */
+bool lathe_unlearn_is_outdated(const lathe_unlearn_study *study);
+
+/* relearn.c */
+
+/* Completes the audit of an examined model, in a stage of its own. */
+void lathe_unlearn_relearn(lathe_unlearn_study *study, lathe_unlearn_role role);
+/* The same where no stage can be opened, so it cannot be paused. */
+void lathe_unlearn_relearn_at_once(lathe_unlearn_study *study, lathe_unlearn_role role);
 
 /* requests.c */
 
@@ -112,6 +132,9 @@ void lathe_unlearn_newton(lathe_unlearn_study *study, size_t request);
 /* The largest bound among earlier runs' requests and this run's first `count`. */
 double lathe_unlearn_worst_bound(const lathe_unlearn_study *study, size_t count);
 void lathe_unlearn_try_noise(lathe_unlearn_study *study);
+/* After that: gives the released model the noise that the keys now ask for, and examines it, unless
+ * that is done. Returns sigma. */
+double lathe_unlearn_follow_sigma(lathe_unlearn_study *study);
 /* Writes weights, certificates and the audit into a folder. Returns what the state records of a
  * run: {run, requests, files, results, warnings}. */
 lathe_json *lathe_unlearn_release(lathe_unlearn_study *study, const char *folder);

@@ -147,5 +147,6 @@ void lathe_unlearn_baselines(lathe_unlearn_study *study) {
                                          : &study->models[LATHE_UNLEARN_ORIGINAL].network))
             train(study, c);
         lathe_unlearn_examine(study, c->role);
+        lathe_unlearn_relearn(study, c->role);
     }
 }
