@@ -99,6 +99,18 @@ test_a_live_run_takes_requests_and_edits() {
     contains "$(cat live.out)" "the class '3' disappears"
 }
 
+test_a_secure_run_resumes_with_its_edited_damping() {
+    bring_a_model
+    launch edited run unlearn.remove "${own[@]}" forget=first.txt pace=2 out=edited
+    eventually reached edited 1
+    lathe steer edited damping=7 >/dev/null
+    eventually grep -q round2 "$(field edited .dir)/run.json"
+    lathe stop edited >/dev/null
+    wait "$owner" || true
+    holds "$(lathe fork edited pace=0 out=forked --json)" '.status == "done" and .results.secure'
+    holds "$(cat forked/certificate.json)" '.constants.damping.value == 7'
+}
+
 test_the_curvature_resumes_between_its_products() {
     bring_a_model
     lathe run unlearn.remove "${own[@]}" forget=first.txt sigma=0 checkpoint_every=40 out=whole --name whole >/dev/null

@@ -126,6 +126,16 @@ static bool going(lathe_unlearn_study *study) {
     return lathe_ok(study->context) && !lathe_stopping(study->run);
 }
 
+/* A secure run repeats its secret stages to resume, and meets no edit in them. Passing this stage,
+ * which is not secret, brings the keys up to date, so that it goes through the same rounds. */
+static void pass_landmark(lathe_unlearn_study *study, const char *name) {
+    if (!lathe_run_is_secure(study->run))
+        return;
+    lathe_stage_open(study->run, "%s%d", name, study->round + 1);
+    lathe_stage_enter(study->run);
+    lathe_stage_close(study->run);
+}
+
 /* Returns whether another round is needed. */
 static bool go_round(lathe_unlearn_study *study) {
     if (lathe_unlearn_admit(study)) {
@@ -133,6 +143,7 @@ static bool go_round(lathe_unlearn_study *study) {
         lathe_unlearn_show_rows(study);
         lathe_unlearn_baselines(study);
     }
+    pass_landmark(study, "begin");
     lathe_unlearn_model *released = &study->models[LATHE_UNLEARN_RELEASED];
     released->present = released->audited = false;
     lathe_json_set(study->memo, lathe_unlearn_role_names[LATHE_UNLEARN_RELEASED], NULL);
@@ -148,6 +159,7 @@ static bool go_round(lathe_unlearn_study *study) {
     }
     if (!lathe_unlearn_is_outdated(study))
         lathe_unlearn_relearn(study, LATHE_UNLEARN_RELEASED);
+    pass_landmark(study, "end");
     return going(study) && lathe_unlearn_is_outdated(study);
 }
 
