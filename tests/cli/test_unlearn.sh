@@ -104,7 +104,7 @@ test_a_secure_run_resumes_with_its_edited_damping() {
     launch edited run unlearn.remove "${own[@]}" forget=first.txt pace=2 out=edited
     eventually reached edited 1
     lathe steer edited damping=7 >/dev/null
-    eventually grep -q round2 "$(field edited .dir)/run.json"
+    eventually grep -q round2 "$(field edited .dir)/live.json"
     lathe stop edited >/dev/null
     wait "$owner" || true
     holds "$(lathe fork edited pace=0 out=forked --json)" '.status == "done" and .results.secure'
@@ -120,12 +120,13 @@ test_the_curvature_resumes_between_its_products() {
 
 test_relearning_can_be_stopped_resumed_and_steered() {
     bring_a_model
-    own+=(forget=first.txt seed=1)
+    seq 0 29 >many.txt
+    own+=(forget=many.txt seed=1)
     local start at
-    holds "$(report unlearn.remove "${own[@]}" sigma=30 checkpoint_every=1 --name whole)" '.results.relearn_steps == 1000'
+    holds "$(report unlearn.remove "${own[@]}" sigma=1000 checkpoint_every=1 --name whole)" '.results.relearn_steps == 1000'
     start=$(($(field whole .step) - 11))
     launch cut fork whole --at $((start + 3)) pace=0.1
-    eventually grep -q relearn-unlearned "$(field cut .dir)/run.json"
+    eventually grep -q relearn-unlearned "$(field cut .dir)/live.json"
     lathe stop cut >/dev/null
     wait "$owner" || true
     status_is cut stopped
