@@ -7,6 +7,7 @@
 #include "methods/otm/acyclic.h"
 #include "methods/otm/data.h"
 #include "methods/otm/learner.h"
+#include "run/throttle.h"
 
 #define LATHE_OTM_BASELINES "mean_impute,iterative,forest,sinkhorn,listwise,missdag,complete"
 
@@ -33,7 +34,8 @@ typedef struct {
     double h;
     bool forming;
     int64_t stride; /* every so many rows are watched */
-    double *watched, *watched_filled, *graph, snapshot_due;
+    double *watched, *watched_filled, *graph;
+    lathe_throttle snapshots;
 } lathe_otm_study;
 
 /* train.c */

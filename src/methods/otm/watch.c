@@ -78,9 +78,9 @@ static void save_snapshot(lathe_otm_study *study) {
             snapshot.gaps[cell] = isnan(data->values[i * study->stride * d + j]) != 0;
         }
     }
-    double before = lathe_clock();
+    study->snapshots.began = lathe_clock();
     lathe_otm_snapshot_save(&snapshot, lathe_run_dir(study->run), &study->context->error);
-    study->snapshot_due = lathe_clock() + fmax(0.4, 30 * (lathe_clock() - before));
+    lathe_throttle_wait(&study->snapshots, 0.02, INFINITY);
     free(snapshot.weights);
 }
 
@@ -113,8 +113,9 @@ void lathe_otm_watch(lathe_otm_study *study, lathe_otm_learner *learner, int64_t
     bool quick = model->sample.width <= 100;
     bool log = step % (searching || !quick ? 1 : 5) == 0 || learner->progress.finished != 0 ||
                !isfinite(learner->progress.loss);
-    bool show = (quick || searching || step % 10 == 0) && lathe_show_due(study->run);
-    bool snapshot = show && lathe_clock() >= study->snapshot_due;
+    bool may_show = quick || searching || step % 10 == 0;
+    bool snapshot = may_show && lathe_throttle_due(study->run, &study->snapshots);
+    bool show = snapshot || (may_show && lathe_show_due(study->run));
     if (log || show)
         lathe_otm_model_weights(model, study->weights);
     if ((log && study->data->complete && model->has_gaps) || snapshot)

@@ -1,17 +1,17 @@
 #include "methods/tripod/study.h"
 
-#include "base/clock.h"
 #include "methods/tripod/tasks.h"
 #include "methods/tripod/views.h"
 #include "nn/optimizer.h"
 #include "run/need.h"
+#include "run/throttle.h"
 #include "tensor/kernels.h"
 #include "tensor/op.h"
 
 #include <math.h>
 
 enum { WATCH_EVERY = 100, WATCHED_ROWS = 2048, DIRECTIONS = 2, USUAL_LATENTS = 8 };
-static const double CODEBOOK_WEIGHT = 0.01, PSNR_FALL = 3, SNAPSHOT_SECONDS = 0.5;
+static const double CODEBOOK_WEIGHT = 0.01, PSNR_FALL = 3;
 
 const lathe_tripod_variant lathe_tripod_variants[] = {
     {"tripod", true, true, true, false},     {"no_quant", false, true, true, false},
@@ -41,7 +41,7 @@ typedef struct {
     struct {
         double psnr, active;
     } best; /* at the watch with the highest PSNR */
-    double snapshot_due;
+    lathe_throttle snapshots;
 } training;
 
 int64_t lathe_tripod_latent_count(const lathe_tripod_study *study, const lathe_config *config) {
@@ -189,9 +189,9 @@ static void watch(training *t) {
         lathe_log_series(study->run, "infoc", scores.infoc);
     }
     notice_collapse(t, codes.psnr, scores.active_count);
-    if (lathe_clock() >= t->snapshot_due) {
+    if (lathe_throttle_due(study->run, &t->snapshots)) {
         lathe_tripod_show_model(study, &codes, &scores);
-        t->snapshot_due = lathe_clock() + SNAPSHOT_SECONDS;
+        lathe_throttle_wait(&t->snapshots, 0.02, 0.5);
     }
 }
 

@@ -6,6 +6,7 @@
 #include "methods/valla/laplace.h"
 #include "nn/network_data.h"
 #include "run/run.h"
+#include "run/throttle.h"
 
 /* Its tensors are temporaries of the task's outermost scope. End with lathe_valla_study_free. */
 typedef struct {
@@ -21,7 +22,7 @@ typedef struct {
     lathe_tensor *probes; /* the inputs at which the picture of uncertainty is drawn */
     double window[2][2];  /* for one or two inputs, the least and greatest of each among those */
     bool draws_overlays;  /* no baseline has a stage of its own to draw it */
-    double frame_due, overlay_due; /* on the clock */
+    lathe_throttle frames, overlays;
 } lathe_valla_study;
 
 /* study.c */

@@ -126,7 +126,7 @@ static void loop(trainer *self) {
         take_step(self, adam);
         lathe_json_replace(&self->timing, lathe_json_number(lathe_json_to_number(self->timing, 0) +
                                                             lathe_clock() - start));
-        if (lathe_show_due(study->run))
+        if (lathe_throttle_due(study->run, &study->frames))
             lathe_valla_show_frame(study);
     }
     lathe_optimizer_free(adam);

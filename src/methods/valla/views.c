@@ -79,8 +79,8 @@ static void show_calibration(lathe_valla_study *study, const lathe_valla_belief 
 }
 
 void lathe_valla_show_frame(lathe_valla_study *study) {
-    double start = lathe_clock();
-    if (start < study->frame_due || !lathe_ok(study->context))
+    study->frames.began = lathe_clock();
+    if (!lathe_ok(study->context))
         return;
     lathe_arena_mark scope = lathe_scope_open(study->context);
     lathe_valla_belief belief =
@@ -90,10 +90,10 @@ void lathe_valla_show_frame(lathe_valla_study *study) {
     lathe_scope_close(study->context, scope);
     if (study->context->error.code != LATHE_CANCELLED)
         study->context->error = (lathe_error){0}; /* the next step meets the same trouble */
-    double drawn = lathe_clock();
-    study->frame_due = start + 10 * (drawn - start);
-    if (drawn < study->overlay_due)
+    lathe_throttle_wait(&study->frames, 0.1, INFINITY);
+    study->overlays.began = lathe_clock();
+    if (study->overlays.began < study->overlays.due)
         return;
     lathe_valla_draw_overlays(study);
-    study->overlay_due = drawn + 20 * (lathe_clock() - drawn);
+    lathe_throttle_wait(&study->overlays, 0.05, INFINITY);
 }
