@@ -74,8 +74,9 @@ lathe_view *lathe_protogate_prototypes_view(const lathe_inspection *request, lat
     view->caption =
         caveat(sample)
             ? lathe_copy(caveat(sample))
-            : lathe_format("Shared: open in both, of the %.0f gates open in %s.",
-                           lathe_json_get_number(sample, "open", 0), text_of(sample, "id"));
+            : lathe_format(
+                  "Shared: open in both, of the %.0f gates open in %s. Pick a row in gates.",
+                  lathe_json_get_number(sample, "open", 0), text_of(sample, "id"));
     lathe_json_free(sample);
     return view;
 }
@@ -104,11 +105,11 @@ lathe_view *lathe_protogate_open_view(const lathe_inspection *request, lathe_err
             add_bars(view, prototype, name);
         free(name);
     }
-    view->caption =
-        caveat(sample)
-            ? lathe_copy(caveat(sample))
-            : lathe_format("The %zu widest of its %.0f open gates, beside its nearest prototypes'.",
-                           view->rows.count, lathe_json_get_number(sample, "open", 0));
+    view->caption = caveat(sample)
+                        ? lathe_copy(caveat(sample))
+                        : lathe_format("The %zu widest of %.0f open gates, beside its prototypes'. "
+                                       "Pick a row in predictions.",
+                                       view->rows.count, lathe_json_get_number(sample, "open", 0));
     lathe_json_free(sample);
     return view;
 }

@@ -133,7 +133,7 @@ static void score_classes(lathe_unlearn_study *study, lathe_unlearn_role role, l
 static lathe_view *class_table(lathe_unlearn_study *study) {
     lathe_view *view = lathe_table_view("Accuracy by class", "class,retained,deleted");
     lathe_replace(&view->caption,
-                  "x asks to delete a class: see how little of it one step removes.");
+                  "Tab here and pick a class; x asks to delete it. One step removes little.");
     const int64_t *labels = study->all.y->data;
     for (size_t c = 0; c < study->data.classes.count; c++) {
         double counts[2] = {0};
@@ -178,7 +178,7 @@ void lathe_unlearn_show_rows(lathe_unlearn_study *study) {
     lathe_rank_falling(rows, (size_t)count);
     lathe_view *view = lathe_table_view("The hardest retained rows", "row,class,original loss");
     lathe_replace(&view->caption,
-                  "These pull most on the weights. x marks rows, or asks to delete them.");
+                  "These pull most on the weights. Tab here and pick one; x marks or deletes it.");
     const int64_t *labels = study->all.y->data;
     for (int64_t i = 0; i < count && i < MOST_ROWS; i++) {
         lathe_json *row = lathe_view_add_row(view);

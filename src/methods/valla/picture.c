@@ -336,6 +336,10 @@ lathe_view *lathe_valla_uncertainty_view(const lathe_inspection *request, lathe_
         lathe_series_extend(add_coloured(view, from->name, from->style, from->colour), from->x,
                             from->y, from->count);
     }
+    char *caption =
+        lathe_format("%s Dashed: the same by %s.", view->caption ? view->caption : "", overlay);
+    free(view->caption);
+    view->caption = caption;
     lathe_view_free(other);
     return view;
 }
