@@ -104,8 +104,9 @@ def compare_model(build: Path, scratch: Path, folder: str | Path) -> str:
     auto = transformers.AutoModel
     if "logits" in got:
         auto = transformers.AutoModelForImageClassification
-    model = auto.from_pretrained(folder).eval().requires_grad_(False)
-    pixels = torch.tensor(got["pixels"])
+    # In float32, PyTorch itself is up to 7e-3 off on one token of ViT-B, depending on the CPU.
+    model = auto.from_pretrained(folder).double().eval().requires_grad_(False)
+    pixels = torch.tensor(got["pixels"]).double()
     wanted = {"tokens": model.base_model(pixels).last_hidden_state}
     if "logits" in got:
         wanted["logits"] = model(pixels).logits
