@@ -70,7 +70,9 @@ TEST(a_sparkline_keeps_a_spike_and_a_gap) {
 }
 
 TEST(one_spike_and_one_gap_show_among_many_points) {
-    static double y[100001] = {[25000] = 4, [75000] = NAN};
+    static double y[100001]; /* an initialiser this long takes the analyser minutes */
+    y[25000] = 4;
+    y[75000] = NAN;
     lathe_view *view = line_of(y, LATHE_COUNT(y));
     lathe_view_mark(view, LATHE_MARK_EDIT, 60000, NAN, "lr");
     lathe_view_mark(view, LATHE_MARK_CHECKPOINT, 60000, NAN, NULL);
