@@ -219,6 +219,14 @@ lathe_config *lathe_config_restore(const lathe_task *task, const lathe_json *val
     *config = (lathe_config){task, lathe_json_object(), lathe_json_object()};
     lathe_json_merge(config->given, given);
     lathe_json_merge(config->values, values);
+    const lathe_param *param;
+    for (size_t i = 0; task && (param = lathe_task_param_at(task, i)); i++) {
+        if (!lathe_param_may_be_new(param) || lathe_json_get(values, param->name))
+            continue;
+        lathe_json *text = lathe_json_string(param->initial);
+        lathe_json_set(config->values, param->name, read_setting(param, text, NULL));
+        lathe_json_free(text);
+    }
     return config;
 }
 

@@ -21,7 +21,8 @@ lathe_config *lathe_config_make(const lathe_task *task, const lathe_json *settin
 /* What each key would be if `settings` were accepted, passing over values that are not valid and
  * never touching the disk: for a form's placeholders. */
 lathe_json *lathe_config_preview(const lathe_task *task, const lathe_json *settings);
-/* From a run's stored values, as they are. `given` may be NULL. */
+/* From a run's stored values, as they are. A key that the task has gained since then takes its
+ * `initial`. `given` may be NULL. */
 lathe_config *lathe_config_restore(const lathe_task *task, const lathe_json *values,
                                    const lathe_json *given);
 lathe_config *lathe_config_copy(const lathe_config *config);

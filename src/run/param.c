@@ -37,6 +37,11 @@ bool lathe_param_needs_value(const lathe_param *param) {
            (param->initial && !param->automatic && !param->yields_to);
 }
 
+bool lathe_param_may_be_new(const lathe_param *param) {
+    return lathe_param_needs_value(param) && !(param->flags & LATHE_REQUIRED) &&
+           param->type != LATHE_INPUT && param->type != LATHE_OUTPUT;
+}
+
 bool lathe_param_needs_fresh_run(const lathe_param *param) {
     return (param->flags & LATHE_FRESH) || param->type == LATHE_INPUT ||
            param->type == LATHE_COLUMN || param->type == LATHE_COLUMNS;

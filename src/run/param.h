@@ -64,6 +64,8 @@ const char *lathe_param_type_name(lathe_param_type type); /* "number", "integers
 char *lathe_param_accepts(const lathe_param *param);
 bool lathe_param_is_list(const lathe_param *param);
 bool lathe_param_needs_value(const lathe_param *param); /* a config never leaves it unset */
+/* Whether its `initial` stands in for it in a run that was stored before the task had the key. */
+bool lathe_param_may_be_new(const lathe_param *param);
 bool lathe_param_needs_fresh_run(const lathe_param *param);
 
 #endif

@@ -35,7 +35,8 @@ static bool check_values(const lathe_record *record, const lathe_task *task, con
     const lathe_param *param;
     for (size_t i = 0; !task->source && (param = lathe_task_param_at(task, i)); i++)
         if (lathe_param_needs_value(param) && param->type != LATHE_OUTPUT &&
-            !lathe_json_get(values, param->name))
+            !lathe_json_get(values, param->name) &&
+            (!lathe_param_may_be_new(param) || lathe_json_get(record->given, param->name)))
             return refuse_lost(record, part, param->name, error);
     return true;
 }
@@ -73,11 +74,16 @@ static bool was_edited(const lathe_json *entries, const char *key) {
 }
 
 /* What the run has now, and did not get from an edit, it had from the start. */
-static bool check_start(const lathe_record *record, const lathe_json *entries, lathe_error *error) {
+static bool check_start(const lathe_record *record, const lathe_task *task,
+                        const lathe_json *entries, lathe_error *error) {
+    lathe_config *start = lathe_config_restore(task, record->start, NULL);
+    bool ok = true;
     LATHE_JSON_EACH (value, record->config)
-        if (!lathe_json_get(record->start, value->key) && !was_edited(entries, value->key))
-            return refuse_lost(record, "start", value->key, error);
-    return true;
+        if (ok && !lathe_json_get(record->start, value->key) && !was_edited(entries, value->key) &&
+            !lathe_json_equal(value, lathe_json_get(start->values, value->key)))
+            ok = refuse_lost(record, "start", value->key, error);
+    lathe_config_free(start);
+    return ok;
 }
 
 bool lathe_check_stored_history(const lathe_record *record, const lathe_task *task,
@@ -86,7 +92,7 @@ bool lathe_check_stored_history(const lathe_record *record, const lathe_task *ta
     lathe_json *entries = lathe_json_array();
     lathe_lines_read(journal.text, &(int64_t){0}, entries);
     bool ok = check_values(record, task, "start", record->start, error) &&
-              check_start(record, entries, error) && check_members(record, error);
+              check_start(record, task, entries, error) && check_members(record, error);
     LATHE_JSON_EACH (entry, entries)
         if (ok && lathe_listed("edit,command", lathe_json_get_text(entry, "kind", "")))
             ok = check_value(task, lathe_json_get_text(entry, "key", ""),

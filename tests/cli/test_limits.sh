@@ -176,6 +176,16 @@ test_a_run_that_has_lost_a_part_does_not_go_on() {
     done
 }
 
+test_a_run_from_before_a_key_was_added_takes_its_default() {
+    local dir
+    dir=$(lathe run dp.train preset=smoke seed=3 --json | jq -r .dir)
+    cp -r "$dir" copy
+    jq 'del(.start.adaptive, .config.adaptive)' "$dir/run.json" >copy/run.json
+    holds "$(lathe replay ./copy --json)" .identical
+    jq 'del(.start.adaptive)' "$dir/run.json" >copy/run.json
+    holds "$(lathe replay ./copy --json)" .identical
+}
+
 test_huge_files_in_a_run_folder() {
     local dir
     dir=$(lathe run dp.epsilon --json | jq -r .dir)

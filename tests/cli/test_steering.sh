@@ -141,7 +141,7 @@ test_a_damaged_checkpoint_is_passed_over() {
     kill_owner
     dir=$(field cut .dir)
     truncate -s 100 "$dir/checkpoints/20.safetensors"
-    for file in "$dir"/*.json; do jq 'del(.start.stall)' "$file" >edited && mv edited "$file"; done
+    for file in "$dir"/*.json; do jq 'del(.start.stall, .config.stall)' "$file" >edited && mv edited "$file"; done
     holds "$(lathe resume cut --json)" '.resumed_from == 10 and (.warnings[0] | contains("20.safetensors"))'
     same_outcome whole cut
 }
