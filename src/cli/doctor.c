@@ -8,6 +8,7 @@
 #include "run/build.h"
 #include "script/script.h"
 #include "tensor/kernels.h"
+#include "tensor/product_amx.h"
 
 #include <ctype.h>
 #include <sys/statvfs.h>
@@ -63,7 +64,9 @@ static void check_computing(lathe_json *checks, const lathe_json *facts) {
     add_check(checks, "version", FINE, "Lathe %s", lathe_json_get_text(facts, "lathe", ""));
     check_blas(checks);
     add_check(checks, "kernels", FINE, "%s%s", lathe_json_get_text(facts, "vector_kernels", ""),
-              lathe_vector_bits() == 512 ? ", with AVX-512" : "");
+              lathe_has_amx()              ? ", with AVX-512 and AMX"
+              : lathe_vector_bits() == 512 ? ", with AVX-512"
+                                           : "");
     add_check(checks, "threads", FINE, "%.0f (LATHE_THREADS sets it)",
               lathe_json_get_number(facts, "threads", 1));
     add_check(checks, "memory", FINE, "%s (%s)",

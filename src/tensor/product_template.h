@@ -6,12 +6,10 @@
 #ifndef LATHE_TENSOR_PRODUCT_TEMPLATE_H
 #define LATHE_TENSOR_PRODUCT_TEMPLATE_H
 
-#include "tensor/kernels_lanes.h"
 #include "tensor/product.h"
+#include "tensor/transpose_lanes.h"
 
 #include <stdlib.h>
-
-#define UNROLLED _Pragma("GCC unroll 16")
 
 enum {
     MOST_VECTORS = VECTOR_BYTES / 16,
@@ -98,38 +96,10 @@ PANEL_OF(2, 8)
 PANEL_OF(3, 8)
 PANEL_OF(4, 6)
 static void (*const PANELS[])(const panel *) = {panel_of_1, panel_of_2, panel_of_3, panel_of_4};
-
-/* The lanes of a and b in turn, from their first or second halves. */
-INLINE lanes interleave(lanes a, lanes b, int half) {
-    whole_lanes places = {0};
-    UNROLLED for (int i = 0; i < WIDTH; i++) {
-        places[i] = i / 2 + i % 2 * WIDTH + half * WIDTH / 2;
-    }
-    return INTRINSIC(permutex2var)(a, (__m512i)places, b);
-}
 #else
 PANEL_OF(2, 6)
 static void (*const PANELS[])(const panel *) = {panel_of_1, panel_of_2};
-
-INLINE lanes interleave(lanes a, lanes b, int half) {
-    lanes low = INTRINSIC(unpacklo)(a, b), high = INTRINSIC(unpackhi)(a, b);
-    return half ? INTRINSIC(permute2f128)(low, high, 0x31)
-                : INTRINSIC(permute2f128)(low, high, 0x20);
-}
 #endif
-
-/* Interleaving the upper rows with the lower ones, log2(WIDTH) times, transposes them. */
-INLINE void transpose(lanes rows[WIDTH]) {
-    UNROLLED for (int pass = 0; pass < __builtin_ctz(WIDTH); pass++) {
-        lanes next[WIDTH];
-        UNROLLED for (int i = 0; i < WIDTH; i++) {
-            next[i] = interleave(rows[i / 2], rows[i / 2 + WIDTH / 2], i % 2);
-        }
-        UNROLLED for (int i = 0; i < WIDTH; i++) {
-            rows[i] = next[i];
-        }
-    }
-}
 
 /* Fills one vector of each row of a panel from `columns` stored rows of B, at most WIDTH. The
  * panel has room for a multiple of WIDTH rows. */

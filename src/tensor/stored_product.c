@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "tensor/half.h"
 #include "tensor/kernels.h"
+#include "tensor/product_amx.h"
 
 #include <pthread.h>
 
@@ -276,7 +277,7 @@ static void work(void *given, int64_t index) {
 void lathe_stored_gemm(const lathe_stored_product *p) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, choose);
-    if (p->m < 1 || p->n < 1)
+    if (p->m < 1 || p->n < 1 || lathe_product_by_amx(p))
         return;
     bool shared = !p->alone && (double)(p->m + 16) * (double)p->n * (double)p->k >= WORTH_SHARING;
     tiling tiles = choose_tiles(p, shared ? lathe_thread_count() : 1);

@@ -4,7 +4,8 @@
  *
  * B is widened in panels that stay in the cache, so a BF16 checkpoint is never held as floats.
  * Every element of C is summed in an order that depends on the shapes alone, so the bits depend
- * neither on the number of threads nor on whether AVX2 or AVX-512 does the work. */
+ * neither on the number of threads nor on whether AVX2 or AVX-512 does the work. Large products go
+ * to product_amx.h where it can be used, which rounds in its own way. */
 #ifndef LATHE_TENSOR_STORED_PRODUCT_H
 #define LATHE_TENSOR_STORED_PRODUCT_H
 
