@@ -29,37 +29,17 @@ static void survey_point(survey *s, double x, double y, lathe_value_range limits
     }
 }
 
-/* The range of a block of values, or false if one is not finite or the block is a ragged last
- * one. It has no branch, and so is far quicker than looking at each value's case. */
-static bool plain_range(const double *values, size_t count, lathe_value_range *range) {
-    enum { LANES = 4 };
-    double low[LANES], high[LANES], sum[LANES] = {0};
-    for (int lane = 0; lane < LANES; lane++)
-        low[lane] = high[lane] = values[0];
-    for (size_t i = 0; i + LANES <= count; i += LANES)
-#pragma GCC unroll 4
-        for (int lane = 0; lane < LANES; lane++) {
-            double value = values[i + (size_t)lane];
-            low[lane] = low[lane] < value ? low[lane] : value;
-            high[lane] = high[lane] > value ? high[lane] : value;
-            sum[lane] += value;
-        }
-    range->low = fmin(fmin(low[0], low[1]), fmin(low[2], low[3]));
-    range->high = fmax(fmax(high[0], high[1]), fmax(high[2], high[3]));
-    return count % LANES == 0 && isfinite(sum[0] + sum[1] + sum[2] + sum[3]);
-}
-
 /* Takes in a block of points at once, if all are in sight or all are outside a zoom. */
 static bool survey_block(survey *s, const double *x, const double *y, size_t count,
                          lathe_value_range limits) {
     lathe_value_range across, up;
-    if (!plain_range(x, count, &across))
+    if (!lathe_value_range_of(x, count, &across))
         return false;
     if (s->zoomed && (across.high < s->from || across.low > s->to))
         return true;
     if (across.low < s->from || across.high > s->to || !lathe_showable(across.low, s->x.log) ||
-        !plain_range(y, count, &up) || !lathe_showable(up.low, s->y.log) || up.low < limits.low ||
-        up.high > limits.high)
+        !lathe_value_range_of(y, count, &up) || !lathe_showable(up.low, s->y.log) ||
+        up.low < limits.low || up.high > limits.high)
         return false;
     survey_point(s, across.low, up.low, limits);
     survey_point(s, across.high, up.high, limits);
@@ -161,7 +141,7 @@ size_t lathe_series_nearest(const lathe_series *series, double x) {
     double *apart = lathe_alloc(blocks, sizeof *apart), least = INFINITY;
     lathe_value_range all = lathe_value_range_empty(false), range;
     for (size_t b = 0; b < blocks; b++)
-        if (b + 1 < blocks && plain_range(series->x + b * BLOCK, BLOCK, &range)) {
+        if (b + 1 < blocks && lathe_value_range_of(series->x + b * BLOCK, BLOCK, &range)) {
             apart[b] = fmax(range.low - x, x - range.high);
             least = fmin(least, fmin(fabs(range.low - x), fabs(range.high - x)));
             lathe_value_range_add(&all, range.low);

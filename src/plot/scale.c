@@ -2,6 +2,39 @@
 
 #include <float.h>
 
+typedef double pair __attribute__((vector_size(16), aligned(8), may_alias));
+
+static inline pair lesser(pair a, pair b) {
+#ifdef __SSE2__
+    return __builtin_ia32_minpd(a, b);
+#else
+    return (pair){a[0] < b[0] ? a[0] : b[0], a[1] < b[1] ? a[1] : b[1]};
+#endif
+}
+
+bool lathe_value_range_of(const double *values, size_t count, lathe_value_range *range) {
+    enum { PAIRS = 4, TOGETHER = 2 * PAIRS };
+    pair low[PAIRS], minus_high[PAIRS], sum[PAIRS] = {0};
+    for (int i = 0; i < PAIRS; i++)
+        low[i] = minus_high[i] = (pair){INFINITY, INFINITY};
+    for (size_t at = 0; at + TOGETHER <= count; at += TOGETHER)
+#pragma GCC unroll 4
+        for (int i = 0; i < PAIRS; i++) {
+            pair value = ((const pair *)(values + at))[i];
+            low[i] = lesser(low[i], value);
+            minus_high[i] = lesser(minus_high[i], -value);
+            sum[i] += value;
+        }
+    for (int i = 1; i < PAIRS; i++) {
+        low[0] = lesser(low[0], low[i]);
+        minus_high[0] = lesser(minus_high[0], minus_high[i]);
+        sum[0] += sum[i];
+    }
+    range->low = low[0][0] < low[0][1] ? low[0][0] : low[0][1];
+    range->high = minus_high[0][0] < minus_high[0][1] ? -minus_high[0][0] : -minus_high[0][1];
+    return count % TOGETHER == 0 && isfinite(sum[0][0] + sum[0][1]);
+}
+
 static double unstretched(double position, bool log) {
     return fmin(log ? fmax(exp2(position), DBL_TRUE_MIN) : fmax(position * 2, -DBL_MAX), DBL_MAX);
 }

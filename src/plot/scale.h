@@ -27,6 +27,10 @@ static inline bool lathe_showable(double value, bool log) {
     return value < INFINITY && value > (log ? 0 : -INFINITY);
 }
 
+/* Sets the ends of `range` from a block of values. False if one is not finite or the count is no
+ * multiple of 8. It has no branch, and so is far quicker than looking at each value's case. */
+bool lathe_value_range_of(const double *values, size_t count, lathe_value_range *range);
+
 static inline void lathe_value_range_add(lathe_value_range *extent, double value) {
     if (!lathe_showable(value, extent->log))
         return;

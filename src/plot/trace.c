@@ -1,6 +1,8 @@
 /* Thinning series to the resolution at hand. */
 #include "plot/chart.h"
 
+enum { BLOCK = 64 };
+
 typedef struct {
     double x, y;
 } point;
@@ -43,6 +45,17 @@ static lathe_value_range column_around(const lathe_scale *scale, double x, int c
         nextafter(lathe_scale_value(scale, (column + 1) / columns), -INFINITY), scale->log};
 }
 
+/* Passes over whole blocks of raw points that stay in a column and between heights already met. */
+static void skip_dull_blocks(reader *r, lathe_value_range column, double low, double high) {
+    lathe_value_range across, up;
+    while (r->next + BLOCK < r->count && lathe_value_range_of(r->y + r->next, BLOCK, &up) &&
+           up.low >= low && up.high <= high &&
+           lathe_value_range_of(r->x + r->next, BLOCK, &across) && across.low >= column.low &&
+           across.high <= column.high && r->x[r->next + BLOCK] >= column.low &&
+           r->x[r->next + BLOCK] <= column.high)
+        r->next += BLOCK;
+}
+
 /* Reads points for as long as they stay in one column, and adds those that matter. Values are
  * compared as they are, so that a log scale costs nothing for each point. */
 static void trace_visit(lathe_trace *trace, const lathe_chart *chart, reader *source, int columns) {
@@ -62,6 +75,8 @@ static void trace_visit(lathe_trace *trace, const lathe_chart *chart, reader *so
             if (at.y > high.y)
                 high = at, low_first = true;
         }
+        if (r.next % BLOCK == 0 && r.smoothing == 0)
+            skip_dull_blocks(&r, column, low.y, high.y);
         if (r.next == r.count || !(r.x[r.next] >= column.low && r.x[r.next] <= column.high))
             break;
         at.x = r.x[r.next];
