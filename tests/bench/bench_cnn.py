@@ -2,11 +2,13 @@
 
 import statistics
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import Row, median_seconds, run_json
+from harness import Row, run_json
+from turns import rows_in_turns, step_seconds
 
 
 @dataclass
@@ -43,8 +45,7 @@ SMALL = Design("cnn", [[16], [32]], channels=1, side=28, batch=64, steps=20, goa
 WIDE = Design("cnn-wide", [[64, 64], [128, 128], [256, 256]], 3, 32, batch=32, steps=1, goal=1.2)
 
 
-def torch_step_seconds(design: Design, start: dict[str, Any], channels_last: bool) -> float:
-    """From Lathe's weights and batch, on which the gradients must agree."""
+def torch_step(design: Design, start: dict[str, Any], channels_last: bool) -> Callable[[], None]:
     import torch
     from torch import nn
 
@@ -61,13 +62,12 @@ def torch_step_seconds(design: Design, start: dict[str, Any], channels_last: boo
         images = images.to(memory_format=torch.channels_last)
     adam = torch.optim.Adam(model.parameters(), lr=1e-5, fused=True)
 
-    def train() -> None:
-        for _ in range(design.steps):
-            adam.zero_grad()
-            nn.functional.cross_entropy(model(images), labels).backward()
-            adam.step()
+    def step() -> None:
+        adam.zero_grad()
+        nn.functional.cross_entropy(model(images), labels).backward()
+        adam.step()
 
-    return median_seconds(train) / design.steps
+    return step
 
 
 def compare(build: Path, design: Design) -> list[Row]:
@@ -75,24 +75,27 @@ def compare(build: Path, design: Design) -> list[Row]:
     import torch
 
     size = f"{design.side}x{design.side}"
-    words = [design.arch(), f"{design.channels}x{size}", str(design.batch), str(3 * design.steps)]
-    rows = []
-    for threads in (1, 2):
-        with tempfile.TemporaryDirectory() as scratch:
-            file = Path(scratch, "start.npz")
-            times = run_json([build / "tests/bench/bench_cnn", *words, file], threads)
-            start = dict(np.load(file))
-        lathe = statistics.median(times)
-        torch.set_num_threads(threads)
-        default, last = (torch_step_seconds(design, start, layout) for layout in (False, True))
-        note = (
-            f"{design.stages[0][0]} to {design.stages[-1][-1]} channels, {size}, "
-            f"batch {design.batch}; {default / lathe:.3g}x of its default layout, "
-            f"{last / lathe:.3g}x of channels-last"
+    words = [design.arch(), f"{design.channels}x{size}", str(design.batch), str(design.steps)]
+    with tempfile.TemporaryDirectory() as scratch:
+        file = Path(scratch, "start.npz")
+        command: list[str | Path] = [build / "tests/bench/bench_cnn", *words, file]
+        run_json(command, threads=1)
+        start = dict(np.load(file))
+        torch.set_num_threads(1)
+        steps = {
+            "its default layout": torch_step(design, start, False),
+            "channels last": torch_step(design, start, True),
+        }
+        layout = min(steps, key=lambda name: min(step_seconds(steps[name]) for _ in range(3)))
+        note = f"{design.stages[0][0]} to {design.stages[-1][-1]} channels, {size}, batch {design.batch}"
+        return rows_in_turns(
+            design.name,
+            lambda threads: statistics.median(run_json(command, threads)),
+            steps[layout],
+            design.goal,
+            note,
+            f"PyTorch with {layout}",
         )
-        peer = min(default, last)
-        rows.append(Row(design.name, threads, lathe, "PyTorch", peer, design.goal, note))
-    return rows
 
 
 BENCHMARKS = {

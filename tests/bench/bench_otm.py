@@ -86,7 +86,7 @@ def otm_scaling(build: Path) -> list[Row]:
             notes.append(f"{name} {scores['shd_' + name]} in {alone:.1f} s")
         # The paper claims to scale better than MissDAG, which is the last of the baselines.
         name, note = f"otm-scaling-{nodes}", ", ".join(notes)
-        rows.append(Row(name, 1, own, "MissDAG", alone, note=note))
+        rows.append(Row(name, 1, own, "MissDAG", alone, goal=None, note=note))
     return rows
 
 

@@ -5,7 +5,8 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from harness import Row, median_seconds, run_json
+from harness import Row, run_json
+from turns import rows_in_turns
 
 MODEL, BATCH = "facebook/dinov2-small", 4
 
@@ -18,22 +19,28 @@ def dinov2(build: Path) -> list[Row]:
 
     folder = snapshot_download(MODEL, allow_patterns=["*.json", "*.safetensors"])
     model = AutoModel.from_pretrained(folder).eval()
-    rows = []
-    for threads in (1, 2):
-        command: list[str | Path] = [build / "tests/bench/vit_sample", "time", folder, str(BATCH)]
-        with tempfile.TemporaryDirectory() as scratch:
-            file = Path(scratch, "out.npz")
-            lathe = statistics.median(run_json([*command, file], threads))
-            ours = {key: torch.tensor(array) for key, array in np.load(file).items()}
-        torch.set_num_threads(threads)
-        with torch.inference_mode():
-            embed = functools.partial(model, ours["pixels"])
-            miss = float((embed().last_hidden_state - ours["tokens"]).abs().max())
-            peer = median_seconds(embed) / BATCH
+    with tempfile.TemporaryDirectory() as scratch, torch.inference_mode():
+        file = Path(scratch, "out.npz")
+        command: list[str | Path] = [
+            build / "tests/bench/vit_sample",
+            "time",
+            folder,
+            str(BATCH),
+            file,
+        ]
+        run_json(command, threads=1)
+        ours = {key: torch.tensor(array) for key, array in np.load(file).items()}
+        embed = functools.partial(model, ours["pixels"])
+        miss = float((embed().last_hidden_state - ours["tokens"]).abs().max())
         assert miss < 1e-3, miss
-        note = f"an image of 224x224 in batches of {BATCH}, F32"
-        rows.append(Row("dinov2", threads, lathe, "PyTorch", peer, goal=1.2, note=note))
-    return rows
+        note = f"{BATCH} images of 224x224, F32"
+        return rows_in_turns(
+            "dinov2",
+            lambda threads: BATCH * statistics.median(run_json(command, threads)),
+            embed,
+            1.2,
+            note,
+        )
 
 
 BENCHMARKS = {"dinov2": dinov2}
