@@ -26,7 +26,7 @@
  * of A, SQUARE x DEPTH, stays in the first cache, and a task's DEPTH rows of B in the second. */
 enum { SQUARE = 2 * WIDTH, STEP = 32, PARTS = 3, DEPTH = 192, STEPS = DEPTH / STEP };
 /* The most rows and columns of a task. A BF16 matrix has one part, and twice the columns. */
-enum { BAND = 1056, SHORT_BAND = 160, SPAN = 384 };
+enum { BAND = 1056, SPAN = 384 };
 /* Below these, splitting the operands costs more than the unit saves. */
 enum { LEAST_ROWS = 48, LEAST_COLUMNS = 128, LEAST_DEPTH = 128 };
 
@@ -319,19 +319,28 @@ static int64_t piece_of(int64_t length, int64_t count) {
     return pieces(pieces(length, SQUARE), count) * SQUARE;
 }
 
+/* The unit loses over half its speed while a core's other hardware thread works, so each thread
+ * gets many tasks, and a quick one takes over some of a slow one's. */
+static tiling cut(const lathe_stored_product *p, int64_t threads) {
+    enum { TASKS_A_THREAD = 8, SHORT_EDGE = 160 };
+    int64_t wider = p->b_dtype == LATHE_BF16 ? 2 : 1;
+    int64_t bands = pieces(p->m, BAND), spans = pieces(p->n, wider * SPAN);
+    while (threads > 1 && (bands * spans < TASKS_A_THREAD * threads || bands * spans % threads)) {
+        int64_t height = p->m / bands, width = p->n / spans;
+        bool rows = wider * height >= width;
+        if ((rows ? height : width) < (bands * spans < threads ? 2 * SQUARE : SHORT_EDGE))
+            break;
+        ++*(rows ? &bands : &spans);
+    }
+    return (tiling){p, piece_of(p->m, bands), piece_of(p->n, spans),
+                    pieces(p->n, piece_of(p->n, spans))};
+}
+
 bool lathe_product_by_amx(const lathe_stored_product *p) {
     if (p->m < LEAST_ROWS || p->n < LEAST_COLUMNS || p->k < LEAST_DEPTH || p->transpose_a ||
         p->alone || (p->b_dtype != LATHE_BF16 && p->b_dtype != LATHE_F32) || !lathe_has_amx())
         return false;
-    int64_t threads = lathe_thread_count(), bands = pieces(p->m, BAND),
-            spans = pieces(p->n, p->b_dtype == LATHE_BF16 ? 2 * SPAN : SPAN);
-    int64_t shared = pieces(bands, threads) * threads;
-    if (p->m >= shared * SHORT_BAND)
-        bands = shared;
-    else
-        spans = pieces(spans, threads) * threads;
-    tiling tasks = {p, piece_of(p->m, bands), piece_of(p->n, spans), 0};
-    tasks.across = pieces(p->n, tasks.span);
+    tiling tasks = cut(p, lathe_thread_count());
     lathe_parallel(pieces(p->m, tasks.band) * tasks.across, work, &tasks);
     return true;
 }
