@@ -17,6 +17,8 @@ lathe_run *lathe_run_new(const char *dir, lathe_json *document, const lathe_task
     run->document = document;
     run->config = lathe_config_restore(task, lathe_json_get(document, "start"),
                                        lathe_json_get(document, "given"));
+    /* A key that the task has gained keeps this value, whatever its default becomes. */
+    lathe_json_set(document, "start", lathe_json_copy(run->config->values));
     run->secure = lathe_config_bool(run->config, "secure");
     run->replaying = lathe_json_get_bool(document, "replay", false);
     run->parent = lathe_copy(lathe_json_get_text(document, "parent", NULL));

@@ -32,9 +32,22 @@ bool lathe_param_is_list(const lathe_param *param) {
            param->type == LATHE_COLUMNS;
 }
 
+/* An empty Lua table is an empty list. */
+static bool says_nothing(const char *text) {
+    return !*text || lathe_same(text, "{}");
+}
+
+static bool has_empty_default(const lathe_param *param) {
+    const char *defaults[] = {param->initial, param->smoke, param->demo, param->paper};
+    for (size_t i = 0; i < LATHE_COUNT(defaults); i++)
+        if (defaults[i] && says_nothing(defaults[i]))
+            return true;
+    return false;
+}
+
 bool lathe_param_needs_value(const lathe_param *param) {
     return (param->flags & LATHE_REQUIRED) ||
-           (param->initial && !param->automatic && !param->yields_to);
+           (param->initial && !param->automatic && !param->yields_to && !has_empty_default(param));
 }
 
 bool lathe_param_may_be_new(const lathe_param *param) {
@@ -186,11 +199,6 @@ static lathe_strings items_of(const lathe_json *value, const char *text) {
             text += quoted && *text == '"';
         }
     }
-}
-
-/* An empty Lua table is an empty list. */
-static bool says_nothing(const char *text) {
-    return !*text || lathe_same(text, "{}");
 }
 
 static lathe_json *read_list(const lathe_param *param, const lathe_json *value, const char *text,

@@ -106,6 +106,28 @@ test_a_changed_task_file_is_refused_and_a_run_folder_is_never_run() {
     holds "$(lathe replay last --lua moved.lua --json)" .identical
 }
 
+test_a_key_whose_default_is_empty_stays_unset() {
+    echo "lathe.task{ name = 'mine', run = function(run) run:result('cap', run.config.cap or -1) end,
+        params = { { 'label', default = '' }, { 'skip', type = 'integers', default = {} },
+            { 'cap', default = 5, paper = '' } } }" >mine.lua
+    holds "$(lathe run mine.lua preset=paper --json)" '.config == {preset: "paper"} and .results.cap == -1'
+    holds "$(lathe replay last --json)" .identical
+    holds "$(lathe fork last --json)" '.status == "done"'
+}
+
+test_a_resumed_run_keeps_the_default_of_a_key_that_its_task_gained() {
+    define() {
+        echo "lathe.task{ name = 'mine', params = { $1 },
+            run = function(run) run:result('cap', run.config.cap) end }" >mine.lua
+    }
+    define ''
+    refuses 2 "unknown key 'cap'" run mine.lua
+    define 'cap = 1'
+    holds "$(lathe resume last --lua mine.lua --json)" '.results.cap == 1'
+    define 'cap = 2'
+    holds "$(lathe replay last --lua mine.lua --json)" '.results.cap == 1'
+}
+
 test_the_files_that_a_task_loads_are_recorded() {
     mkdir code
     echo 'return 2' | tee code/factor.lua >late.lua
