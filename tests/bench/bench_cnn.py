@@ -87,7 +87,8 @@ def compare(build: Path, design: Design) -> list[Row]:
             "channels last": torch_step(design, start, True),
         }
         layout = min(steps, key=lambda name: min(step_seconds(steps[name]) for _ in range(3)))
-        note = f"{design.stages[0][0]} to {design.stages[-1][-1]} channels, {size}, batch {design.batch}"
+        channels = f"{design.stages[0][0]} to {design.stages[-1][-1]} channels"
+        note = f"{channels}, {size}, batch {design.batch}"
         return rows_in_turns(
             design.name,
             lambda threads: statistics.median(run_json(command, threads)),
