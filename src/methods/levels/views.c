@@ -52,6 +52,7 @@ static void push_levels(lathe_json *row, const int *level) {
 void lathe_levels_add_texts(lathe_view *table, const char *const *texts) {
     lathe_json *row = lathe_view_add_row(table);
     for (size_t i = 0; i < table->columns.count; i++)
+        // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): there is a text for each column
         push_text(row, texts[i]);
 }
 

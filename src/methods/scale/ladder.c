@@ -146,6 +146,7 @@ bool lathe_scale_ladder_open(lathe_scale_ladder *ladder) {
      * batch's activations. */
     const lathe_scale_rung *widest = &ladder->rungs[ladder->count - 1];
     double tokens = lathe_config_number(config, "batch") * lathe_config_number(config, "seq_len");
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a ladder without rungs was refused
     double each = 48 * (double)widest->width * lathe_config_number(config, "depth");
     return lathe_need(ladder->run, sizeof(float) * (5 * widest->params + tokens * each),
                       "widths,depth,batch,seq_len");
