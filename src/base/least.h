@@ -1,4 +1,4 @@
-/* fmin and fmax for whole numbers. */
+/* fmin, fmax and a division that rounds up, for whole numbers. */
 #ifndef LATHE_BASE_LEAST_H
 #define LATHE_BASE_LEAST_H
 
@@ -10,6 +10,11 @@ static inline int64_t lathe_least(int64_t a, int64_t b) {
 
 static inline int64_t lathe_most(int64_t a, int64_t b) {
     return a > b ? a : b;
+}
+
+/* How many pieces of `piece` cover `length`. */
+static inline int64_t lathe_pieces(int64_t length, int64_t piece) {
+    return (length + piece - 1) / piece;
 }
 
 #endif

@@ -122,16 +122,13 @@ typedef struct {
     int64_t row, column, height, width;
 } tile;
 
-static int64_t pieces(int64_t length, int64_t piece) {
-    return (length + piece - 1) / piece;
-}
-
 static int64_t tile_count(const tiling *tiles) {
-    return pieces(tiles->whole->m, tiles->height) * pieces(tiles->whole->n, tiles->width);
+    return lathe_pieces(tiles->whole->m, tiles->height) *
+           lathe_pieces(tiles->whole->n, tiles->width);
 }
 
 static tile tile_at(const tiling *tiles, int64_t index) {
-    int64_t across = pieces(tiles->whole->n, tiles->width);
+    int64_t across = lathe_pieces(tiles->whole->n, tiles->width);
     int64_t row = index / across * tiles->height, column = index % across * tiles->width;
     return (tile){row, column, lathe_least(tiles->height, tiles->whole->m - row),
                   lathe_least(tiles->width, tiles->whole->n - column)};
@@ -168,7 +165,7 @@ static void cut(tiling *tiles) {
         double work = work_of(tiles->height, tiles->width, p->k);
         if (work < (count < threads ? WORTH_SHARING : TILE_WORK) || *edge < 2 * shortest)
             return;
-        *edge = pieces(pieces(*edge, 2), EDGE_MULTIPLE) * EDGE_MULTIPLE;
+        *edge = lathe_pieces(lathe_pieces(*edge, 2), EDGE_MULTIPLE) * EDGE_MULTIPLE;
     }
 }
 

@@ -46,12 +46,8 @@ struct plan {
     sheets *seats; /* a thread's is at its seat */
 };
 
-static int64_t pieces(int64_t length, int64_t piece) {
-    return (length + piece - 1) / piece;
-}
-
 static int64_t whole_lines(const plan *p, int64_t length) {
-    return pieces(length, p->line) * p->line;
+    return lathe_pieces(length, p->line) * p->line;
 }
 
 /* The places that an image takes along an axis. What reads past them finds the padding that starts
@@ -77,15 +73,16 @@ static plan new_plan(lathe_context *context, const lathe_conv *c, bool singly) {
     p.line = LATHE_CONV_LINE / p.size;
     p.phases = p.phase_rows * p.phase_columns;
     p.block = span(c, c->rows) * p.pitch;
-    p.group = singly ? 1 : lathe_most(1, lathe_least(GROUP_LENGTH / p.block, pieces(c->images, 2)));
-    p.groups = pieces(c->images, p.group);
+    p.group =
+        singly ? 1 : lathe_most(1, lathe_least(GROUP_LENGTH / p.block, lathe_pieces(c->images, 2)));
+    p.groups = lathe_pieces(c->images, p.group);
     if (p.groups > 1 && !singly) { /* an even number of like groups keeps two threads level */
-        p.group = pieces(c->images, p.groups + p.groups % 2);
-        p.groups = pieces(c->images, p.group);
+        p.group = lathe_pieces(c->images, p.groups + p.groups % 2);
+        p.groups = lathe_pieces(c->images, p.group);
     }
     p.margin = whole_lines(&p, shift_of(&p, c->rows.kernel - 1, c->columns.kernel - 1));
     /* An odd number of lines spreads the planes over the cache. */
-    p.plane = ((pieces(p.group * p.block + p.margin, p.line) + 1) | 1) * p.line;
+    p.plane = ((lathe_pieces(p.group * p.block + p.margin, p.line) + 1) | 1) * p.line;
     return p;
 }
 
@@ -119,7 +116,7 @@ static void run(plan *p, int64_t tasks, void (*work)(const plan *, sheets *, int
     p->work = work;
     int64_t seats = p->shared ? lathe_least(tasks, lathe_thread_count()) : 1,
             x_planes = c->channels * p->phases;
-    int64_t spare = seats > 1 ? pieces(SEAT_GAP, p->plane * p->size) : 0;
+    int64_t spare = seats > 1 ? lathe_pieces(SEAT_GAP, p->plane * p->size) : 0;
     char *scratch = lathe_tensor_empty(p->context, c->dtype,
                                        LATHE_SHAPE(seats, x_planes + c->outputs + spare, p->plane))
                         ->data;
@@ -167,8 +164,8 @@ static void move_x(const plan *p, const sheets *own, int64_t group, int64_t firs
             int64_t to = phase * p->plane + i * p->block + shift_of(p, top + c->pad, left + c->pad);
             copy(p,
                  (lathe_conv_copy){count,
-                                   pieces(height - top, s),
-                                   pieces(width - left, s),
+                                   lathe_pieces(height - top, s),
+                                   lathe_pieces(width - left, s),
                                    p->x + from * p->size,
                                    own->x + to * p->size,
                                    {area, s * width, s},
@@ -244,8 +241,8 @@ static void pack_range(void *given, int64_t first, int64_t count) {
 }
 
 static void pack(packing job) {
-    lathe_in_ranges(job.p->context, pieces(job.rows, PACK_ROWS), PACK_ROWS * job.taps, pack_range,
-                    &job);
+    lathe_in_ranges(job.p->context, lathe_pieces(job.rows, PACK_ROWS), PACK_ROWS * job.taps,
+                    pack_range, &job);
 }
 
 /* Where the groups would leave threads idle, the rows of a sweep are cut into bands as well. No bit
@@ -258,7 +255,7 @@ static void run_sweeps(plan *p, int64_t rows, void (*work)(const plan *, sheets 
 }
 
 static int64_t band_start(const plan *p, int64_t rows, int64_t band) {
-    return lathe_least(rows, pieces(rows, PACK_ROWS) * band / p->bands * PACK_ROWS);
+    return lathe_least(rows, lathe_pieces(rows, PACK_ROWS) * band / p->bands * PACK_ROWS);
 }
 
 static void forward_task(const plan *p, sheets *own, int64_t task) {

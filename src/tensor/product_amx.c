@@ -35,10 +35,6 @@ typedef struct {
     lanes rows[WIDTH];
 } tile;
 
-static int64_t pieces(int64_t length, int64_t piece) {
-    return (length + piece - 1) / piece;
-}
-
 static int parts_of_b(const lathe_stored_product *p) {
     return p->b_dtype == LATHE_BF16 ? 1 : PARTS;
 }
@@ -165,7 +161,8 @@ typedef struct {
 
 static errand errand_for(const void *start, int64_t rows, int64_t bytes, int64_t stride,
                          int64_t turns) {
-    return (errand){start, rows, bytes, stride, 0, pieces(rows * pieces(bytes, 64), turns)};
+    return (errand){start,  rows, bytes,
+                    stride, 0,    lathe_pieces(rows * lathe_pieces(bytes, 64), turns)};
 }
 
 AMX_INLINE void fetch_some(errand *next) {
@@ -247,7 +244,7 @@ typedef struct {
 /* Adds the terms from `from` on, which `b` holds, to a task's part of C. */
 AMX void multiply_block(const lathe_stored_product *p, task at, int64_t from, const tile *b,
                         errands *next) {
-    int64_t depth = lathe_least(DEPTH, p->k - from), steps = pieces(depth, STEP);
+    int64_t depth = lathe_least(DEPTH, p->k - from), steps = lathe_pieces(depth, STEP);
     tile a[STEPS * 2 * PARTS], sums[4];
     for (int64_t row = at.top; row < at.bottom; row += SQUARE) {
         pack_a(p, row, from, depth, a);
@@ -277,9 +274,9 @@ AMX void work(void *given, int64_t index) {
     task at = {.top = index / tasks->across * tasks->band,
                .first = index % tasks->across * tasks->span};
     at.bottom = lathe_least(p->m, at.top + tasks->band);
-    at.squares = pieces(lathe_least(tasks->span, p->n - at.first), SQUARE);
+    at.squares = lathe_pieces(lathe_least(tasks->span, p->n - at.first), SQUARE);
     int64_t apart = STEPS * 2 * parts_of_b(p);
-    int64_t turns = pieces(at.bottom - at.top, SQUARE) * at.squares * STEPS;
+    int64_t turns = lathe_pieces(at.bottom - at.top, SQUARE) * at.squares * STEPS;
     char *room = lathe_realloc(NULL, (size_t)(at.squares * apart + 1), sizeof(tile));
     tile *b = (tile *)(room + -(uintptr_t)room % sizeof(lanes));
     _tile_loadconfig(&shapes);
@@ -316,7 +313,7 @@ bool lathe_has_amx(void) {
 
 /* The length of each of `count` pieces, in whole squares. */
 static int64_t piece_of(int64_t length, int64_t count) {
-    return pieces(pieces(length, SQUARE), count) * SQUARE;
+    return lathe_pieces(lathe_pieces(length, SQUARE), count) * SQUARE;
 }
 
 /* The unit loses over half its speed while a core's other hardware thread works, so each thread
@@ -324,7 +321,7 @@ static int64_t piece_of(int64_t length, int64_t count) {
 static tiling cut(const lathe_stored_product *p, int64_t threads) {
     enum { TASKS_A_THREAD = 8, SHORT_EDGE = 160 };
     int64_t wider = p->b_dtype == LATHE_BF16 ? 2 : 1;
-    int64_t bands = pieces(p->m, BAND), spans = pieces(p->n, wider * SPAN);
+    int64_t bands = lathe_pieces(p->m, BAND), spans = lathe_pieces(p->n, wider * SPAN);
     while (threads > 1 && (bands * spans < TASKS_A_THREAD * threads || bands * spans % threads)) {
         int64_t height = p->m / bands, width = p->n / spans;
         bool rows = wider * height >= width;
@@ -333,7 +330,7 @@ static tiling cut(const lathe_stored_product *p, int64_t threads) {
         ++*(rows ? &bands : &spans);
     }
     return (tiling){p, piece_of(p->m, bands), piece_of(p->n, spans),
-                    pieces(p->n, piece_of(p->n, spans))};
+                    lathe_pieces(p->n, piece_of(p->n, spans))};
 }
 
 bool lathe_product_by_amx(const lathe_stored_product *p) {
@@ -341,7 +338,7 @@ bool lathe_product_by_amx(const lathe_stored_product *p) {
         p->alone || (p->b_dtype != LATHE_BF16 && p->b_dtype != LATHE_F32) || !lathe_has_amx())
         return false;
     tiling tasks = cut(p, lathe_thread_count());
-    lathe_parallel(pieces(p->m, tasks.band) * tasks.across, work, &tasks);
+    lathe_parallel(lathe_pieces(p->m, tasks.band) * tasks.across, work, &tasks);
     return true;
 }
 

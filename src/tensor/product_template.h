@@ -6,6 +6,7 @@
 #ifndef LATHE_TENSOR_PRODUCT_TEMPLATE_H
 #define LATHE_TENSOR_PRODUCT_TEMPLATE_H
 
+#include "base/least.h"
 #include "tensor/product.h"
 #include "tensor/transpose_lanes.h"
 
@@ -31,13 +32,9 @@ typedef struct {
     real alpha, beta;
 } panel;
 
-static int64_t pieces(int64_t length, int64_t piece) {
-    return (length + piece - 1) / piece;
-}
-
 /* The length of the next piece, when what is left is cut evenly into pieces of at most `most`. */
 static int64_t even_piece(int64_t left, int64_t most) {
-    return left <= most ? left : pieces(left, pieces(left, most));
+    return left <= most ? left : lathe_pieces(left, lathe_pieces(left, most));
 }
 
 INLINE void tile(const panel *p, int64_t row, int rows, int vectors) {
@@ -131,7 +128,7 @@ KERNEL void multiply_block(const lathe_product *product, const panel *block) {
     lanes packed[MOST_DEPTH * MOST_VECTORS];
     for (int64_t column = 0, vectors; column < product->n; column += vectors * WIDTH) {
         int64_t left = product->n - column;
-        vectors = even_piece(pieces(left, WIDTH), MOST_VECTORS);
+        vectors = even_piece(lathe_pieces(left, WIDTH), MOST_VECTORS);
         panel p = *block;
         p.last = left - (vectors - 1) * WIDTH;
         p.b += column * (product->transpose_b ? product->b_stride : 1);
@@ -158,7 +155,7 @@ static bool wants_upright(const lathe_product *product) {
 
 static panel upright(panel block, lanes *room) {
     int64_t vectors =
-        pieces(block.depth, WIDTH) | 1; /* odd, so that rows use different cache sets */
+        lathe_pieces(block.depth, WIDTH) | 1; /* odd, so that rows use different cache sets */
     for (int64_t step = 0; step < block.depth; step += WIDTH)
         pack_transposed(block.a + step * block.a_step, block.a_step, block.depth - step, block.rows,
                         room + step / WIDTH, vectors);
@@ -181,8 +178,8 @@ void PRODUCT(const lathe_product *product) {
         block.c = (real *)product->c + row * block.c_row;
         for (int64_t step = 0; step < product->k; step += block.depth) {
             int64_t left = product->k - step;
-            block.depth = DEPTH_MULTIPLE *
-                          even_piece(pieces(left, DEPTH_MULTIPLE), MOST_DEPTH / DEPTH_MULTIPLE);
+            block.depth = DEPTH_MULTIPLE * even_piece(lathe_pieces(left, DEPTH_MULTIPLE),
+                                                      MOST_DEPTH / DEPTH_MULTIPLE);
             block.depth = block.depth < left ? block.depth : left;
             block.a = (const real *)product->a + row * block.a_row + step * block.a_step;
             block.b = (const real *)product->b + step * block.b_step;

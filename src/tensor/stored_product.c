@@ -31,10 +31,6 @@ typedef struct {
     source next; /* is fetched meanwhile */
 } block;
 
-static inline int64_t pieces(int64_t length, int64_t piece) {
-    return (length + piece - 1) / piece;
-}
-
 static inline __attribute__((always_inline)) void ask_for(const char *start, int64_t bytes) {
     for (int64_t at = 0; at < bytes; at += 64)
         __builtin_prefetch(start + at, 0, 2);
@@ -245,18 +241,19 @@ typedef struct {
 /* Where there are rows enough, each thread has its own, as in the ops before and after this one.
  * Narrow tasks at the end keep the threads level, also when one core is slower than another. */
 static tiling choose_tiles(const lathe_stored_product *p, int64_t threads) {
-    int64_t bands = pieces(p->m, BAND), shared = pieces(bands, threads) * threads;
-    bool narrow = pieces(p->n, PANEL) < 2 * threads;
+    int64_t bands = lathe_pieces(p->m, BAND), shared = lathe_pieces(bands, threads) * threads;
+    bool narrow = lathe_pieces(p->n, PANEL) < 2 * threads;
     bands = p->m >= shared * (narrow ? 4 * TILE_ROWS : SHORT_BAND) ? shared : bands;
-    int64_t wide = pieces(p->n, SPAN);
+    int64_t wide = lathe_pieces(p->n, SPAN);
     if (threads > 1)
         wide = bands % threads == 0 || bands * wide >= 16 * threads ? wide - 1 : 0;
-    return (tiling){p, bands, wide + pieces(p->n - lathe_least(p->n, wide * SPAN), PANEL), wide};
+    return (tiling){p, bands, wide + lathe_pieces(p->n - lathe_least(p->n, wide * SPAN), PANEL),
+                    wide};
 }
 
 static int64_t band_start(const tiling *tiles, int64_t band) {
     int64_t m = tiles->product->m;
-    return lathe_least(m, pieces(m, TILE_ROWS) * band / tiles->bands * TILE_ROWS);
+    return lathe_least(m, lathe_pieces(m, TILE_ROWS) * band / tiles->bands * TILE_ROWS);
 }
 
 static void work(void *given, int64_t index) {

@@ -69,7 +69,7 @@ TARGET static void NAMED(strip)(const block *at, int64_t row, int rows, int64_t 
 }
 
 TARGET static void NAMED(multiply)(const block *at) {
-    int64_t asked = 0, at_once = pieces(at->next.rows, pieces(at->rows, ROWS));
+    int64_t asked = 0, at_once = lathe_pieces(at->next.rows, lathe_pieces(at->rows, ROWS));
     for (int64_t row = 0; row < at->rows;) {
         int rows = at->rows - row >= ROWS ? ROWS : (int)lathe_least(2, at->rows - row);
         for (int64_t stop = lathe_least(asked + at_once, at->next.rows); asked < stop; asked++)

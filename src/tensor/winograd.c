@@ -53,28 +53,26 @@ typedef struct {
     int64_t top, bottom, width, pitch;
 } window;
 
-static int64_t pieces(int64_t length, int64_t piece) {
-    return (length + piece - 1) / piece;
-}
-
 static bool suits(const lathe_conv *c) {
     return c->dtype == LATHE_F32 && !c->choices && c->rows.kernel == 3 && c->columns.kernel == 3 &&
            c->stride == 1 && c->pad >= 0 && c->pad <= 2 && c->channels >= FEWEST_CHANNELS &&
            c->outputs >= FEWEST_OUTPUTS &&
-           c->images * pieces(c->rows.out, 2) * pieces(c->columns.out, 2) >= FEWEST_TILES &&
+           c->images * lathe_pieces(c->rows.out, 2) * lathe_pieces(c->columns.out, 2) >=
+               FEWEST_TILES &&
            !lathe_same(lathe_kernel_path(), "portable");
 }
 
 /* A thread handles up to `channels` of x at a time. Narrow layers have short chunks, which stay in
  * the cache; wide ones have long chunks, so that their weights are read less often. */
 static plan new_plan(lathe_context *context, const lathe_conv *c, int64_t channels) {
-    plan p = {*c, context, .across = pieces(c->columns.out, 2), .down = pieces(c->rows.out, 2)};
+    plan p = {*c, context, .across = lathe_pieces(c->columns.out, 2),
+              .down = lathe_pieces(c->rows.out, 2)};
     p.strips = c->images * p.down;
-    p.panels = pieces(c->outputs, PANEL);
-    p.chunks = pieces(p.strips, lathe_most(1, (channels > PANEL ? 96 : 48) / p.across));
+    p.panels = lathe_pieces(c->outputs, PANEL);
+    p.chunks = lathe_pieces(p.strips, lathe_most(1, (channels > PANEL ? 96 : 48) / p.across));
     p.chunks += p.chunks % 2 && p.chunks > 1 && p.chunks < p.strips;
-    int64_t strips = pieces(p.strips, p.chunks), tiles = strips * p.across;
-    p.pitch = (pieces(channels, LINE) | 1) * LINE;
+    int64_t strips = lathe_pieces(p.strips, p.chunks), tiles = strips * p.across;
+    p.pitch = (lathe_pieces(channels, LINE) | 1) * LINE;
     p.x_apart = (tiles | 1) * p.pitch;
     p.y_apart = tiles * PANEL + LINE;
     p.g_apart = channels * PANEL + LINE;
@@ -159,7 +157,7 @@ static int64_t outputs_in(const plan *p, int64_t panel) {
 /* `count` channels of a chunk of x, from channel `first`, become x_points. */
 static void spread_x(const plan *p, const desk *own, int64_t chunk, int64_t first, int64_t count) {
     const lathe_conv *c = &p->conv;
-    int64_t lanes = pieces(count, 8) * 8, height = c->rows.in;
+    int64_t lanes = lathe_pieces(count, 8) * 8, height = c->rows.in;
     for (part at = {0}; next_part(p, chunk, &at);) {
         window w = {own->pixels, lathe_most(0, 2 * at.first - c->pad),
                     lathe_least(height, 2 * at.stop + 2 - c->pad), c->columns.in, p->pitch};
@@ -251,8 +249,8 @@ static bool convolve(lathe_context *context, const lathe_conv *c, const float *x
     p.weight = (float *)weight;
     p.turned = turned;
     p.bias = bias;
-    p.groups =
-        lathe_least(p.panels, pieces(lathe_thread_count(), p.chunks)); /* no bit depends on it */
+    p.groups = lathe_least(p.panels,
+                           lathe_pieces(lathe_thread_count(), p.chunks)); /* no bit depends on it */
     p.kernels = lathe_scratch(context, p.panels * POINTS * p.g_apart, sizeof(float));
     lathe_in_ranges(context, p.panels * c->channels, (int64_t)POINTS * PANEL, spread_kernels, &p);
     run(&p, p.chunks * p.groups, forward_task);
@@ -281,7 +279,7 @@ bool lathe_winograd_to_inputs(lathe_context *context, const lathe_conv *conv, co
 }
 
 static int64_t blocks_of(const lathe_conv *c) {
-    return pieces(c->channels, BLOCK) * pieces(c->outputs, BLOCK);
+    return lathe_pieces(c->channels, BLOCK) * lathe_pieces(c->outputs, BLOCK);
 }
 
 /* One block of the weights' gradient, summed over one share of the chunks. */
@@ -290,7 +288,7 @@ static void weights_task(void *given, int64_t task) {
     const lathe_conv *c = &p->conv;
     desk own = own_desk(p);
     int64_t share = task / blocks_of(c), block = task % blocks_of(c),
-            across = pieces(c->channels, BLOCK);
+            across = lathe_pieces(c->channels, BLOCK);
     int64_t first = block % across * BLOCK, count = lathe_least(BLOCK, c->channels - first);
     int64_t panel = block / across * (BLOCK / PANEL),
             panels = lathe_least(BLOCK / PANEL, p->panels - panel);
