@@ -7,12 +7,22 @@ local runs = require("lathe.runs")
 
 local script = {}
 
-local stderr = io.stderr
+local stderr, plain_print = io.stderr, print
 
 ---@param message string
 local function say(message)
     io.stdout:flush()
     stderr:write("lathe: ", core.printable(message), "\n")
+end
+
+--- `print` for a terminal: tabs and line breaks work, and other controls are spelled out.
+---@param ... any
+local function print_as_text(...)
+    local words = table.pack(...)
+    for i = 1, words.n do
+        words[i] = tostring(words[i]):gsub("\0", "\\x00"):gsub("[^\t\n]+", core.printable)
+    end
+    plain_print(table.unpack(words, 1, words.n))
 end
 
 --- Checkpoints and ends the runs that the script would otherwise take down with it.
@@ -72,6 +82,7 @@ function script.main(words)
         chosen = (code == nil or code == true) and 0 or math.tointeger(code) or 1
         core.halt()
     end
+    _G.print = core.at_terminal() and print_as_text or print
     _G.arg = table.move(words, 1, #words, 0, {})
     local ok, problem = core.protect(loading.compile(words[1]), table.unpack(words, 2))
     if ok and not chosen then

@@ -5,6 +5,7 @@
 #include "script/values.h"
 
 #include <math.h>
+#include <unistd.h>
 
 static void release_table(void *table) {
     lathe_table_free(table);
@@ -64,6 +65,11 @@ static int core_printable(lua_State *state) {
     return map_text(state, lathe_printable);
 }
 
+static int core_at_terminal(lua_State *state) {
+    lua_pushboolean(state, isatty(STDOUT_FILENO));
+    return 1;
+}
+
 static int core_same_file(lua_State *state) {
     lua_pushboolean(state, lathe_same_file(luaL_checkstring(state, 1), luaL_checkstring(state, 2)));
     return 1;
@@ -113,6 +119,7 @@ const luaL_Reg lathe_lua_files[] = {
     {"absolute", core_absolute},
     {"use_module", core_use_module},
     {"printable", core_printable},
+    {"at_terminal", core_at_terminal},
     {"same_file", core_same_file},
     {"write_file", core_write_file},
     {"json", core_json},

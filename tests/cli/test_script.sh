@@ -19,6 +19,13 @@ test_arguments_output_and_exit_status() {
     equal "$status $said" "7 s.lua	a b	2	true"
 }
 
+test_print_spells_out_controls_on_a_terminal_alone() {
+    script 'print("a\27[31m\0\r\u{202e}é", nil, "b\nc") io.write("\27[1m")'
+    equal "$(command script -qec "$(printf '%q' "$LATHE") script s.lua" /dev/null </dev/null | tr -d '\r')" \
+        $'a\\x1b[31m\\x00\\r\\u202eé\tnil\tb\nc\n\e[1m'
+    cmp <(lathe script s.lua) <(printf 'a\e[31m\0\r\xe2\x80\xaeé\tnil\tb\nc\n\e[1m')
+}
+
 test_errors_name_file_and_line() {
     script 'local x = nil + 1'
     refuses 2 's.lua:2: attempt to perform arithmetic' script s.lua
