@@ -131,7 +131,8 @@ lathe_json *lathe_action_names(void) {
     return names;
 }
 
-void lathe_action_do(lathe_ui *ui, const char *name) {
+/* A refusal names the action only to those who asked for it by name. */
+static void try_action(lathe_ui *ui, const char *name, bool by_name) {
     lathe_error error = {0};
     const lathe_action *action = lathe_action_find(name, &error);
     if (lathe_ui_complain(ui, &error))
@@ -139,10 +140,15 @@ void lathe_action_do(lathe_ui *ui, const char *name) {
     const lathe_handler *handler = handler_of(ui->top, action->name);
     const char *reason = why_not(ui->top, handler);
     if (reason)
-        lathe_ui_say(ui, LATHE_INK_WARNING, "%s: %s", name, reason);
+        lathe_ui_say(ui, LATHE_INK_WARNING, "%s%s%s", by_name ? name : "", by_name ? ": " : "",
+                     reason);
     else
         handler->act(ui->top, handler->amount);
     ui->dirty = true;
+}
+
+void lathe_action_do(lathe_ui *ui, const char *name) {
+    try_action(ui, name, true);
 }
 
 /* Those from Lua, then the table's that Lua has not taken. */
@@ -172,7 +178,7 @@ void lathe_action_press(lathe_ui *ui, const char *key) {
         lathe_strings_free(&keys);
     }
     if (name)
-        lathe_action_do(ui, name);
+        try_action(ui, name, false);
 }
 
 void lathe_action_bind(lathe_ui *ui, const lathe_json *event) {

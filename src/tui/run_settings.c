@@ -223,8 +223,8 @@ void lathe_run_settings_look(lathe_screen *screen, const lathe_param *param,
     set_view_key(self, param, value);
     show_settings(self);
     lathe_ui_say(screen->ui, LATHE_INK_FAINT,
-                 "the views and e follow; the run's results and files keep %s%s%s", param->name,
-                 *kept ? "=" : " as it was", kept);
+                 "the views and e follow; the run's results and files stay at %s=%s", param->name,
+                 *kept ? kept : "unset");
     free(kept);
 }
 

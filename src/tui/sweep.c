@@ -216,14 +216,16 @@ static const char *needs_run(lathe_screen *screen) {
 }
 
 static const char *needs_live(lathe_screen *screen) {
-    return lathe_listed("queued,running,paused", status_of(screen)) ? NULL : "it is not live";
+    return lathe_listed("queued,running,paused", status_of(screen)) ? NULL
+                                                                    : "the sweep is not live";
 }
 
 static const char *needs_stopped(lathe_screen *screen) {
     const lathe_json *counts = lathe_json_get(((sweep_screen *)screen)->report, "counts");
     bool retry = lathe_same(status_of(screen), "done") && lathe_json_get(counts, "failed");
-    return retry || lathe_listed("stopped,crashed,failed", status_of(screen)) ? NULL
-                                                                              : "it is not stopped";
+    return retry || lathe_listed("stopped,crashed,failed", status_of(screen))
+               ? NULL
+               : "the sweep is not stopped";
 }
 
 static const lathe_handler handlers[] = {

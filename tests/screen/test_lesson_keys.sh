@@ -9,7 +9,7 @@ test_a_question_and_the_way_back() {
     press T
     see "what privacy costs, 1 of 6" "epsilon 0.6 need sigma"
     press m
-    see "mark: not in this step"
+    see " not in this step"
     press l
     see_no "epsilon 0.6 need sigma"
     press '>'
