@@ -265,18 +265,18 @@ static lathe_view *computed_view(const lathe_record *record, const lathe_view_sp
     return view;
 }
 
-/* A stored graph is cut where the key that it nudges now stands. */
+/* A stored view is cut or marked where the key that it nudges now stands. */
 static lathe_view *cut_again(lathe_view *view, const lathe_record *record,
                              const lathe_view_spec *spec, const lathe_view_request *request,
                              lathe_error *error) {
-    if (!view || view->kind != LATHE_VIEW_GRAPH || !spec || !spec->nudge)
+    if (!view || !spec || !spec->nudge || (view->kind != LATHE_VIEW_GRAPH && !spec->follow))
         return view;
     lathe_config *config = config_for_looking(record, request, error);
     if (!config) {
         lathe_view_free(view);
         return NULL;
     }
-    lathe_view_follow_threshold(view, spec, config->values);
+    lathe_view_follow_keys(view, spec, config->values);
     lathe_config_free(config);
     return view;
 }

@@ -136,8 +136,10 @@ bool lathe_task_views_take(const lathe_task *task, const lathe_param *param) {
     return param->flags & LATHE_VIEW_ONLY;
 }
 
-bool lathe_view_follow_threshold(lathe_view *view, const lathe_view_spec *spec,
-                                 const lathe_json *values) {
+bool lathe_view_follow_keys(lathe_view *view, const lathe_view_spec *spec,
+                            const lathe_json *values) {
+    if (view && spec && spec->follow)
+        spec->follow(view, values);
     if (!view || view->kind != LATHE_VIEW_GRAPH || !spec || !lathe_same(spec->nudge, "threshold"))
         return false;
     double before = view->graph.cut;

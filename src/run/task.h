@@ -47,6 +47,8 @@ typedef struct {
     /* Fixed keys that, while the view is shown, change views alone and as they are typed, so that
      * a value can be tried before it is run. The first has a key of its own in the workbench. */
     const char *previews;
+    /* Moves the marks of an emitted view to where the keys now stand, before every frame. */
+    void (*follow)(lathe_view *view, const lathe_json *values);
 } lathe_view_spec;
 
 /* Free with lathe_answer_free. */
@@ -131,10 +133,10 @@ const lathe_param *lathe_task_param(const lathe_task *task, const char *key, lat
 const lathe_view_spec *lathe_task_view(const lathe_task *task, const char *name); /* or NULL */
 /* Whether a key may be changed just for looking: view-only, or nudged or previewed by a view. */
 bool lathe_task_views_take(const lathe_task *task, const lathe_param *param);
-/* Moves a graph's cut to the `threshold` among `values`, if its spec nudges that key, and returns
- * whether it moved. `view` and `spec` may be NULL. */
-bool lathe_view_follow_threshold(lathe_view *view, const lathe_view_spec *spec,
-                                 const lathe_json *values);
+/* Calls the spec's `follow`, and moves a graph's cut to the `threshold` among `values` if the spec
+ * nudges that key. Returns whether the cut moved. `view` and `spec` may be NULL. */
+bool lathe_view_follow_keys(lathe_view *view, const lathe_view_spec *spec,
+                            const lathe_json *values);
 /* The object that `lathe describe --json` prints. */
 lathe_json *lathe_task_describe(const lathe_task *task);
 /* A result or series value for showing, rounded up if the task asks so. `task` may be NULL. */

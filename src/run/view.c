@@ -25,15 +25,13 @@ void lathe_view_free(lathe_view *view) {
         free(series->high);
         free(series);
     }
-    for (size_t i = 0; i < view->mark_count; i++)
-        free(view->marks[i].label);
+    lathe_view_clear_marks(view);
     free(view->title);
     free(view->caption);
     free(view->x.label);
     free(view->y.label);
     free(view->value.label);
     free(view->series);
-    free(view->marks);
     lathe_strings_free(&view->rows);
     lathe_strings_free(&view->columns);
     lathe_strings_free(&view->notes);
@@ -119,6 +117,14 @@ void lathe_series_add_band(lathe_series *series, double x, double y, double low,
 void lathe_view_mark(lathe_view *view, lathe_mark_kind kind, double x, double y,
                      const char *label) {
     *LATHE_PUSH(view->marks, view->mark_count) = (lathe_mark){kind, x, y, lathe_copy(label)};
+}
+
+void lathe_view_clear_marks(lathe_view *view) {
+    for (size_t i = 0; i < view->mark_count; i++)
+        free(view->marks[i].label);
+    free(view->marks);
+    view->marks = NULL;
+    view->mark_count = 0;
 }
 
 void lathe_view_add_bar(lathe_view *view, const char *name, double value, const char *note) {

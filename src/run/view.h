@@ -102,6 +102,7 @@ void lathe_series_add_band(lathe_series *series, double x, double y, double low,
 /* Adds many points at once. */
 void lathe_series_extend(lathe_series *series, const double *x, const double *y, size_t count);
 void lathe_view_mark(lathe_view *view, lathe_mark_kind kind, double x, double y, const char *label);
+void lathe_view_clear_marks(lathe_view *view);
 /* Adds a row of bars with its value in the first series, which it makes if need be. `note` may be
  * NULL. For grouped bars, add to the other series with x as the row's index. */
 void lathe_view_add_bar(lathe_view *view, const char *name, double value, const char *note);

@@ -248,8 +248,8 @@ static void nudge(lathe_screen *screen, int clicks) {
 void lathe_inspector_cut(lathe_screen *screen) {
     for (size_t i = 0; screen->panel && i < screen->viewer->count; i++) {
         lathe_pane *pane = screen->viewer->panes[i];
-        if (!lathe_view_follow_threshold(pane->view, spec_of(screen->viewer, pane),
-                                         screen->panel->values) ||
+        if (!lathe_view_follow_keys(pane->view, spec_of(screen->viewer, pane),
+                                    screen->panel->values) ||
             !pane->table)
             continue;
         lathe_view_free(pane->table);

@@ -74,6 +74,11 @@ test_the_proof_keeps_the_useful_experts() {
     holds "$(report moe.theory seed=2 steps=100)" \
         '.results | .acc_pruned == 1 and .useful_kept == 1 and .acc_random < 0.85 and .acc_reverse < 0.6'
     contains "$(lathe export last --text keep=16)" "16 of 16 kept, accuracy 1"
+    cat >marks.lua <<'LUA'
+local marks = lathe.find("last"):view("curve", { keys = { keep = tonumber(arg[1]) } }):data().marks
+print(#marks, marks[1].x, marks[2].x)
+LUA
+    equal "$(lathe script marks.lua | xargs) $(lathe script marks.lua 10 | xargs)" "2 12 12 2 6 6"
     refuses 2 "at least 2" run moe.theory keep=1
 }
 

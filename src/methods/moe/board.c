@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "run/reporting.h"
 
+#include <limits.h>
 #include <math.h>
 
 #define BOARD_FILE "experts.json"
@@ -233,14 +234,32 @@ void lathe_moe_report_kept(lathe_run *run, lathe_moe_shape shape, const bool *ke
     free(text);
 }
 
+/* The rule's line is the first. With a point on it marked, the legend has room for names, and not
+ * for the figures of the far end. */
+static void mark_curve(lathe_view *view, int removed, int groups) {
+    const lathe_series *rule = view->series_count ? view->series[0] : NULL;
+    lathe_view_clear_marks(view);
+    if (rule && (size_t)removed < rule->count)
+        lathe_view_mark(view, LATHE_MARK_POINT, rule->x[removed], rule->y[removed], "");
+    lathe_view_mark(view, LATHE_MARK_X_RULE, removed * groups, 0, "cut");
+}
+
+/* The line's step is the number of groups, and the axis ends where one of each is left. */
+void lathe_moe_curve_follow(lathe_view *view, const lathe_json *values) {
+    const lathe_series *rule = view->series_count ? view->series[0] : NULL;
+    double groups = rule && rule->count > 1 ? rule->x[1] : NAN, experts = view->x.max + groups;
+    if (!(groups >= 1 && experts >= groups && experts <= INT_MAX))
+        return;
+    lathe_moe_shape shape = {1, (int)experts, (int)groups};
+    mark_curve(view, lathe_moe_depth_of(values, shape).removed, shape.groups);
+}
+
 lathe_view *lathe_moe_curve_view(lathe_moe_shape shape, const double *accuracy, int removed) {
     lathe_view *view = lathe_view_new(LATHE_VIEW_LINES, "Accuracy against experts removed");
     lathe_view_label(view, "removed from a layer", "accuracy");
     lathe_replace(&view->caption, "Not retuned. The paper's rule is norm_change.");
     int each = shape.experts / shape.groups;
-    /* With a point marked, the legend has room for names, and not the figures of the far end. */
-    if (!isnan(accuracy[removed]))
-        lathe_view_mark(view, LATHE_MARK_POINT, removed * shape.groups, accuracy[removed], "");
+    view->x.max = shape.experts - shape.groups;
     for (lathe_moe_score score = 0; score < LATHE_MOE_SCORE_COUNT; score++, accuracy += each) {
         if (isnan(*accuracy))
             continue;
@@ -251,7 +270,7 @@ lathe_view *lathe_moe_curve_view(lathe_moe_shape shape, const double *accuracy, 
             if (!isnan(accuracy[count]))
                 lathe_series_add(line, count * shape.groups, accuracy[count]);
     }
-    lathe_view_mark(view, LATHE_MARK_X_RULE, removed * shape.groups, 0, "cut");
+    mark_curve(view, removed, shape.groups);
     return view;
 }
 

@@ -33,6 +33,8 @@ void lathe_moe_report_kept(lathe_run *run, lathe_moe_shape shape, const bool *ke
 /* Accuracy against experts removed from a layer, for `accuracy` [scores, experts / groups] that is
  * NaN where unknown. `removed`, from each group, is marked. */
 lathe_view *lathe_moe_curve_view(lathe_moe_shape shape, const double *accuracy, int removed);
+/* Marks the cut that `values` ask for. */
+void lathe_moe_curve_follow(lathe_view *view, const lathe_json *values);
 /* Refuses an edit that would not fit the shape. */
 bool lathe_moe_check_edit(const lathe_config *config, lathe_moe_shape shape, const char *key,
                           const lathe_json *value, lathe_error *error);

@@ -225,7 +225,8 @@ const lathe_task lathe_moe_theory_task = {
     .views =
         (const lathe_view_spec[]){{"experts", "Experts", .overview = true, .compute = experts_view,
                                    .actions = lathe_moe_board_actions, .nudge = "keep"},
-                                  {"curve", "Accuracy against experts removed", .overview = true},
+                                  {"curve", "Accuracy against experts removed", .overview = true,
+                                   .nudge = "keep", .follow = lathe_moe_curve_follow},
                                   {"accuracy", "Accuracy", .series = "acc_finetuned,acc_pruned"},
                                   {"loss", "Hinge loss", .series = "loss"},
                                   {0}},

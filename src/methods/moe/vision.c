@@ -127,7 +127,8 @@ static void run_vision(lathe_run *run) {
 static const lathe_view_spec views[] = {
     {"experts", "Experts", .overview = true, .compute = lathe_moe_vision_experts,
      .actions = lathe_moe_board_actions, .nudge = "keep"},
-    {"curve", .title = "Accuracy against experts removed"},
+    {"curve", "Accuracy against experts removed", .nudge = "keep",
+     .follow = lathe_moe_curve_follow},
     {"patches", "Each patch by its expert", .overview = true},
     {"accuracy", "Accuracy", "accuracy",
      .caption = "On up to 256 test rows: of pre_data while pre-training, then of data."},
