@@ -194,9 +194,11 @@ static void multiply_tile(void *context, int64_t index) {
 }
 
 /* The first cut also sends operands and results from core to core, which some 90 microseconds of
- * work repay. Doubles take twice as long as floats, and a vector's product waits for memory. */
+ * work repay. That time holds half as much in doubles, and half again without AVX-512. A vector's
+ * product waits for memory. */
 static bool is_worth_sharing(const lathe_product *p) {
-    double times = p->m == 1 || p->n == 1 ? 1 : p->dtype == LATHE_F64 ? 2 : 4;
+    int per_cycle = (p->dtype == LATHE_F64 ? 1 : 2) * (lathe_vector_bits() == 512 ? 2 : 1);
+    double times = p->m == 1 || p->n == 1 ? 1 : per_cycle;
     return work_of(p->m, p->n, p->k) >= times * WORTH_SHARING;
 }
 
