@@ -38,9 +38,10 @@ lathe() {
     fi
 }
 
-# With a person who always answers 1.
+# With a person who always answers 1. A process substitution would be a second child of `script`,
+# which can take its end for the command's and then hang.
 at_a_terminal() {
-    script -qec "$(printf '%q ' "$LATHE" "$@")" /dev/null < <(printf '1\n%.0s' {1..20})
+    script -qec "$(printf '%q ' "$LATHE" "$@")" /dev/null <<<"$(printf '1\n%.0s' {1..20})"
 }
 
 # The runner puts these around a command that the next one steers, and around that one.
