@@ -10,6 +10,7 @@ test_a_question_and_the_way_back() {
     see "what privacy costs, 1 of 6" "epsilon 0.6 need sigma"
     press m
     see " not in this step"
+    hides "mark: "
     press l
     see_no "epsilon 0.6 need sigma"
     press '>'
