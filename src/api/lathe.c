@@ -23,9 +23,7 @@ lathe_config *lathe_api_config(const char *name, const char *const *pairs, lathe
         lathe_refuse(error, "no task was named");
         return NULL;
     }
-    const lathe_task *task = lathe_ends_with(name, ".lua")
-                                 ? lathe_script_load_task(name, NULL, error)
-                                 : lathe_task_find(name, error);
+    const lathe_task *task = lathe_script_find_task(name, error);
     lathe_json *settings = lathe_api_settings(pairs, error);
     lathe_config *config = error->code ? NULL : lathe_config_make(task, settings, error);
     lathe_json_free(settings);

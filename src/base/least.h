@@ -1,4 +1,4 @@
-/* fmin, fmax and a division that rounds up, for whole numbers. */
+/* fmin, fmax, a clamp and a division that rounds up, for whole numbers. */
 #ifndef LATHE_BASE_LEAST_H
 #define LATHE_BASE_LEAST_H
 
@@ -10,6 +10,11 @@ static inline int64_t lathe_least(int64_t a, int64_t b) {
 
 static inline int64_t lathe_most(int64_t a, int64_t b) {
     return a > b ? a : b;
+}
+
+/* `low` wins if the two cross. */
+static inline int lathe_clamp(int value, int low, int high) {
+    return (int)lathe_most(low, lathe_least(value, high));
 }
 
 /* How many pieces of `piece` cover `length`. */

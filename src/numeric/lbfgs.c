@@ -97,7 +97,7 @@ static void bend_by_pairs(search *s) {
 /* Turns steepest descent into the quasi-Newton direction, or gives it length 1 at first. */
 static void bend(search *s) {
     if (!s->pairs) {
-        double length = sqrt(lathe_dot(s->n, s->direction, s->direction));
+        double length = lathe_norm(s->n, s->direction);
         for (int64_t i = 0; i < s->n; i++)
             s->direction[i] /= length;
     } else if (s->dense) {

@@ -3,12 +3,9 @@
 #ifndef LATHE_PLOT_PANE_H
 #define LATHE_PLOT_PANE_H
 
+#include "base/least.h"
 #include "plot/cells.h"
 #include "plot/scale.h"
-
-static inline int lathe_clamp(int value, int least, int most) {
-    return value > most ? (most > least ? most : least) : value < least ? least : value;
-}
 
 /* `rich`, or `plain` on a grid that is held to ASCII. */
 int32_t lathe_pane_glyph(const lathe_cells *pane, int32_t rich, char plain);

@@ -19,7 +19,7 @@ static int draw_words(lathe_cells *cells, lathe_box box, const lathe_answer *ans
                      answer->headline);
     for (size_t i = 0; i < warnings->count; i++) {
         int rows = lathe_paint_text_height(cells, warnings->items[i], box.width);
-        int kept = lathe_between(rows - to_save, 1, rows);
+        int kept = lathe_clamp(rows - to_save, 1, rows);
         int ink = old ? LATHE_INK_FAINT : LATHE_INK_WARNING;
         lathe_box own = lathe_box_cut_top(&box, kept);
         lathe_pen pen = lathe_pen_at(cells, own, 0);

@@ -413,7 +413,7 @@ static void draw(lathe_screen *screen, lathe_cells *cells, lathe_box body) {
     calculator *self = (calculator *)screen;
     lathe_viewer_draw_tabs(screen->viewer, lathe_pen_at(cells, lathe_box_cut_top(&body, 1), 0));
     if (!screen->zoomed)
-        draw_side(self, cells, lathe_ui_side(screen, &body, lathe_between(body.width / 3, 36, 54)));
+        draw_side(self, cells, lathe_ui_side(screen, &body, lathe_clamp(body.width / 3, 36, 54)));
     if (screen->zoomed && !screen->in_viewer) {
         draw_side(self, cells, body);
         return;

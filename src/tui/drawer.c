@@ -78,7 +78,7 @@ static void recall(lathe_drawer *drawer, int back) {
     size_t count = lathe_json_count(drawer->history);
     if (!drawer->recalled)
         lathe_replace(&drawer->draft, lathe_field_value(&drawer->field));
-    drawer->recalled = (size_t)lathe_between((int)drawer->recalled + back, 0, (int)count);
+    drawer->recalled = (size_t)lathe_clamp((int)drawer->recalled + back, 0, (int)count);
     lathe_field_set(&drawer->field,
                     lathe_json_to_text(lathe_json_at(drawer->history, count - drawer->recalled),
                                        drawer->draft));
@@ -279,7 +279,7 @@ void lathe_drawer_draw(lathe_ui *ui, lathe_cells *cells, lathe_box box) {
     ui->caret_y = pen.y;
     lathe_box nowhere = {.width = inside.width};
     int hidden = lathe_paint_listing(cells, nowhere, drawer->transcript, 0) - inside.height;
-    drawer->scrolled = lathe_between(drawer->scrolled, 0, hidden);
+    drawer->scrolled = lathe_clamp(drawer->scrolled, 0, hidden);
     lathe_paint_listing(cells, inside, drawer->transcript, hidden - drawer->scrolled);
 }
 

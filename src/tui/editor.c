@@ -18,10 +18,10 @@ void lathe_editor_prepare(const lathe_viewer *viewer, lathe_pane *pane) {
     bool table = pane->view->kind == LATHE_VIEW_TABLE;
     int rows = (int)(table ? lathe_json_count(pane->view->cells) : pane->view->rows.count);
     options->has_row &= rows > 0;
-    options->selected_row = lathe_between(options->selected_row, 0, rows - 1);
+    options->selected_row = lathe_clamp(options->selected_row, 0, rows - 1);
     options->name_columns = editor && table ? editor->name_columns : 0;
-    options->selected_column = lathe_between(options->selected_column, options->name_columns,
-                                             (int)pane->view->columns.count - 1);
+    options->selected_column = lathe_clamp(options->selected_column, options->name_columns,
+                                           (int)pane->view->columns.count - 1);
 }
 
 bool lathe_editor_move(const lathe_viewer *viewer, lathe_pane *pane, int right) {

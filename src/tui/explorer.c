@@ -71,14 +71,14 @@ bool lathe_explorer_move(lathe_pane *pane, int right, int down) {
     lathe_plot_options *options = &pane->options;
     bool first = !options->has_cursor && abs(right + down) == 1; /* the first key only selects */
     options->has_cursor = true;
-    options->row = lathe_between(options->row + (first ? 0 : down), 0, pane->layout.rows - 1);
+    options->row = lathe_clamp(options->row + (first ? 0 : down), 0, pane->layout.rows - 1);
     options->column =
-        lathe_between(options->column + (first ? 0 : right), 0, pane->layout.columns - 1);
+        lathe_clamp(options->column + (first ? 0 : right), 0, pane->layout.columns - 1);
     return true;
 }
 
 static int line_at(int offset, int size, int selected, int shown, int count) {
-    return lathe_between(selected / shown * shown, 0, count - shown) + offset * shown / size;
+    return lathe_clamp(selected / shown * shown, 0, count - shown) + offset * shown / size;
 }
 
 bool lathe_explorer_click(lathe_pane *pane, int x, int y) {

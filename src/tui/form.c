@@ -399,13 +399,13 @@ static void draw_help(const form *self, lathe_cells *cells, lathe_box box) {
 static void draw(lathe_screen *screen, lathe_cells *cells, lathe_box body) {
     const form *self = (form *)screen;
     char *command = command_of(self);
-    int command_rows = lathe_between(lathe_paint_text_height(cells, command, body.width - 4), 1, 3);
+    int command_rows = lathe_clamp(lathe_paint_text_height(cells, command, body.width - 4), 1, 3);
     int help_rows = lathe_most(lathe_paint_text_height(cells, self->refusal, body.width - 4),
                                body.width < 120 && body.height > 18 ? 3 : 2);
     lathe_box upper = lathe_box_split_top(&body, body.height - command_rows - help_rows - 2);
-    lathe_box side =
-        screen->zoomed ? upper
-                       : lathe_ui_side(screen, &upper, lathe_between(upper.width * 9 / 20, 34, 60));
+    lathe_box side = screen->zoomed
+                         ? upper
+                         : lathe_ui_side(screen, &upper, lathe_clamp(upper.width * 9 / 20, 34, 60));
     lathe_panel_draw(screen, cells, lathe_paint_frame(cells, side, "Settings", true));
     if (!screen->zoomed)
         draw_data(self, cells, upper);

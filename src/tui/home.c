@@ -30,7 +30,7 @@ static const lathe_method *selected_method(const home *self) {
 }
 
 static void select_run(home *self, int at) {
-    self->at = lathe_between(at, 0, self->count - 1);
+    self->at = lathe_clamp(at, 0, self->count - 1);
     self->screen.run = self->in_runs && self->count ? self->rows[self->at] : NULL;
 }
 
@@ -62,7 +62,7 @@ static void move(lathe_screen *screen, int rows) {
     if (self->in_runs)
         select_run(self, self->at + rows);
     else
-        self->method = lathe_between(self->method + rows, 0, (int)lathe_method_count() - 1);
+        self->method = lathe_clamp(self->method + rows, 0, (int)lathe_method_count() - 1);
 }
 
 /* To the left, to the right, or with 0 to the other side. */

@@ -80,11 +80,10 @@ bool lathe_pane_follow(const lathe_viewer *viewer, lathe_pane *pane) {
 
 static void select_row(lathe_pane *pane, int row) {
     lathe_plot_options *options = &pane->options;
-    row = lathe_between(row, 0, pane->layout.rows - 1);
+    row = lathe_clamp(row, 0, pane->layout.rows - 1);
     options->has_row = true;
     options->selected_row = row;
-    options->row =
-        lathe_between(options->row, row - lathe_most(pane->layout.rows_shown, 1) + 1, row);
+    options->row = lathe_clamp(options->row, row - lathe_most(pane->layout.rows_shown, 1) + 1, row);
 }
 
 bool lathe_inspector_move(lathe_viewer *viewer, lathe_pane *pane, int right, int down) {

@@ -15,7 +15,7 @@ lathe_box lathe_lesson_place(const lathe_ui *ui, const lathe_cells *cells, lathe
         lathe_paint_text_height(cells, lathe_json_get_text(strip, "text", ""), body->width - 4) +
         (lathe_json_get(strip, "choices") != NULL);
     lathe_box box = lathe_box_cut_bottom(
-        body, lathe_between(rows, TEXT_ROWS, lathe_least(MOST_ROWS, body->height - 10)) + 2);
+        body, lathe_clamp(rows, TEXT_ROWS, lathe_least(MOST_ROWS, body->height - 10)) + 2);
     body->height++;
     return box;
 }

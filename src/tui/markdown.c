@@ -160,7 +160,7 @@ lathe_plot_layout lathe_markdown_draw(lathe_cells *cells, lathe_box box, const c
     }
     page p = {cells, box, *top, 0};
     set_text(&p, &lines);
-    *top = lathe_between(*top, 0, p.line - box.height);
+    *top = lathe_clamp(*top, 0, p.line - box.height);
     if (*top != p.top) { /* the text has become shorter */
         lathe_paint_clear(cells, box);
         p = (page){cells, box, *top, 0};

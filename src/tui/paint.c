@@ -7,20 +7,20 @@ bool lathe_box_holds(lathe_box box, int x, int y) {
 }
 
 lathe_box lathe_box_cut_top(lathe_box *box, int rows) {
-    lathe_box cut = {box->x, box->y, box->width, lathe_between(rows, 0, box->height)};
+    lathe_box cut = {box->x, box->y, box->width, lathe_clamp(rows, 0, box->height)};
     box->y += cut.height;
     box->height -= cut.height;
     return cut;
 }
 
 lathe_box lathe_box_cut_bottom(lathe_box *box, int rows) {
-    rows = lathe_between(rows, 0, box->height);
+    rows = lathe_clamp(rows, 0, box->height);
     box->height -= rows;
     return (lathe_box){box->x, box->y + box->height, box->width, rows};
 }
 
 lathe_box lathe_box_split_left(lathe_box *box, int width) {
-    lathe_box cut = {box->x, box->y, lathe_between(width, 1, box->width), box->height};
+    lathe_box cut = {box->x, box->y, lathe_clamp(width, 1, box->width), box->height};
     box->x += cut.width - 1;
     box->width -= cut.width - 1;
     return cut;
@@ -184,7 +184,7 @@ lathe_box lathe_paint_frame(lathe_cells *cells, lathe_box box, const char *title
 }
 
 void lathe_paint_scroll(lathe_cells *cells, lathe_box inside, int at, int count, int *top) {
-    *top = lathe_between(lathe_between(*top, at - inside.height + 1, at), 0, count - inside.height);
+    *top = lathe_clamp(lathe_clamp(*top, at - inside.height + 1, at), 0, count - inside.height);
     bool ascii = cells->glyphs == LATHE_GLYPHS_ASCII;
     int x = inside.x + inside.width + 1;
     if (inside.height > 0 && *top > 0)

@@ -8,11 +8,6 @@
 
 enum { LATHE_STRONG = LATHE_BOLD << 8, LATHE_PICKED = LATHE_REVERSE << 8 };
 
-/* `low` wins if the two cross. */
-static inline int lathe_between(int value, int low, int high) {
-    return (int)lathe_most(low, lathe_least(value, high));
-}
-
 bool lathe_box_holds(lathe_box box, int x, int y);
 /* Takes rows off the top or the bottom of a box, and returns them. */
 lathe_box lathe_box_cut_top(lathe_box *box, int rows);

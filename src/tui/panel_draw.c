@@ -154,8 +154,8 @@ static void draw_key(lathe_screen *screen, size_t index, lathe_pen pen, bool foc
     }
     if (remark && pen.end - pen.x > 1) {
         int room = pen.end - lathe_cells_measure(cells, remark);
-        pen.x = lathe_between(start + (pen.end - start < 26 ? 10 : 12), pen.x + (room > pen.x),
-                              lathe_most(room, pen.x));
+        pen.x = lathe_clamp(start + (pen.end - start < 26 ? 10 : 12), pen.x + (room > pen.x),
+                            lathe_most(room, pen.x));
         pen.x = lathe_least(pen.x, lathe_most(room, start + 4 + lathe_cells_measure(cells, value)));
         lathe_pen_write(&pen, LATHE_INK_FAINT, "%s", remark);
     }

@@ -125,7 +125,7 @@ void lathe_popup_key(lathe_ui *ui, const lathe_press *key) {
     else if (!menu && lathe_field_key(&popup->field, key))
         popup->at = 0;
     else
-        popup->at = lathe_between(popup->at + rows_moved(popup, key->code), 0, count - 1);
+        popup->at = lathe_clamp(popup->at + rows_moved(popup, key->code), 0, count - 1);
     free(found);
 }
 

@@ -211,7 +211,7 @@ void lathe_run_screen_draw(lathe_screen *screen, lathe_cells *cells, lathe_box b
     lathe_viewer_draw_tabs(screen->viewer, lathe_pen_at(cells, lathe_box_cut_top(&body, 1), 0));
     if (!screen->zoomed)
         draw_side(self, cells,
-                  lathe_ui_side(screen, &body, lathe_between(body.width * 2 / 7, 27, 44)));
+                  lathe_ui_side(screen, &body, lathe_clamp(body.width * 2 / 7, 27, 44)));
     if (screen->zoomed && !screen->in_viewer)
         draw_side(self, cells, body);
     else

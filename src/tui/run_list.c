@@ -157,7 +157,7 @@ lathe_run_columns lathe_run_columns_for(const lathe_run_facts **runs, int count,
     int spare = width - 1 - columns.run - columns.task - columns.state;
     columns.step = spare >= 22 || spare < 14 ? 7 : 0;
     spare -= columns.step;
-    columns.trend = lathe_between(spare - 20, 0, LATHE_TREND_POINTS);
+    columns.trend = lathe_clamp(spare - 20, 0, LATHE_TREND_POINTS);
     columns.trend = spare >= 22 ? lathe_most(columns.trend, 6) : 0;
     columns.headline = lathe_least(spare - columns.trend, 26);
     columns.headline = columns.headline >= 6 ? columns.headline : 0;

@@ -311,8 +311,7 @@ static bool put_cursor(lathe_screen *screen, const lathe_json *at, lathe_error *
     options->has_row = true;
     options->selected_row = row;
     options->selected_column = named ? column : options->selected_column;
-    options->row =
-        lathe_between(options->row, row - lathe_most(pane->layout.rows_shown, 1) + 1, row);
+    options->row = lathe_clamp(options->row, row - lathe_most(pane->layout.rows_shown, 1) + 1, row);
     return true;
 }
 

@@ -120,7 +120,7 @@ static double tick(lathe_screen *screen) {
 
 static void move(lathe_screen *screen, int rows) {
     sweep_screen *self = (sweep_screen *)screen;
-    self->at = lathe_between(self->at + rows, 0, (int)lathe_json_count(rows_of(self)) - 1);
+    self->at = lathe_clamp(self->at + rows, 0, (int)lathe_json_count(rows_of(self)) - 1);
     self->moved = true;
 }
 

@@ -167,9 +167,9 @@ static const lathe_handler handlers[] = {
 static void draw(lathe_screen *screen, lathe_cells *cells, lathe_box body) {
     const sweep_form *self = (sweep_form *)screen;
     char *command = command_of(self);
-    int rows = lathe_between(lathe_paint_text_height(cells, command, body.width - 4), 1, 3);
+    int rows = lathe_clamp(lathe_paint_text_height(cells, command, body.width - 4), 1, 3);
     lathe_box upper = lathe_box_split_top(&body, body.height - rows - 1);
-    lathe_box side = lathe_ui_side(screen, &upper, lathe_between(upper.width / 2, 34, 60));
+    lathe_box side = lathe_ui_side(screen, &upper, lathe_clamp(upper.width / 2, 34, 60));
     lathe_panel_draw(screen, cells, lathe_paint_frame(cells, side, "Sweep", true));
     lathe_box box = lathe_paint_frame(cells, upper, NULL, false);
     lathe_paint_text(cells, &box, LATHE_STRONG | (self->refused ? LATHE_INK_BAD : LATHE_INK_GOOD),

@@ -61,7 +61,7 @@ void lathe_ui_copy(lathe_ui *ui, const char *text) {
 }
 
 lathe_box lathe_ui_side(lathe_screen *screen, lathe_box *body, int usual) {
-    int width = lathe_between(screen->side ? screen->side : usual, 20, body->width - 24);
+    int width = lathe_clamp(screen->side ? screen->side : usual, 20, body->width - 24);
     screen->divider = body->x + width - 1;
     return lathe_box_split_left(body, width);
 }

@@ -262,10 +262,10 @@ static void move_sideways(lathe_screen *screen, int columns) {
     } else if (lathe_pane_shows(pane, LATHE_VIEW_HEATMAP)) {
         pane->options.has_cursor = true;
         pane->options.column =
-            lathe_between(pane->options.column + columns, 0, (int)pane->view->columns.count - 1);
+            lathe_clamp(pane->options.column + columns, 0, (int)pane->view->columns.count - 1);
     } else if (pane) {
-        pane->options.column = lathe_between(pane->options.column + columns, 0,
-                                             pane->layout.columns - pane->layout.columns_shown);
+        pane->options.column = lathe_clamp(pane->options.column + columns, 0,
+                                           pane->layout.columns - pane->layout.columns_shown);
     }
 }
 
@@ -284,10 +284,10 @@ static void move_down(lathe_screen *screen, int rows) {
     } else if (lathe_pane_shows(pane, LATHE_VIEW_HEATMAP)) {
         pane->options.has_cursor = true;
         pane->options.row =
-            lathe_between(pane->options.row + rows, 0, (int)pane->view->rows.count - 1);
+            lathe_clamp(pane->options.row + rows, 0, (int)pane->view->rows.count - 1);
     } else if (pane) {
         int last = pane->layout.rows - pane->layout.rows_shown;
-        pane->options.row = lathe_between(pane->options.row + rows, 0, last);
+        pane->options.row = lathe_clamp(pane->options.row + rows, 0, last);
         pane->follows = pane->options.row >= last && rows > 0;
     }
 }

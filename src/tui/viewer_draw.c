@@ -107,7 +107,7 @@ static char *pane_title(const lathe_pane *pane) {
 static void draw_listing(lathe_pane *pane, lathe_cells *cells, lathe_box inside) {
     int lines = lathe_paint_listing(cells, (lathe_box){.width = inside.width}, pane->listing, 0);
     int *top = &pane->options.row;
-    *top = lathe_between(pane->follows ? lines : *top, 0, lines - inside.height);
+    *top = lathe_clamp(pane->follows ? lines : *top, 0, lines - inside.height);
     lathe_paint_scroll(cells, inside, *top, lines, top);
     lathe_paint_listing(cells, inside, pane->listing, *top);
     pane->layout = (lathe_plot_layout){.rows = lines, .rows_shown = inside.height};
@@ -207,7 +207,7 @@ static bool draw_under_graph(lathe_screen *screen, lathe_pane *graph, lathe_cell
         return false;
     lathe_pane *panes[MOST_PANES];
     int count = choose_panes(viewer, graph,
-                             lathe_between(box.width / (LEAST_COLUMNS + 10), 1, MOST_PANES), panes);
+                             lathe_clamp(box.width / (LEAST_COLUMNS + 10), 1, MOST_PANES), panes);
     count = low ? 0 : count;
     lathe_inspector_draw(
         screen, graph, cells,
@@ -242,7 +242,7 @@ void lathe_viewer_draw(lathe_screen *screen, lathe_cells *cells, lathe_box box) 
     int count = choose_panes(screen->viewer, graph, room, panes);
     if (!count)
         lathe_paint_frame(cells, box, NULL, false);
-    int rows = lathe_between(box.height / ROOMY_ROWS, (count + columns - 1) / columns, count);
+    int rows = lathe_clamp(box.height / ROOMY_ROWS, (count + columns - 1) / columns, count);
     rows = lathe_most(rows, lathe_least(count, lathe_least(2, most_rows)));
     /* The upper rows hold one pane, and the lower ones two, as far as need be. */
     for (int next = 0; next < count; rows--) {

@@ -51,6 +51,14 @@ static example some_example(lathe_rng *rng, int64_t m, int64_t n, int64_t k) {
     return e;
 }
 
+/* Nothing is added to the product. */
+static example bare_example(lathe_rng *rng, int64_t m, int64_t n, int64_t k) {
+    example e = some_example(rng, m, n, k);
+    e.p.add = false;
+    e.p.bias = NULL;
+    return e;
+}
+
 static void free_example(example *e) {
     void *blocks[] = {e->a, e->b, e->before, e->bias, e->stored, e->p.c};
     for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++)
@@ -85,9 +93,7 @@ TEST(large_products_are_as_close_as_floats_allow) {
 /* So no part of either operand is lost. */
 TEST(a_sum_of_one_term_is_off_by_its_last_bit_at_most) {
     FOR_EACH_SEED (rng, 8) {
-        example e = some_example(&rng, 131, 130, 131);
-        e.p.add = false;
-        e.p.bias = NULL;
+        example e = bare_example(&rng, 131, 130, 131);
         for (int64_t i = 0; i < e.p.m; i++)
             for (int64_t l = 0; l < e.p.k; l++)
                 e.a[i * e.p.a_stride + l] *= l == i ? (float)some_scale(&rng, 1e-15, 1e15) : 0;
@@ -104,9 +110,7 @@ TEST(a_sum_of_one_term_is_off_by_its_last_bit_at_most) {
 /* Threads cut C in other places, as this does. */
 TEST(bits_do_not_depend_on_where_an_element_lies) {
     FOR_EACH_SEED (rng, 4) {
-        example e = some_example(&rng, 400, 200, 250);
-        e.p.add = false;
-        e.p.bias = NULL;
+        example e = bare_example(&rng, 400, 200, 250);
         lathe_stored_gemm(&e.p);
         lathe_stored_product part = e.p;
         int64_t row = some_integer(&rng, 1, 350), column = some_integer(&rng, 1, 70);

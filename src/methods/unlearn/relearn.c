@@ -1,5 +1,6 @@
 /* The long part of an audit: a copy of the model takes full-batch Adam steps on the deleted rows,
  * until their loss is down to the original model's. */
+#include "base/least.h"
 #include "methods/unlearn/study.h"
 
 #include <math.h>
@@ -97,7 +98,7 @@ static double follow_noise(pupil *self) {
 static void take_steps(pupil *self) {
     lathe_unlearn_study *study = self->study;
     const tally *count = &self->count;
-    int64_t group = at_once(study), most = (MOST_STEPS + group - 1) / group;
+    int64_t group = at_once(study), most = lathe_pieces(MOST_STEPS, group);
     lathe_keep_state(study->run, &self->copy.state);
     lathe_keep_state(study->run, &self->adam->state);
     for (int64_t t;
